@@ -1,0 +1,1 @@
+"""What is computed. Nothing here prints or draws."""

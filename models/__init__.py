@@ -1,0 +1,1 @@
+"""What is assumed: priors, families and pooled models."""

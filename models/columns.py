@@ -1,0 +1,75 @@
+"""The rules that observations obey, whether they come from a file, a frame or an array."""
+
+from collections.abc import Mapping
+from enum import Enum
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bayescheck.models.errors import InputError
+
+type Array = NDArray[np.float64]
+type Columns = Mapping[str, Array]
+"""Equally long arrays by role: `values`, `successes`, `trials`, `exposure` or `errors`."""
+
+LARGEST_COUNT = 1e15
+"""Below this, float64 holds every whole number."""
+LARGEST_VALUE = 1e100
+"""Below this, sums of squares cannot overflow."""
+
+
+class Kind(Enum):
+    """What a column may hold. The value completes the sentence "it must be ..."."""
+
+    OUTCOME = "0 or 1"
+    COUNT = "a whole number from 0 to 1e15"
+    POSITIVE_COUNT = "a whole number from 1 to 1e15"
+    NON_NEGATIVE = "a number from 0 to 1e100"
+    POSITIVE = "a number above 0, at most 1e100"
+    REAL = "a number between -1e100 and 1e100"
+
+    def admits(self, x: Array) -> NDArray[np.bool_]:
+        match self:
+            case Kind.OUTCOME:
+                return np.logical_or(x == 0, x == 1)
+            case Kind.COUNT:
+                return np.logical_and((x >= 0) & (x <= LARGEST_COUNT), x == np.floor(x))
+            case Kind.POSITIVE_COUNT:
+                return Kind.COUNT.admits(x) & (x > 0)
+            case Kind.NON_NEGATIVE:
+                return (x >= 0) & (x <= LARGEST_VALUE)
+            case Kind.POSITIVE:
+                return (x > 0) & (x <= LARGEST_VALUE)
+            case Kind.REAL:
+                return (x >= -LARGEST_VALUE) & (x <= LARGEST_VALUE)
+
+
+class BadValueError(InputError):
+    """One observation breaks a rule. A reader can restate `row` as a line of its file."""
+
+    def __init__(self, role: str, row: int, problem: str) -> None:
+        super().__init__(role, row, problem)
+        self.role, self.row, self.problem = role, row, problem
+
+    def __str__(self) -> str:
+        return f"--{self.role}, item {self.row + 1}: {self.problem}"
+
+
+def validate(columns: Columns, kinds: Mapping[str, Kind]) -> None:
+    """Raise `BadValueError` for the first observation that breaks a rule."""
+    for role, kind in kinds.items():
+        if (row := _first(~kind.admits(columns[role]))) is not None:
+            raise BadValueError(role, row, f"{columns[role][row]:.15g} is not {kind.value}.")
+    if "trials" in columns:
+        successes, trials = columns["successes"], columns["trials"]
+        if (row := _first(successes > trials)) is not None:
+            problem = f"{successes[row]:.15g} successes exceed {trials[row]:.15g} trials."
+            raise BadValueError("successes", row, problem)
+    if "exposure" in columns:
+        counts = columns["values"]
+        if (row := _first((counts > 0) & (columns["exposure"] == 0))) is not None:
+            raise BadValueError("exposure", row, f"a count of {counts[row]:.15g} has exposure 0.")
+
+
+def _first(broken: NDArray[np.bool_]) -> int | None:
+    return int(broken.argmax()) if broken.any() else None

@@ -1,0 +1,1 @@
+"""Bayesian parameter estimation that checks its own answers."""
