@@ -1,0 +1,67 @@
+"""The reader's entry points. Each imports Arrow only when called, to keep start-up quick."""
+
+import sys
+from collections.abc import Callable, Mapping, Sequence
+
+from bayescheck.models.columns import Columns, Kind
+from bayescheck.models.errors import Caveat
+from bayescheck.reading.ledger import Ledger
+from bayescheck.reading.records import Addends, Groups, ReadOptions, Request, Rows, Source
+
+
+def is_dask(source: object) -> bool:
+    """Whether `source` is a Dask DataFrame."""
+    module = sys.modules.get("dask.dataframe")
+    return module is not None and isinstance(source, module.DataFrame)
+
+
+def read_rows(
+    source: Source, names: Mapping[str, str], kinds: Mapping[str, Kind], options: ReadOptions
+) -> Rows:
+    """Read the named columns of a file or a pandas frame into memory."""
+    from bayescheck.reading.observations import collect
+    from bayescheck.reading.sources import open_table
+
+    request, ledger = Request((), names, kinds, options), Ledger()
+    with open_table(source, request, ledger) as table:
+        columns = collect(table, request, ledger)
+    return Rows(columns, ledger.close())
+
+
+def reduce_rows[T](
+    dask_frame: Source,
+    names: Mapping[str, str],
+    kinds: Mapping[str, Kind],
+    options: ReadOptions,
+    reduce: Callable[[Columns], T],
+) -> tuple[list[T], tuple[Caveat, ...]]:
+    """Apply `reduce`, on the workers, to each partition that holds observations."""
+    from bayescheck.reading.partitions import reduce_partitions
+
+    results, ledger = reduce_partitions(dask_frame, Request((), names, kinds, options), reduce)
+    return results, ledger.close()
+
+
+def read_groups(
+    source: Source,
+    by: Sequence[str],
+    names: Mapping[str, str],
+    kinds: Mapping[str, Kind],
+    options: ReadOptions,
+    addends: Addends | None = None,
+) -> Groups:
+    """Sum the named columns, or their `addends`, for each label, without holding the rows."""
+    from bayescheck.reading.labels import tidy_groups
+    from bayescheck.reading.partitions import sum_partitions
+    from bayescheck.reading.sources import open_table
+    from bayescheck.reading.sums import sum_table
+
+    request = Request(tuple(by), names, kinds, options)
+    if is_dask(source):
+        sums, ledger = sum_partitions(source, request, addends)
+    else:
+        ledger = Ledger()
+        with open_table(source, request, ledger) as table:
+            sums = sum_table(table, request, ledger, addends)
+    caveats = ledger.close()
+    return tidy_groups(sums, caveats)

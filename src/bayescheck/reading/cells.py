@@ -1,0 +1,54 @@
+"""Typed values from workbooks, JSON, Parquet and frames, as the cells of a table."""
+
+import math
+from datetime import datetime, time
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from bayescheck.reading.arrays import TEXT, texts
+
+
+def label_text(value: object) -> str:
+    """A value as a person would have typed it."""
+    match value:
+        case None:
+            return ""
+        case float() if math.isnan(value):
+            return ""
+        case float() if value.is_integer():
+            return str(int(value))
+        case datetime() if value.time() == time():
+            return str(value.date())
+        case bytes():
+            return value.decode(errors="backslashreplace")
+    return str(value)
+
+
+def number_text(value: object) -> str:
+    """As `label_text`, with an exponent on fractions so that 1.204 cannot pass for 1204."""
+    text = label_text(value)
+    return f"{text}e0" if isinstance(value, float) and "." in text and "e" not in text else text
+
+
+def is_text(kind: pa.DataType) -> bool:
+    if pa.types.is_dictionary(kind):
+        return is_text(kind.value_type)
+    return kind in (pa.string(), pa.large_string(), pa.string_view())
+
+
+def as_cells(array: pa.Array) -> pa.Array:
+    """An Arrow column in the form that a `Batch` holds."""
+    if pa.types.is_dictionary(array.type):
+        array = array.dictionary_decode()
+    return as_labels(array) if is_text(array.type) else array
+
+
+def as_labels(array: pa.Array) -> pa.Array:
+    if is_text(array.type) or pa.types.is_integer(array.type) or pa.types.is_null(array.type):
+        labels = array.cast(TEXT)
+        return pc.coalesce(labels, texts([""])[0]) if labels.null_count else labels
+    if isinstance(array.type, pa.BaseExtensionType) or pa.types.is_nested(array.type):
+        return texts(map(label_text, array.to_pylist()))
+    distinct = array.dictionary_encode(null_encoding="encode")
+    return texts(map(label_text, distinct.dictionary.to_pylist())).take(distinct.indices)

@@ -1,0 +1,65 @@
+"""The account of a read: how many rows were used, and why each of the others was not."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from enum import Enum
+
+from bayescheck.models.errors import Caveat, InputError
+
+
+class Event(Enum):
+    """Something that happens to rows: its caveat's code, and the start of its message."""
+
+    TITLE = "lines-skipped", "Skipped {lines} above the header"
+    FOOTER = "lines-skipped", "Skipped {lines} below the table"
+    HEADER = "lines-skipped", "Skipped {lines} repeating the header"
+    SUMMARY = "summary-rows", "Left out {rows} of totals, which --keep-totals would keep"
+    BLANK = "rows-dropped", "Dropped {rows} with a blank value"
+    ZERO = "blanks-as-zero", "Read a blank count as 0 in {rows}"
+    SHORT = "short-rows", "Found {rows} shorter than the header and took the last cells as blank"
+
+
+@dataclass
+class Ledger:
+    source: str = "The data frame"
+    used: int = 0
+    counts: Counter[Event] = field(default_factory=Counter)
+    examples: dict[Event, str] = field(default_factory=dict)
+    remarks: list[Caveat] = field(default_factory=list)
+    decimal_marks: set[tuple[str, str]] = field(default_factory=set)
+    """Each column with the mark it was read by, which partitions must agree on."""
+
+    def record(self, event: Event, count: int, first: str) -> None:
+        self.counts[event] += count
+        self.examples.setdefault(event, first)
+
+    def absorb(self, later: "Ledger") -> None:
+        self.used += later.used
+        self.decimal_marks |= later.decimal_marks
+        for event, count in later.counts.items():
+            self.record(event, count, later.examples[event])
+
+    def close(self) -> tuple[Caveat, ...]:
+        """The caveats of a finished read, one for each code. Refuses a read that found nothing."""
+        messages: dict[str, list[str]] = {}
+        for event, count in self.counts.items():
+            code, template = event.value
+            plural, first = ("", "") if count == 1 else ("s", "first: ")
+            what = template.format(rows=f"{count:,} row{plural}", lines=f"{count:,} line{plural}")
+            messages.setdefault(code, []).append(f"{what} ({first}{self.examples[event]}).")
+        caveats = [Caveat(code, " ".join(parts)) for code, parts in messages.items()]
+        if not self.used:
+            reasons = [caveat.message for caveat in caveats] or ["It needs at least one row."]
+            raise InputError(" ".join([f"{self.source} has no observations.", *reasons]))
+        for column, mark in sorted(self.decimal_marks):
+            if mark == "," and (column, ".") in self.decimal_marks:
+                raise InputError(
+                    f"Column {column!r} has decimal points in some partitions and decimal commas "
+                    "in others. Convert it to numbers first."
+                )
+        return (*self.remarks, *caveats)
+
+
+def quote(text: str) -> str:
+    """A user's text, short enough for a message."""
+    return repr(text if len(text) <= 60 else text[:57] + "...")

@@ -1,0 +1,49 @@
+"""The ways in which people write numbers, outcomes and "no value"."""
+
+import math
+import re
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from bayescheck.reading.arrays import mentions
+
+BLANKS = ["", ".", "-", "--", "---", "–", "—", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "\\n"]
+BLANKS += ["null", "none"]
+YES = ["true", "t", "yes", "y", "是", "ja", "oui", "sí", "si", "wahr", "vrai", "success", "heads"]
+NO = ["false", "f", "no", "n", "否", "nein", "non", "falsch", "faux", "failure", "tails"]
+BLANK_WORDS = dict.fromkeys(BLANKS, math.nan)
+OUTCOME_WORDS = BLANK_WORDS | dict.fromkeys(YES, 1.0) | dict.fromkeys(NO, 0.0)
+
+# No one groups thousands before an exponent, so either mark there is the decimal one.
+SCIENTIFIC = r"[+-]?(\d+[.,]?\d*|[.,]\d+)e[+-]?\d+"
+BY_DECIMAL_MARK = {
+    # The groups of two are for lakhs and crores: 12,34,567.
+    ".": r"[+-]?((\d+|[1-9]\d{0,2}(,\d{2,3})*,\d{3})(\.\d*)?|\.\d+)",
+    ",": r"[+-]?((\d+|[1-9]\d{0,2}(\.\d{3})+)(,\d+)?|,\d+)",
+}
+
+_REWRITES = [
+    (r"\p{Cf}", ""),  # Invisible direction marks and byte-order marks.
+    (r'^="(.*)"$|^\x27', r"\1"),  # How exports keep a spreadsheet from reformatting a cell.
+    (r"[−–]", "-"),
+    (r"^([(+-]?)\p{Sc} ?| ?\p{Sc}(\)?)$", r"\1\2"),
+    (r"^\((.+)\)$|^(.+)-$", r"-\1\2"),  # Accountants' negatives.
+]
+_SPACED_THOUSANDS = r"^([+-]?\d{1,3})(?:[ '’](\d{3}))" + r"(?:[ '’](\d{3}))?" * 3 + r"([.,]\d*)?$"
+
+
+def is_value(cell: str) -> bool:
+    """A rough test of one cell: whether it is a number or an outcome, and not prose."""
+    return cell.strip().lower() in YES + NO or bool(re.fullmatch(r"\W*\d[\d\W_eE]*", cell))
+
+
+def plain(cells: pa.Array) -> pa.Array:
+    """Numerals with nothing but digits, a sign, points, commas and an exponent."""
+    if not mentions(cells, r"[^\d.,e+-]") and not pc.any(pc.ends_with(cells, "-")).as_py():
+        return cells
+    # Normalising narrows full-width digits, but would also turn 10² into 102.
+    cells = pc.utf8_normalize(pc.replace_substring_regex(cells, r"\p{No}", "?"), "NFKC")
+    for pattern, replacement in [*_REWRITES, (_SPACED_THOUSANDS, r"\1\2\3\4\5\6")]:
+        cells = pc.replace_substring_regex(cells, pattern, replacement)
+    return cells

@@ -1,0 +1,137 @@
+"""From a table's cells to validated observations."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from bayescheck.models.columns import Array, BadValueError, Kind, validate
+from bayescheck.models.errors import InputError
+from bayescheck.reading.arrays import TEXT, Mask, texts, to_mask
+from bayescheck.reading.blanks import count_role, resolve_blanks
+from bayescheck.reading.cells import as_labels
+from bayescheck.reading.header import locate
+from bayescheck.reading.ledger import Event, Ledger, quote
+from bayescheck.reading.records import Request
+from bayescheck.reading.summaries import evident_summaries, named_summaries
+from bayescheck.reading.table import Batch, Table
+from bayescheck.reading.values import COUNTS, RATES_ARE_NOT_COUNTS, ValueReader
+
+MOST_ROWS = 200_000_000
+
+
+class Observations(NamedTuple):
+    labels: dict[str, pa.Array]
+    columns: dict[str, Array]
+    rows: int
+
+
+def collect(table: Table, request: Request, ledger: Ledger) -> dict[str, Array]:
+    """All the observations of a table, in arrays of their own."""
+    parts: dict[str, list[Array]] = {role: [np.empty(0)] for role in request.names}
+    for observations in Observer(table, request, ledger):
+        if ledger.used > MOST_ROWS:
+            raise InputError(
+                f"{ledger.source} is over the limit of {MOST_ROWS:,} rows held in memory. "
+                "Sum the counts first, or pass a Dask DataFrame."
+            )
+        for role, column in observations.columns.items():
+            parts[role].append(column)
+    return {role: np.concatenate(parts.pop(role)) for role in request.names}
+
+
+class Observer:
+    """Goes through a table batch by batch, and enters what it leaves out in the ledger."""
+
+    def __init__(self, table: Table, request: Request, ledger: Ledger) -> None:
+        self.table, self.request, self.ledger = table, request, ledger
+        self.header = [name.strip() for name in table.header]
+        self.by = [locate(self.header, name) for name in request.by]
+        self.places = {role: locate(self.header, name) for role, name in request.names.items()}
+        self.readers = {
+            role: ValueReader(role, request.kinds[role], table.separator, request.options.decimal)
+            for role in request.names
+        }
+
+    def __iter__(self) -> Iterator[Observations]:
+        for batch in self.table.batches:
+            if (observations := self._observe(batch)).rows:
+                self.ledger.used += observations.rows
+                yield observations
+        for role, reader in self.readers.items():
+            if reader.mark:
+                self.ledger.decimal_marks.add((self.header[self.places[role]], reader.mark))
+
+    def _observe(self, batch: Batch) -> Observations:
+        drop_totals = not self.request.options.keep_totals
+        batch = batch.only(~self._note(Event.HEADER, batch, self._repeated_headers(batch)))
+        if drop_totals:
+            batch = batch.only(~self._note(Event.SUMMARY, batch, named_summaries(batch)))
+        try:
+            columns = {
+                role: self.readers[role].read(batch.columns[place], batch.text_columns)
+                for role, place in self.places.items()
+            }
+            if drop_totals:
+                totals = self._note(Event.SUMMARY, batch, evident_summaries(batch, columns))
+                batch, columns = _without(totals, batch, columns)
+            drop, zero = resolve_blanks(columns, self.request, len(batch))
+            if self._note(Event.ZERO, batch, zero).any():
+                role = count_role(columns)
+                columns[role] = np.where(zero, 0.0, columns[role])
+            batch, columns = _without(self._note(Event.BLANK, batch, drop), batch, columns)
+            self._validate(columns)
+        except BadValueError as error:
+            place = f"{self.ledger.source}, {self._place(batch, error.row)}"
+            column = self.header[self.places[error.role]]
+            raise InputError(f"{place}, column {column!r}: {error.problem}") from None
+        labels = {self.header[place]: as_labels(batch.columns[place]) for place in self.by}
+        return Observations(labels, columns, len(batch))
+
+    def _repeated_headers(self, batch: Batch) -> Mask:
+        """Rows that name the columns again, as in files joined end to end."""
+        places = [*self.places.values(), *self.by]
+        # In a lone column of labels, one that equals the header is just a label.
+        repeats = np.full(len(batch), bool(self.places) or len(self.header) > 1)
+        for place in places if self.places else range(len(self.header)):
+            if batch.columns[place].type != TEXT or not repeats.any():
+                return np.zeros(len(batch), np.bool_)
+            repeats &= to_mask(pc.equal(batch.columns[place], texts([self.table.header[place]])[0]))
+        return repeats
+
+    def _validate(self, columns: dict[str, Array]) -> None:
+        try:
+            validate(columns, self.request.kinds)
+        except BadValueError as error:
+            kind, value = self.request.kinds[error.role], columns[error.role][error.row]
+            advice = "Correct the row, or check that the right column is named."
+            if kind in COUNTS and 0 < value < 100 and not value.is_integer():
+                advice = RATES_ARE_NOT_COUNTS
+            elif kind is Kind.OUTCOME and value > 1:
+                advice = "If a row holds several trials, use --successes with --trials."
+            raise BadValueError(error.role, error.row, f"{error.problem} {advice}") from None
+
+    def _note(self, event: Event, batch: Batch, rows: Mask) -> Mask:
+        if rows.any():
+            row = int(rows.argmax())
+            first = self._place(batch, row)
+            if event is Event.SUMMARY:
+                cells = (column[row].as_py() for column in batch.text_columns)
+                first = f"{self.table.unit} {batch.lines[row]}, {quote(','.join(cells))}"
+            self.ledger.record(event, int(rows.sum()), first)
+        return rows
+
+    def _place(self, batch: Batch, row: int) -> str:
+        labels = (
+            f"{self.header[i]} {quote(as_labels(batch.columns[i][row : row + 1])[0].as_py())}"
+            for i in self.by
+        )
+        return ", ".join([f"{self.table.unit} {batch.lines[row]}", *labels])
+
+
+def _without(rows: Mask, batch: Batch, columns: dict[str, Array]) -> tuple[Batch, dict[str, Array]]:
+    if not rows.any():
+        return batch, columns
+    return batch.only(~rows), {role: column[~rows] for role, column in columns.items()}

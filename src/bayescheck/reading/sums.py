@@ -1,0 +1,73 @@
+"""Sums by label, in memory that grows with the groups and not with the rows."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from bayescheck.models.columns import Array
+from bayescheck.models.errors import InputError
+from bayescheck.reading.arrays import Indices, to_arrow, to_numpy
+from bayescheck.reading.ledger import Ledger
+from bayescheck.reading.observations import Observer
+from bayescheck.reading.records import Addends, Request
+from bayescheck.reading.table import BATCH_ROWS, Table
+
+MOST_GROUPS = 20_000_000
+
+
+class Sums(NamedTuple):
+    keys: dict[str, pa.Array]
+    columns: dict[str, Array]
+
+    @property
+    def size(self) -> int:
+        return len(self.columns["rows"])
+
+
+NOTHING = Sums({}, {"rows": np.empty(0)})
+
+
+def sum_table(table: Table, request: Request, ledger: Ledger, addends: Addends | None) -> Sums:
+    total, waiting, rows_waiting = NOTHING, [], 0
+    for labels, columns, rows in Observer(table, request, ledger):
+        terms = addends(columns) if addends else columns
+        waiting.append(Sums(labels, {**terms, "rows": np.ones(rows)}))
+        rows_waiting += rows
+        # A merge hashes every known label again, so it waits for enough rows to repay that.
+        if rows_waiting >= max(BATCH_ROWS, min(3 * total.size, MOST_GROUPS // 4)):
+            total, waiting, rows_waiting = merge([total, *waiting]), [], 0
+    return merge([total, *waiting]) if waiting else total
+
+
+def merge(parts: Sequence[Sums]) -> Sums:
+    """Add up rows with equal keys from first to last, so that batch sizes change no bit."""
+    if not (parts := [part for part in parts if part.size]):
+        return NOTHING
+    keys = {name: pa.concat_arrays([part.keys[name] for part in parts]) for name in parts[0].keys}
+    groups = _number(keys.values())
+    # Groups are numbered as they appear, so each starts where the running maximum rises.
+    firsts = to_arrow(np.flatnonzero(np.diff(np.maximum.accumulate(groups), prepend=-1)))
+    if len(firsts) > MOST_GROUPS:
+        raise InputError(f"--by makes over {MOST_GROUPS:,} groups. Group by something coarser.")
+    columns = {
+        name: np.bincount(groups, np.concatenate([part.columns[name] for part in parts]))
+        for name in parts[0].columns
+    }
+    return Sums(
+        {name: labels.take(firsts) for name, labels in keys.items()},
+        {name: np.asarray(column, np.float64) for name, column in columns.items()},
+    )
+
+
+def _number(keys: Iterable[pa.Array]) -> Indices:
+    """Each row's group, numbered in order of first appearance."""
+    groups, *others = map(_codes, keys)
+    for codes in others:
+        groups = _codes(to_arrow(groups * (codes.max() + 1) + codes))
+    return groups
+
+
+def _codes(array: pa.Array) -> Indices:
+    return to_numpy(array.dictionary_encode().indices, np.int64)

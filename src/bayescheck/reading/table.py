@@ -1,0 +1,41 @@
+"""The form that every source is brought to: a header, and batches of cells."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import pyarrow as pa
+
+from bayescheck.reading.arrays import TEXT, Indices, Mask, select
+
+BATCH_ROWS = 250_000
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Some rows, by column. Text has the type `TEXT` and no nulls."""
+
+    columns: Sequence[pa.Array]
+    lines: Indices
+    """Where each row starts in its source, counting from 1."""
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def only(self, keep: Mask) -> "Batch":
+        if keep.all():
+            return self
+        return Batch([select(column, keep) for column in self.columns], self.lines[keep])
+
+    @property
+    def text_columns(self) -> list[pa.Array]:
+        return [column for column in self.columns if column.type == TEXT]
+
+
+@dataclass(frozen=True)
+class Table:
+    header: Sequence[str]
+    batches: Iterable[Batch]
+    unit: str = "row"
+    """What goes before a row's number in a message."""
+    separator: str | None = None
+    """Hints at the decimal mark: semicolons are used where commas are taken."""

@@ -1,0 +1,80 @@
+"""Spreadsheets: xlsx, and the other kinds that calamine opens."""
+
+from typing import IO
+
+from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
+from bayescheck.models.errors import Caveat, InputError, unknown
+from bayescheck.reading.cells import label_text, number_text
+from bayescheck.reading.grid import Grid, Row
+from bayescheck.reading.header import HEADER_SEARCH_ROWS, count_named, find_header, fold, locate
+from bayescheck.reading.ledger import Event, Ledger
+from bayescheck.reading.records import Request
+from bayescheck.reading.table import Table
+
+LARGEST_WORKBOOK = 200_000_000
+"""In bytes. Unlike other files, a sheet is held in memory whole."""
+
+
+def read_workbook(stream: IO[bytes], request: Request, ledger: Ledger) -> Table:
+    if stream.seek(0, 2) > LARGEST_WORKBOOK:
+        raise InputError(
+            f"{ledger.source} is over the limit of {LARGEST_WORKBOOK // 10**6} MB for a workbook. "
+            "Save the sheet as CSV."
+        )
+    stream.seek(0)
+    try:
+        book = CalamineWorkbook.from_filelike(stream)
+        sheet = _choose_sheet(book, request, ledger)
+        values = book.get_sheet_by_name(sheet).to_python(skip_empty_area=False)
+    except CalamineError as error:
+        raise InputError(
+            f"{ledger.source} cannot be opened as a workbook ({error}). "
+            "If it is an archive, unpack it; otherwise save it again, with no password."
+        ) from None
+    if not values:
+        raise InputError(f"{ledger.source}: sheet {sheet!r} is empty. Choose another with --sheet.")
+
+    head = [list(map(label_text, row)) for row in values[:HEADER_SEARCH_ROWS]]
+    _, top = find_header(head, request.wanted)
+    header = head[top]
+    value_columns = [locate(header, name) for name in request.names.values()]
+    grid = Grid(len(header), value_columns, f"sheet {sheet!r}, row", ledger)
+    grid.note(Event.TITLE, [Row(line, cells) for line, cells in enumerate(head[:top], 1)])
+    writers = [number_text if i in value_columns else label_text for i in range(grid.width)]
+    rows = [
+        Row(line, [write(value) for write, value in zip(writers, row, strict=True)])
+        for line, row in enumerate(values[top + 1 :], top + 2)
+    ]
+    batch = grid.without_empty_rows(grid.batch(grid.without_footer(rows)))
+    return Table(header, [batch], grid.unit)
+
+
+def _choose_sheet(book: CalamineWorkbook, request: Request, ledger: Ledger) -> str:
+    """The sheet that was asked for, or else the first visible one with the user's columns."""
+    if (asked := request.options.sheet) is not None:
+        for name in book.sheet_names:
+            if fold(name) == fold(asked):
+                return name
+        raise unknown("sheet", asked, book.sheet_names)
+
+    def merit(name: str) -> int:
+        head = book.get_sheet_by_name(name).to_python(nrows=HEADER_SEARCH_ROWS)
+        return max((count_named(map(label_text, row), request.wanted) for row in head), default=-1)
+
+    visible = [
+        sheet.name
+        for sheet in book.sheets_metadata
+        if sheet.visible == SheetVisibleEnum.Visible and sheet.typ == SheetTypeEnum.WorkSheet
+    ]
+    if not visible:
+        raise InputError(f"{ledger.source} has no visible sheet. Name one with --sheet.")
+    merits = {name: merit(name) if len(visible) > 1 else 0 for name in visible}
+    chosen, *others = (name for name in visible if merits[name] == max(merits.values()))
+    if others:
+        message = (
+            f"Read only sheet {chosen!r}. The same columns are in "
+            f"{', '.join(map(repr, others))}; choose with --sheet."
+        )
+        ledger.remarks.append(Caveat("sheet", message))
+    return chosen
