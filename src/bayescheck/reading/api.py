@@ -4,7 +4,7 @@ import sys
 from collections.abc import Callable, Mapping, Sequence
 
 from bayescheck.models.columns import Columns, Kind
-from bayescheck.models.errors import Caveat
+from bayescheck.models.errors import Caveat, InputError
 from bayescheck.reading.ledger import Ledger
 from bayescheck.reading.records import Addends, Groups, ReadOptions, Request, Rows, Source
 
@@ -56,6 +56,8 @@ def read_groups(
     from bayescheck.reading.sources import open_table
     from bayescheck.reading.sums import sum_table
 
+    if not by:
+        raise InputError("Name the column of group labels with --by.")
     request = Request(tuple(by), names, kinds, options)
     if is_dask(source):
         sums, ledger = sum_partitions(source, request, addends)
@@ -63,5 +65,4 @@ def read_groups(
         ledger = Ledger()
         with open_table(source, request, ledger) as table:
             sums = sum_table(table, request, ledger, addends)
-    caveats = ledger.close()
-    return tidy_groups(sums, caveats)
+    return tidy_groups(sums, ledger.close())

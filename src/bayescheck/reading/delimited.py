@@ -34,7 +34,8 @@ def read_delimited(blocks: Iterator[str], request: Request, ledger: Ledger) -> T
     *title, header, below = splits[separator][: found[separator][1] + 2]
 
     value_columns = [locate(header.cells, name) for name in request.names.values()]
-    grid = Grid(len(header.cells), value_columns, "line", ledger)
+    spaced = f"{separator} " in head[header.line - 1]
+    grid = Grid(len(header.cells), value_columns, "line", ledger, spaced)
     grid.note(Event.TITLE, title)
     body = chain([start[sum(map(len, head[: below.line - 1])) :]], blocks)
     batches = _Parser(grid, separator, below.line).batches(body)

@@ -1,6 +1,5 @@
 """What text files and worksheets share: a title above, a footer below, and rows of any length."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -31,6 +30,8 @@ class Grid:
     value_columns: Sequence[int]
     unit: str
     ledger: Ledger
+    spaced: bool = False
+    """Whether a space follows the separators of the header."""
 
     def note(self, event: Event, rows: Sequence[Row]) -> None:
         if rows := [row for row in rows if row.filled]:
@@ -59,8 +60,9 @@ class Grid:
         if is_value(first) or not first.strip():
             return False
         # In "Exported on March 7, 2026" the comma is punctuation and 2026 is no observation.
-        if rest and " " in first.strip() and all(re.match(r" \S", cell) for cell in rest):
-            return len(row.cells) != self.width or len(first.split()) > 2
+        punctuated = rest and not self.spaced and all(cell.startswith(" ") for cell in rest)
+        if punctuated and len(first.split()) > 2:
+            return True
         values = [row.cells[i] for i in self.value_columns if i < len(row.cells)]
         complete = len(row.filled) == self.width and (self.width > 1 or not values)
         return not complete and not any(map(is_value, values)) and (bool(values) or not any(rest))

@@ -11,6 +11,9 @@ from bayescheck.reading.ledger import quote
 from bayescheck.reading.records import Groups
 from bayescheck.reading.sums import Sums, merge
 
+_INVISIBLE = r"[\x00\x{a0}\x{202f}\x{feff}]"
+"""Padding, no-break spaces and byte-order marks, which show as a space or as nothing."""
+
 
 def tidy_groups(sums: Sums, caveats: tuple[Caveat, ...]) -> Groups:
     """Join the labels that look the same, and point out those that may have lost their meaning."""
@@ -37,4 +40,6 @@ def tidy_groups(sums: Sums, caveats: tuple[Caveat, ...]) -> Groups:
 def _tidy(labels: pa.Array) -> pa.Array:
     if mentions(labels, r"\pM|[\x{1100}-\x{11ff}]"):  # An é can be stored as one character or two.
         labels = texts(unicodedata.normalize("NFC", label) for label in labels.to_pylist())
+    if mentions(labels, _INVISIBLE):
+        labels = pc.replace_substring_regex(labels, _INVISIBLE, " ")
     return pc.utf8_trim_whitespace(labels)

@@ -24,7 +24,7 @@ BY_DECIMAL_MARK = {
 }
 
 _REWRITES = [
-    (r"\p{Cf}", ""),  # Invisible direction marks and byte-order marks.
+    (r"\p{Cf}|\x00+$", ""),  # Invisible direction marks, byte-order marks and padding.
     (r'^="(.*)"$|^\x27', r"\1"),  # How exports keep a spreadsheet from reformatting a cell.
     (r"[−–]", "-"),
     (r"^([(+-]?)\p{Sc} ?| ?\p{Sc}(\)?)$", r"\1\2"),

@@ -6,6 +6,7 @@ from bayescheck.models.columns import Columns
 from bayescheck.reading.arrays import Mask, is_empty, matches, mentions
 from bayescheck.reading.table import Batch
 
+_LABEL_COLUMNS = 8
 _STEMS = "total|gesamt|summe|[合总總小][计計]|汇总|彙總|итого|합계"
 _TOTAL = rf"(grand |sub[ -]?|overall |report )?({_STEMS})(s|e|summe|ergebnis| g[eé]n[eé]ral)?"
 # "Total: Account" and "Total (3 ads)" are summaries. "Total Gym" is a name.
@@ -33,7 +34,7 @@ def evident_summaries(batch: Batch, columns: Columns) -> Mask:
         return summary
     for row in (0, len(batch) - 1):
         cells = np.array([column[row] for column in columns.values()])
-        for labels in batch.text_columns:
+        for labels in batch.text_columns[:_LABEL_COLUMNS]:
             label = labels[row : row + 1]
             is_mean = matches(label, r"\s*(average|avg\.?|mean|平均值?)\W*")[0]
             is_sum = matches(label, r"\s*(sum|all|overall|all .+s|total .+s)\W*")[0]

@@ -64,7 +64,7 @@ def _detect(stream: IO[bytes], request: Request, ledger: Ledger) -> str:
     # Tables look like noise to a detector made for prose, so none is rejected as too noisy.
     candidates = from_bytes(sample, cp_isolation=ENCODINGS, threshold=100)
     best = max(candidates, key=merit, default=None)
-    if best is None or re.search("[\0-\b]", str(best)[:100]):
+    if best is None or re.search("^\0|[\1-\b]", str(best)[:100]):
         raise InputError(
             f"{ledger.source} is not CSV, TSV, JSON Lines, Parquet or a workbook. "
             "If it is text, name its encoding with --encoding."

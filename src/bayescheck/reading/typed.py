@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from typing import IO, TYPE_CHECKING
 
 import numpy as np
@@ -52,13 +53,14 @@ def _needed(header: Sequence[str], textual: Iterable[bool], request: Request) ->
 
 
 def _to_arrow(column: pd.api.extensions.ExtensionArray, holds_values: bool) -> pa.Array:
-    try:
+    with suppress(pa.ArrowException, OverflowError, TypeError):
         array = pa.array(column, from_pandas=True)
-    except (pa.ArrowException, OverflowError, TypeError):  # Objects of several types.
-        text = number_text if holds_values else label_text
-        cells = zip(column, column.isna(), strict=True)
-        return texts("" if blank else text(value) for value, blank in cells)
-    return array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
+        if not isinstance(getattr(array.type, "value_type", array.type), pa.ExtensionType):
+            return array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
+    # Objects of several types, or periods and intervals, which only pandas can spell.
+    text = number_text if holds_values else label_text
+    cells = zip(column, column.isna(), strict=True)
+    return texts("" if blank else text(value) for value, blank in cells)
 
 
 def _numbered(parts: Iterable[Sequence[pa.Array]]) -> Iterator[Batch]:

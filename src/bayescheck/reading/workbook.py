@@ -2,7 +2,14 @@
 
 from typing import IO
 
-from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import (
+    CalamineError,
+    CalamineSheet,
+    CalamineWorkbook,
+    MergedCellsNotSupported,
+    SheetTypeEnum,
+    SheetVisibleEnum,
+)
 
 from bayescheck.models.errors import Caveat, InputError, unknown
 from bayescheck.reading.cells import label_text, number_text
@@ -26,7 +33,8 @@ def read_workbook(stream: IO[bytes], request: Request, ledger: Ledger) -> Table:
     try:
         book = CalamineWorkbook.from_filelike(stream)
         sheet = _choose_sheet(book, request, ledger)
-        values = book.get_sheet_by_name(sheet).to_python(skip_empty_area=False)
+        contents = _load(book, sheet)
+        values = contents.to_python(skip_empty_area=False)
     except CalamineError as error:
         raise InputError(
             f"{ledger.source} cannot be opened as a workbook ({error}). "
@@ -41,6 +49,11 @@ def read_workbook(stream: IO[bytes], request: Request, ledger: Ledger) -> Table:
     value_columns = [locate(header, name) for name in request.names.values()]
     grid = Grid(len(header), value_columns, f"sheet {sheet!r}, row", ledger)
     grid.note(Event.TITLE, [Row(line, cells) for line, cells in enumerate(head[:top], 1)])
+    # A label merged down several rows belongs to each. A number merged so counts once.
+    for (first, column), (last, _) in contents.merged_cell_ranges or []:
+        if first > top and column < grid.width and column not in value_columns:
+            for row in values[first + 1 : last + 1]:
+                row[column] = values[first][column]
     writers = [number_text if i in value_columns else label_text for i in range(grid.width)]
     rows = [
         Row(line, [write(value) for write, value in zip(writers, row, strict=True)])
@@ -48,6 +61,13 @@ def read_workbook(stream: IO[bytes], request: Request, ledger: Ledger) -> Table:
     ]
     batch = grid.without_empty_rows(grid.batch(grid.without_footer(rows)))
     return Table(header, [batch], grid.unit)
+
+
+def _load(book: CalamineWorkbook, sheet: str) -> CalamineSheet:
+    try:
+        return book.get_sheet_by_name(sheet, load_merged_cells=True)
+    except MergedCellsNotSupported:  # OpenDocument.
+        return book.get_sheet_by_name(sheet, load_merged_cells=False)
 
 
 def _choose_sheet(book: CalamineWorkbook, request: Request, ledger: Ledger) -> str:
@@ -59,7 +79,7 @@ def _choose_sheet(book: CalamineWorkbook, request: Request, ledger: Ledger) -> s
         raise unknown("sheet", asked, book.sheet_names)
 
     def merit(name: str) -> int:
-        head = book.get_sheet_by_name(name).to_python(nrows=HEADER_SEARCH_ROWS)
+        head = _load(book, name).to_python(nrows=HEADER_SEARCH_ROWS)
         return max((count_named(map(label_text, row), request.wanted) for row in head), default=-1)
 
     visible = [
