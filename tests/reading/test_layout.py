@@ -97,6 +97,15 @@ def test_names_that_resemble_totals_stay(ads, label):
     assert ads(f"{CLEAN}{label},3,40\n")[0] == ADS | {label: (3, 40)}
 
 
+def test_closing_statistics_are_left_out_if_the_mean_is_the_mean(values):
+    assert values("id,x\na,5\nb,6\nc,8\n\nMean,6.33\nSt. Dev.,1.5\nN,3\n")[0] == [5, 6, 8]
+    assert values("grade,x\ngood,5\npoor,6\naverage,9\n")[0] == [5, 6, 9]
+
+
+def test_a_row_that_may_have_shifted_is_reported(values):
+    assert "line 2" in values("id,x,note\n1,171,5,\n2,180,\n")[1]["long-rows"]
+
+
 def test_a_total_is_found_in_any_column_unless_kept(values):
     text = "id,x,kind\n1,4,part\n2,5,part\n3,9,Total\n"
     assert values(text)[0] == [4, 5]

@@ -18,7 +18,7 @@ TEXT = pa.large_string()
 
 
 def texts(strings: Iterable[str]) -> pa.Array:
-    encoded = [string.encode() for string in strings]
+    encoded = [string.encode(errors="backslashreplace") for string in strings]
     offsets = np.cumsum([0, *map(len, encoded)], dtype=np.int64)
     buffers = [None, pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded))]
     return pa.Array.from_buffers(TEXT, len(encoded), buffers)

@@ -76,6 +76,8 @@ class Grid:
                     "Put quotes around any value that contains the separator."
                 )
         self.note(Event.SHORT, [row for row in rows if len(row.cells) < self.width])
+        if any(len(row.cells) == self.width and row.filled for row in rows):
+            self.note(Event.LONG, [row for row in rows if len(row.cells) > self.width])
         columns = [
             texts(cells[i] if i < len(cells) else "" for _, cells in rows)
             for i in range(self.width)

@@ -17,6 +17,7 @@ class Event(Enum):
     BLANK = "rows-dropped", "Dropped {rows} with a blank value"
     ZERO = "blanks-as-zero", "Read a blank count as 0 in {rows}"
     SHORT = "short-rows", "Found {rows} shorter than the header and took the last cells as blank"
+    LONG = "long-rows", "Found {rows} with extra separators, which may have shifted the cells"
 
 
 @dataclass

@@ -53,7 +53,7 @@ def _needed(header: Sequence[str], textual: Iterable[bool], request: Request) ->
 
 
 def _to_arrow(column: pd.api.extensions.ExtensionArray, holds_values: bool) -> pa.Array:
-    with suppress(pa.ArrowException, OverflowError, TypeError):
+    with suppress(pa.ArrowException, OverflowError, TypeError, UnicodeError):
         array = pa.array(column, from_pandas=True)
         if not isinstance(getattr(array.type, "value_type", array.type), pa.ExtensionType):
             return array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
