@@ -116,6 +116,7 @@ def test_worksheets(ads):
         (FORMATS["xlsx"][:-100], "cannot be opened"),
         (FORMATS["json lines"] + '{"ad": ', "line 3.*not a JSON object"),
         (FRAME.to_json(orient="records"), "one whole object on each line"),
+        ("// ads\n" + FORMATS["json lines"], "line 1.*not a JSON object"),
         ([1, 2], "path or a DataFrame"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

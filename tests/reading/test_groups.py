@@ -54,6 +54,7 @@ def test_a_merged_label_covers_its_rows(tmp_path):
 
 def test_labels_that_may_have_lost_their_meaning_are_reported(saved):
     assert count(saved("ad\n1.23457E+17\n"))[1] == ["rounded-labels"]
+    assert count(pd.DataFrame({"ad": [float(123456789012345678)]}))[1] == ["rounded-labels"]
     frame = pd.DataFrame({"ad": [7.0, None, 7.5]})
     assert count(frame) == ({"7": 1, "": 1, "7.5": 1}, ["blank-labels"])
 

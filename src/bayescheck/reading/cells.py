@@ -16,7 +16,8 @@ def label_text(value: object) -> str:
             return ""
         case float() if math.isnan(value):
             return ""
-        case float() if value.is_integer():
+        # A larger float has lost digits, and must not pass for an exact id.
+        case float() if value.is_integer() and abs(value) <= 2**53:
             return str(int(value))
         case datetime() if value.time() == time():
             return str(value.date())

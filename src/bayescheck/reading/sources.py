@@ -24,6 +24,9 @@ from bayescheck.reading.table import Table
 from bayescheck.reading.text import text_blocks
 from bayescheck.reading.typed import read_frame, read_parquet
 
+_JSON = re.compile(r'((#|//|```).*\n)*[\s\[]*\{\s*["}]')
+"""Wider than JSON Lines, so that an array or a comment is refused for what it is."""
+
 
 @contextmanager
 def open_table(source: Source, request: Request, ledger: Ledger) -> Iterator[Table]:
@@ -76,7 +79,7 @@ def _read(stream: IO[bytes], request: Request, ledger: Ledger) -> Table:
         return read_parquet(stream, request)
     blocks = text_blocks(stream, request, ledger)
     start = next(blocks)
-    read = read_json_lines if re.match(r'[\s\[]*\{\s*["}]', start) else read_delimited
+    read = read_json_lines if _JSON.match(start) else read_delimited
     return read(chain([start], blocks), request, ledger)
 
 
