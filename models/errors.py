@@ -9,6 +9,10 @@ class InputError(ValueError):
     """Bad input. The message names the cause, the place and the fix."""
 
 
+class InvalidParameterError(InputError):
+    """A distribution is well written, but these numbers do not make one."""
+
+
 @dataclass(frozen=True)
 class Caveat:
     """Something to know about a result that does not change its verdict."""

@@ -1,0 +1,1 @@
+"""Formulas for a posterior or an estimator, tested over many generated cases."""

@@ -1,0 +1,240 @@
+"""One claim, `QUANTITY = EXPRESSION`, and whether it holds in one case."""
+
+import ast
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from bayescheck.analysis.claims.cases import Case
+from bayescheck.analysis.reference import Reference
+from bayescheck.models import formula
+from bayescheck.models.columns import Array
+from bayescheck.models.errors import InputError, InvalidParameterError, unknown
+from bayescheck.models.families.categorical import Categorical
+from bayescheck.models.family import Family
+from bayescheck.models.priors.joint import JointPrior, Separate
+from bayescheck.models.priors.text import PriorText
+from bayescheck.models.statistics import Stats
+from bayescheck.models.support import POSITIVE, REAL
+
+NUMBERS = ("map", "mle", "mean", "sd", "var", "median")
+QUANTITIES = (*NUMBERS, "posterior", "density")
+
+_FORM = re.compile(r"\s*(\w+)\s*(?:[\[(]\s*([\w\[\]]+?)\s*(\^\s*2)?\s*[\])])?\s*=(.*)", re.DOTALL)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    holds: bool
+    claimed: Any
+    actual: Any
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class Claim:
+    text: str
+    quantity: str
+    index: int | None
+    """The parameter it is about; None for all together."""
+    tree: ast.expr
+    family: Family
+    squared: bool = False
+    """A posterior for sigma^2."""
+
+    @classmethod
+    def parse(cls, text: str, family: Family, symbols: Sequence[str]) -> "Claim":
+        if len(text) > formula.MAX_LENGTH:
+            raise InputError(
+                f"A claim is too long; the limit is {formula.MAX_LENGTH:,} characters."
+            )
+        if not (parts := _FORM.fullmatch(text)):
+            raise InputError(
+                f"Write the claim {text[:80]!r} as QUANTITY = EXPRESSION, as in 'mean = k / n'."
+            )
+        quantity = {"mode": "map", "variance": "var"}.get(parts[1].lower(), parts[1].lower())
+        if quantity not in QUANTITIES:
+            raise unknown("quantity", parts[1], QUANTITIES)
+        names = variables(family)
+        if parts[2] and parts[2] not in names:
+            raise unknown("parameter", parts[2], names)
+        if parts[3] and (quantity, parts[2]) != ("posterior", "sigma"):
+            raise InputError("Only a posterior can be claimed for a square: posterior[sigma^2].")
+        index = names.index(parts[2]) if parts[2] else None
+        claim = cls(text, quantity, index, formula.parse_tree(parts[4]), family, bool(parts[3]))
+        if index is None and (
+            quantity in NUMBERS or (quantity == "posterior" and not claim._distribution.joint)
+        ):
+            claim = replace(claim, index=0)
+        allowed = [*symbols, *(names if quantity == "density" else ())]
+        if strangers := sorted(claim.names - set(allowed)):
+            raise unknown("name in the claim:", strangers[0], allowed)
+        return claim
+
+    @cached_property
+    def names(self) -> set[str]:
+        if self.quantity == "posterior":
+            return self._distribution.free_names
+        return formula.free_names(self.tree)
+
+    def test(self, case: Case) -> Outcome | None:
+        """None where there is nothing to test: the truth is undefined, or there are no data for
+        a formula that divides by n."""
+        if any(np.isnan(case.scope.get(name, 0)) for name in self.names):
+            return None
+        if self.quantity in NUMBERS:
+            return self.equals(case, truth(case, case.reference, self.quantity, self.index or 0))
+        if (reference := case.reference) is None or reference.error > 1e-4:
+            return None
+        return self._test_shape(case, reference)
+
+    def equals(self, case: Case, actual: tuple[float, float] | None) -> Outcome | None:
+        """`actual` is a value and its error."""
+        if actual is None:
+            return None
+        value, error = actual
+        claimed = float(formula.evaluate(self.tree, case.scope))
+        if not np.isfinite(claimed) and not case.problem.stats.n and "n" in self.names:
+            return None
+        if abs(claimed - value) <= error:
+            return Outcome(True, claimed, value)
+        if not abs(claimed - value) > 0.5 * abs(value) or case.observations is None:
+            # Perhaps the formula is right and only its rounding, or its inputs', is not.
+            claimed = formula.evaluate_precisely(self.tree, case.scope)
+            for name in self.names:
+                if (x := case.scope[name]) % 1 or abs(x) > 2**53:
+                    nudged = formula.evaluate_precisely(
+                        self.tree, {**case.scope, name: x * (1 + 2**-50)}
+                    )
+                    error += np.nan_to_num(abs(nudged - claimed), posinf=0)
+        return Outcome(bool(abs(claimed - value) <= error), claimed, value)
+
+    @cached_property
+    def _distribution(self) -> PriorText:
+        text = ast.unparse(self.tree)
+        if text.startswith("NormalInverseGamma"):
+            return PriorText(text, self.family.domains)
+        return PriorText(
+            f"x{'^2' * self.squared} ~ {text}", {"x": POSITIVE if self.squared else REAL}
+        )
+
+    def _test_shape(self, case: Case, reference: Reference) -> Outcome | None:
+        from bayescheck.analysis import crosscheck
+        from bayescheck.analysis.check_density import residual
+
+        problem = case.problem
+        actual = problem.closed_form.text if problem.closed_form else "prior times likelihood"
+        try:
+            shown, log_density = self._log_density(case)
+        except InvalidParameterError as error:
+            if not problem.stats.n and re.search("nan|inf", str(error)):
+                return None
+            return Outcome(False, None, actual, str(error))
+        if self.index is not None and len(reference.marginals) > 1:
+            return self._test_marginal(reference, shown, log_density)
+        target = problem.target
+        found = residual(target.density, log_density, *crosscheck.bulk(target, reference.marginals))
+        check = found.check("The claim")
+        if found.at is not None:
+            if self.quantity == "density":
+                return Outcome(False, found.claimed, found.claimed + found.departure, check.detail)
+            return Outcome(False, shown, actual, check.detail)
+        if not check.passed:
+            return None
+        # A distribution of the right shape can still reach beyond the parameter's range.
+        if self.quantity == "posterior" and not problem.closed_form:
+            spill = found.constant + problem.offset - reference.log_evidence
+            if spill > 1e-6 + found.tolerance + 10 * reference.error + crosscheck.evidence_rounding(
+                problem
+            ):
+                return Outcome(
+                    False, shown, actual, "Some of its mass lies outside the prior's support."
+                )
+        return Outcome(True, shown, actual)
+
+    def _test_marginal(
+        self, reference: Reference, shown: str, log_density: Callable[[Array], Array]
+    ) -> Outcome | None:
+        law = reference.marginals[self.index or 0]
+        points = law.ppf(np.array([0.5, 0.001, 0.03, 0.2, 0.8, 0.97, 0.999]))
+        width = abs(points[4] - points[3])
+        if not (np.isfinite(law.logpdf(points)).all() and width > 1e-4 * abs(points[0])):
+            return None  # so narrow that the two formulas differ mostly in their rounding
+        with np.errstate(all="ignore"):
+            gaps = log_density(np.tile(points[:, None], len(reference.marginals))) - law.logpdf(
+                points
+            )
+            gaps -= gaps[0] * (self.quantity == "density")
+        allowed = 1e-5 + 1e4 * reference.error
+        note = f"At {points[np.argmax(~(np.abs(gaps) <= allowed))]:.6g} its density is not the marginal's."
+        return Outcome(
+            bool((np.abs(gaps) <= allowed).all()),
+            shown,
+            str(law) if reference.error == 0 else "the marginal",
+            note,
+        )
+
+    def _log_density(self, case: Case) -> tuple[str, Callable[[Array], Array]]:
+        """The claim with its numbers filled in, and its log density on rows of values."""
+        if self.quantity == "density":
+            names = variables(self.family)
+            return self.text, lambda rows: formula.evaluate_log(
+                self.tree, case.scope | dict(zip(names, rows.T, strict=True))
+            )
+        claimed: JointPrior = self._distribution.bind(case.scope)
+        if not isinstance(claimed, Separate):
+            exact = case.problem.family.closed_form(claimed, Stats())
+            assert exact is not None
+            return exact.text, exact.log_density
+        (prior,), column = claimed.priors, self.index or 0
+
+        def log_density(rows: Array) -> Array:
+            from bayescheck.analysis.prior_draws import alone
+
+            x = rows[:, column]
+            if (law := prior.law) is not None and law.proper:
+                return np.asarray(law.logpdf(x))
+            return alone(prior).density.natural.log(prior.support.to_free(x))
+
+        return f"{'sigma^2 ~ ' * self.squared}{prior}", log_density
+
+
+def variables(family: Family) -> list[str]:
+    """The parameters' names in a formula."""
+    if isinstance(family, Categorical):
+        return [f"theta{i + 1}" for i in range(len(family.categories))]
+    return list(family.parameter_names)
+
+
+def truth(
+    case: Case, reference: Reference | None, quantity: str, index: int
+) -> tuple[float, float] | None:
+    """A quantity's value and error; None where it is undefined or cannot be pinned down."""
+    if quantity == "mle":
+        mle = float(case.problem.family.mle(case.problem.stats)[index])
+        return (mle, 1e-12 * abs(mle) + 1e-15) if np.isfinite(mle) else None
+    if reference is None or reference.error > 1e-4:
+        return None
+    law = reference.marginals[index]
+    share = 1e-9 if reference.quadrature is None else 1e-6 + 10 * reference.error
+    if quantity in ("sd", "var", "precision"):
+        power = {"sd": 1, "var": 2, "precision": -2}[quantity]
+        return (law.sd**power, abs(power) * share * law.sd**power) if law.sd else None
+    peak = reference.mode.point
+    value = (
+        law.mean
+        if quantity == "mean"
+        else law.ppf(0.5)
+        if quantity == "median"
+        else peak and peak[index]
+    )
+    if value is None:
+        return None
+    spread = law.sd or float(np.ptp(law.ppf(np.array([0.25, 0.75]))))
+    return (
+        (float(value), 1e-12 * abs(value) + share * spread) if np.isfinite(value + spread) else None
+    )

@@ -1,0 +1,142 @@
+"""Test a claim over a sweep, and confirm the outcome on the PyMC model."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from bayescheck.analysis.claims.cases import Case, Sweep
+from bayescheck.analysis.claims.claim import NUMBERS, Claim, Outcome, truth
+from bayescheck.analysis.claims.hints import hint
+from bayescheck.analysis.reference import by_quadrature
+from bayescheck.analysis.verdicts import Verdict
+
+CASES = 300
+_CONFIRMED = 3
+
+
+@dataclass(frozen=True)
+class Counterexample:
+    inputs: dict[str, Any]
+    claimed: Any
+    actual: Any
+
+
+@dataclass(frozen=True)
+class Judgement:
+    claim: str
+    verdict: Verdict
+    detail: str
+    tested: int
+    skipped: int
+    failed: int = 0
+    hint: str | None = None
+    counterexample: Counterexample | None = None
+
+
+def judge(claim: Claim, sweep: Sweep, cases: Sequence[Case]) -> Judgement:
+    outcomes = [(case, outcome) for case in cases if (outcome := claim.test(case)) is not None]
+    failing = [(case, outcome) for case, outcome in outcomes if not outcome.holds]
+    passing = [case for case, outcome in outcomes if outcome.holds]
+    counts = len(outcomes), len(cases) - len(outcomes)
+    if not outcomes:
+        detail = f"The {claim.quantity} is undefined in every case, so nothing was tested."
+        return Judgement(claim.text, Verdict.INCONCLUSIVE, detail, *counts)
+    if not failing:
+        spread = passing[:: max(1, len(passing) // (2 * _CONFIRMED))][:_CONFIRMED]
+        if any(_on_model(claim, case) is False for case in spread):
+            detail = "It matches the closed form, but the closed form and the PyMC model differ."
+            return Judgement(claim.text, Verdict.INCONCLUSIVE, detail, *counts)
+        sizes = [case.problem.stats.n for case in passing]
+        detail = (
+            f"It holds in the one case given, with n = {sizes[0]:,.0f}."
+            if len(cases) == 1
+            else f"It holds in all {counts[0]} cases tried, with n from {min(sizes):,.0f} to "
+            f"{max(sizes):,.0f}; {counts[1]} more were skipped as undefined. That is evidence, not proof."
+        )
+        return Judgement(claim.text, Verdict.AGREE, detail, *counts)
+    # A wrong number teaches more than an undefined one.
+    case, outcome = _shrink(claim, sweep, *min(failing, key=lambda pair: not _defined(pair[1])))
+    if _on_model(claim, case) is not True:
+        detail = "It differs from the reference, which the PyMC model could not confirm."
+        return Judgement(claim.text, Verdict.INCONCLUSIVE, detail, *counts, len(failing))
+    detail = f"It fails in {len(failing)} of {counts[0]} cases; the simplest is confirmed on the PyMC model. {outcome.note}"
+    found = hint(claim, [case, *(other for other, _ in failing)], passing)
+    example = Counterexample(_inputs(case, claim), outcome.claimed, outcome.actual)
+    return Judgement(
+        claim.text, Verdict.DISAGREE, detail.strip(), *counts, len(failing), found, example
+    )
+
+
+def _defined(outcome: Outcome) -> bool:
+    return isinstance(outcome.claimed, str) or (
+        abs(outcome.claimed or 0) < float("inf") and outcome.claimed is not None
+    )
+
+
+def _shrink(claim: Claim, sweep: Sweep, case: Case, outcome: Outcome) -> tuple[Case, Outcome]:
+    while True:
+        for other in sorted(sweep.simpler(case), key=lambda other: other.complexity):
+            result = claim.test(other)
+            if result and not result.holds and _defined(result) >= _defined(outcome):
+                case, outcome = other, result
+                break
+        else:
+            return case, outcome
+
+
+def _on_model(claim: Claim, case: Case) -> bool | None:
+    """Whether the PyMC model gives the value that the claim was held to. None if it cannot say."""
+    from bayescheck.analysis import crosscheck
+    from bayescheck.analysis.quadrature import DivergentError
+
+    problem, index = case.problem, claim.index or 0
+    if claim.quantity == "mle":
+        return _peaks_at_mle(case)
+    if problem.closed_form is None:
+        return True  # the reference is itself the model, integrated
+    if not (shape := crosscheck.check_closed_form(problem)).passed:
+        return False if shape.verdict is Verdict.DISAGREE else None
+    if claim.quantity not in NUMBERS or not problem.target.landmarks:
+        return True
+    try:
+        numeric = truth(case, by_quadrature(problem.target), claim.quantity, index)
+    except DivergentError:
+        return None
+    exact = truth(case, case.reference, claim.quantity, index)
+    return None if not (exact and numeric) else abs(exact[0] - numeric[0]) <= 100 * numeric[1]
+
+
+def _peaks_at_mle(case: Case) -> bool:
+    """The kernel is what the model's likelihood is built from; no nearby value may beat the MLE."""
+    import numpy as np
+
+    family, stats = case.problem.family, case.problem.stats
+    best = np.array(family.mle(stats), dtype=float)
+    nearby = best * (
+        1 + 1e-3 * np.vstack([np.zeros(len(best)), np.eye(len(best)), -np.eye(len(best))])
+    )
+    if not case.problem.prior.supports:
+        nearby /= nearby.sum(axis=1, keepdims=True)
+    kept = np.all(
+        [
+            (d.lower <= x) & (x <= d.upper)
+            for d, x in zip(family.domains.values(), nearby.T, strict=False)
+        ],
+        axis=0,
+    )
+    with np.errstate(all="ignore"):
+        heights = family.kernel(stats).log_likelihood(*family.arguments(nearby[kept]))
+    return not (heights > heights[0] + 1e-9 * (1 + abs(heights[0]))).any()
+
+
+def _inputs(case: Case, claim: Claim) -> dict[str, Any]:
+    family = case.problem.family
+    basic = {"n", "k" if "k" in case.scope else "sum_x", *case.numbers, *claim.names, *vars(family)}
+    inputs: dict[str, Any] = {
+        name: int(x) if x == round(x) and abs(x) < 1e15 else x
+        for name, x in case.scope.items()
+        if name in basic or (name.startswith("k") and abs(x) < float("inf"))
+    }
+    if case.observations and "k" not in inputs and "k1" not in inputs:
+        inputs["values"] = [int(x) for x in case.observations]
+    return inputs

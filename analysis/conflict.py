@@ -1,0 +1,78 @@
+"""Whether the prior expected the data.
+
+The measure is the prior predictive probability of a statistic no more probable than the one
+observed (Evans and Moshonov, Bayesian Analysis, 2006), estimated by simulation.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from bayescheck.analysis.prior_draws import draw_prior, prior_marginals
+from bayescheck.analysis.problem import Problem
+from bayescheck.models.columns import Array
+from bayescheck.models.errors import Caveat
+from bayescheck.models.families.gamma import KnownShape
+from bayescheck.models.laws import Law, Marginal, Numbers
+from bayescheck.models.mixture import Mixture
+from bayescheck.models.statistics import Stats
+
+LEVEL = 0.01
+CODE = "prior-data-conflict"
+
+_SIMULATIONS = 20_000
+_NEIGHBOURS = 40
+_TIE = 1.6
+"""Densities within this factor count as tied, so noise cannot single out a flat prior's edge."""
+
+
+def conflicts(problem: Problem) -> Iterator[Caveat]:
+    family, stats = problem.family, problem.stats
+    marginals = prior_marginals(problem)
+    if not stats.n or not any(marginals):
+        return
+    rng = np.random.default_rng(0)  # a property of the data and prior, so not of the run's seed
+    values = draw_prior(problem, marginals, rng, _SIMULATIONS)
+    simulated = family.simulate(stats, rng, *family.arguments(values))
+    for i, (name, law) in enumerate(zip(family.parameter_names, marginals, strict=True)):
+        estimate = family.mle(stats)[i]
+        if law is None or _vague_about(law, estimate):
+            continue
+        theirs, ours = _statistic(problem, simulated, i), float(_statistic(problem, stats, i))
+        if np.isfinite(ours) and tail_probability(theirs, ours, rng) < LEVEL / min(
+            len(marginals), 2
+        ):
+            low, high = law.ppf(np.array([0.025, 0.975]))
+            yield Caveat(
+                CODE,
+                f"The prior puts {name} between {low:.3g} and {high:.3g} (95%), but the data "
+                f"point to {estimate:.3g}; under 1 in {1 / LEVEL:.0f} data sets from this prior "
+                "are as unlikely. Check the prior and its units, or widen it.",
+            )
+            return
+
+
+def tail_probability(simulated: Array, observed: float, rng: np.random.Generator) -> float:
+    """The share of simulated values at which their density is no higher than at `observed`."""
+    if (simulated == np.round(simulated)).all():  # spread counts out, which keeps their density
+        simulated = simulated + rng.uniform(-0.5, 0.5, len(simulated))
+    ordered = np.sort(np.append(simulated[np.isfinite(simulated)], observed))
+    places = np.arange(len(ordered))
+    left, right = np.maximum(places - _NEIGHBOURS, 0), np.minimum(places + _NEIGHBOURS, places[-1])
+    sparseness = (ordered[right] - ordered[left]) / np.maximum(right - left, 1)
+    return float(np.mean(_TIE * sparseness >= sparseness[np.searchsorted(ordered, observed)]))
+
+
+def _statistic(problem: Problem, stats: Stats, index: int) -> Numbers:
+    """The sufficient statistic for one parameter; on the log scale if it measures a size."""
+    family = problem.family
+    if family.parameter_names[index] == "sigma" or isinstance(family, KnownShape):
+        with np.errstate(divide="ignore"):
+            return np.log(family.mle(stats)[index])
+    return stats.total[..., index] if np.ndim(problem.stats.total) else stats.total
+
+
+def _vague_about(law: Marginal, estimate: float) -> bool:
+    """Gamma(0.001, 0.001) expects almost no events at all, yet nobody means it as a belief."""
+    single = isinstance(law, Law) and not isinstance(law, Mixture)
+    return single and law.mean is not None and abs(estimate - law.mean) < (law.sd or 0)

@@ -1,0 +1,1 @@
+"""Estimates for many groups at once."""

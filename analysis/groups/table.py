@@ -1,0 +1,62 @@
+"""A table of groups, before and after smoothing."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from bayescheck.analysis.fit import Estimate
+from bayescheck.analysis.verdicts import Check
+from bayescheck.models.columns import Array
+from bayescheck.models.errors import Caveat
+from bayescheck.models.laws import GroupLaw
+from bayescheck.models.pooled.population import Population
+from bayescheck.models.priors.joint import JointPrior
+
+
+@dataclass(frozen=True)
+class Groups:
+    population: Population
+    x: Array
+    size: Array
+    label: Callable[[int], str]
+
+    @cached_property
+    def raw(self) -> Array:
+        return self.population.raw(self.x, self.size)
+
+    def witnesses(self, count: int) -> tuple[Array, Array]:
+        """A fixed, random sample of the groups that have data."""
+        seen = np.flatnonzero(self.size > 0)
+        chosen = np.random.default_rng(0).choice(seen, min(count, len(seen)), replace=False)
+        return self.x[chosen], self.size[chosen]
+
+    def draw(
+        self, hyperparameters: Array, rng: np.random.Generator, which: list[int] | slice
+    ) -> Array:
+        """One draw of each chosen group's rate for each draw of the hyperparameters."""
+        prior = self.population.prior(hyperparameters[..., :1], hyperparameters[..., 1:2])
+        return self.population.update(prior, self.x[which], self.size[which]).draw(rng)
+
+    def named(self, indices: Sequence[int]) -> str:
+        if len(indices) == len(self.x):
+            return "every group"
+        return f"{len(indices)} groups that include the extremes ({', '.join(map(self.label, indices))})"
+
+
+@dataclass(frozen=True)
+class Smoothed:
+    method: Literal["fixed", "empirical", "hierarchical"]
+    population: Population
+    """With the hyperparameters that the hyperprior named."""
+    rows: Array
+    """Mean, sd, lower and upper, each with one entry a group."""
+    prior: GroupLaw
+    """The population's law; for a hierarchy, the one with the same mean and variance."""
+    checks: Sequence[Check] = ()
+    caveats: Sequence[Caveat] = ()
+    checked: Sequence[int] = ()
+    hyperprior: JointPrior | None = None
+    hyperparameters: Estimate | None = None

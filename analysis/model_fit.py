@@ -1,0 +1,73 @@
+"""Posterior predictive checks: does data simulated from the fit look like the data?"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bayescheck.models.columns import Array, Columns, Kind
+from bayescheck.models.errors import Caveat
+from bayescheck.models.families.categorical import Categorical
+from bayescheck.models.family import Family
+
+LEVEL = 0.003
+
+
+@dataclass(frozen=True)
+class Discrepancy:
+    """One measure, on the data and on a replicate, for each of some posterior draws."""
+
+    name: str
+    description: str
+    observed: Array
+    replicated: Array
+
+    @property
+    def p(self) -> float:
+        """How often the replicate is at least as extreme."""
+        return float(np.mean(self.replicated >= self.observed * (1 - 1e-12)))
+
+
+def discrepancies(family: Family, data: Columns, draws: Array) -> list[Discrepancy]:
+    """None for a handful of rows, or for yes-or-no outcomes and categories, which any
+    probabilities can fit. `draws` are rows of parameter values."""
+    outcomes = family.outcomes(data)
+    binary = (
+        Kind.OUTCOME in family.layouts[0].values() and np.max(data.get("trials", 1), initial=1) <= 1
+    )
+    if len(outcomes) < 5 or binary or isinstance(family, Categorical):
+        return []
+    rng = np.random.default_rng(0)
+    count = int(np.clip(200_000 // len(outcomes), 300, 1000))
+    values = family.arguments(draws[rng.integers(len(draws), size=count), None])
+    replicates = family.sampling(data, *values).rvs((count, len(outcomes)), random_state=rng)
+    both = np.stack([np.broadcast_to(outcomes, replicates.shape), replicates])
+    squares = family.residuals(data, both, *values) ** 2
+    return [
+        Discrepancy("dispersion", "variance, over the model's", *squares.mean(axis=-1)),
+        Discrepancy("outlier", "largest residual, in sds", *np.sqrt(squares.max(axis=-1))),
+    ]
+
+
+def poor_fit(found: list[Discrepancy]) -> list[Caveat]:
+    problems = []
+    for measure in found:
+        size, usual = np.median(measure.observed), np.median(measure.replicated)
+        if measure.name == "outlier" and measure.p < LEVEL:
+            problems.append(
+                f"an outlier lies {size:.3g} sd out, where {usual:.2g} is the usual extreme"
+            )
+        elif measure.name == "dispersion" and measure.p < LEVEL:
+            problems.append(f"they are overdispersed, with {size:.3g} times the model's variance")
+        elif (
+            measure.name == "dispersion"
+            and np.mean(measure.replicated <= measure.observed) < LEVEL / 3
+        ):
+            problems.append(f"they are underdispersed, with {size:.3g} times the model's variance")
+    if not problems:
+        return []
+    message = (
+        f"The model fits these data poorly: {'; '.join(problems)}. The verdict covers the "
+        "computation only, and the interval may mislead. Check the data, or try a model with "
+        "heavier tails or a rate for each group."
+    )
+    return [Caveat("poor-fit", message)]

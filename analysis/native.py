@@ -1,0 +1,94 @@
+"""Call any compiled log density from machine code: in a loop, or as nutpie's callback.
+
+nutpie compiles a callback for each model, which takes seconds and is never cached. Every density
+here has one signature, `(point, inputs) -> (log density, gradient, values)`, so a single callback,
+cached on disk, serves them all through the density's address.
+"""
+
+from typing import Any
+
+import numba
+import numpy as np
+from numba import types
+from numba.extending import intrinsic
+
+from bayescheck.models.columns import Array
+
+_ARGUMENTS = types.UniTuple(types.float64[::1], 2)
+# Arrays of every memory order are passed alike, so "A" (any) stands for them all.
+_RESULTS = types.Tuple([types.Array(types.float64, ndim, "A") for ndim in (0, 1, 1)])
+_DOUBLES = types.CPointer(types.double)
+
+
+def address_of(dispatcher: Any) -> int:
+    """The entry point of a function from PyTensor's Numba backend, compiled if need be."""
+    dispatcher.compile((_ARGUMENTS,))
+    compiled = dispatcher.overloads[(_ARGUMENTS,)]
+    if [out.copy(layout="A") for out in compiled.signature.return_type] != list(_RESULTS):
+        raise TypeError(f"A density returned {compiled.signature.return_type}, not {_RESULTS}.")
+    return int(compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name))
+
+
+def _type_call(_context: Any, address: Any, arguments: Any) -> tuple[Any, Any]:
+    def generate(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+        convention = context.call_conv
+        function_type = convention.get_function_type(_RESULTS, [_ARGUMENTS])
+        function = builder.inttoptr(values[0], function_type.as_pointer())
+        status, results = convention.call_function(
+            builder, function, _RESULTS, [_ARGUMENTS], [values[1]]
+        )
+        with builder.if_then(status.is_error, likely=False):
+            convention.return_status_propagate(builder, status)
+        return results
+
+    return _RESULTS(types.int64, _ARGUMENTS), generate
+
+
+_call = intrinsic(_type_call)
+
+
+def _evaluate(address: int, inputs: Array, points: Array, results: Array) -> None:
+    """Fill each row of `results` with as much of (log density, gradient, values) as it holds."""
+    size = points.shape[1]
+    for i in range(len(points)):
+        log_density, gradient, values = _call(address, (points[i], inputs))
+        results[i, 0] = log_density.item()
+        for j in range(1, results.shape[1]):
+            results[i, j] = gradient[j - 1] if j <= size else values[j - 1 - size]
+
+
+def pack(address: int, centre: Array, scale: Array, inputs: Array) -> Array:
+    """What `log_density_callback` is handed. It works on z, where point = centre + scale * z."""
+    return np.concatenate([[address, len(inputs)], centre, scale, inputs])
+
+
+def _log_density(unsigned_size: int, z: Any, gradient_out: Any, out: Any, packed: Any) -> int:
+    size = np.int64(unsigned_size)
+    point = np.empty(size)
+    for j in range(size):
+        point[j] = packed[2 + j] + packed[2 + size + j] * z[j]
+    inputs = numba.carray(packed, 2 + 2 * size + int(packed[1]))[2 + 2 * size :]
+    try:
+        log_density, gradient, _ = _call(int(packed[0]), (point, inputs))
+    except Exception:
+        return 1
+    total = out[0] = log_density.item()
+    for j in range(size):
+        gradient_out[j] = gradient[j] * packed[2 + size + j]
+        total += gradient_out[j]
+    return 0 if np.isfinite(total) else 1  # nutpie counts a positive code as a divergence
+
+
+def _keep_draw(size: int, _kept: int, z: Any, out: Any, _packed: Any) -> int:
+    for j in range(size):
+        out[j] = z[j]
+    return 0
+
+
+evaluate = numba.njit(cache=True)(_evaluate)
+log_density_callback = numba.cfunc(
+    types.int64(types.uint64, _DOUBLES, _DOUBLES, _DOUBLES, _DOUBLES), cache=True
+)(_log_density)
+keep_draw_callback = numba.cfunc(
+    types.int64(types.uint64, types.uint64, _DOUBLES, _DOUBLES, _DOUBLES), cache=True
+)(_keep_draw)

@@ -1,0 +1,101 @@
+"""Draws from a compiled density, by nutpie's NUTS."""
+
+import os
+from dataclasses import dataclass
+
+import numpy as np
+import nutpie
+from nutpie.compile_pymc import CompiledPyMCModel
+
+from bayescheck.analysis import native
+from bayescheck.analysis.density import Density
+from bayescheck.analysis.mode import Summit
+from bayescheck.analysis.sample import Sample
+from bayescheck.models.columns import Array
+
+CHAINS = 4
+_STATISTICS = {
+    "diverging": "diverging",
+    "energy": "energy",
+    "tree_depth": "depth",
+    "reached_max_treedepth": "maxdepth_reached",
+    "step_size": "step_size",
+    "n_steps": "n_steps",
+    "acceptance_rate": "mean_tree_accept",
+}
+"""ArviZ's names for nutpie's."""
+
+
+@dataclass(frozen=True)
+class Effort:
+    draws: int = 1000
+    tune: int = 400
+    target_accept: float = 0.85
+    correlated: bool = False
+    """Adapt to correlations between parameters too."""
+
+
+def sample(
+    density: Density, summits: list[Summit], rng: np.random.Generator, effort: Effort
+) -> Sample:
+    """Chains start around the summits that hold a fair share of the mass, so R-hat sees them."""
+    log_masses = np.array([s.height + np.log(s.scale).sum() for s in summits])
+    homes = [summits[i] for i in np.argsort(-log_masses) if log_masses[i] > log_masses.max() - 4]
+    centre, scale = homes[0].point, homes[0].scale
+
+    def start(seed: int) -> Array:
+        generator = np.random.default_rng(seed)
+        home = homes[generator.integers(len(homes))]
+        point = home.point + home.scale * generator.uniform(-2, 2, density.size)
+        return np.asarray((point - centre) / scale)
+
+    model = CompiledPyMCModel(
+        compiled_logp_func=native.log_density_callback,
+        compiled_expand_func=native.keep_draw_callback,
+        user_data=native.pack(density.compiled.address, centre, scale, density.inputs),
+        logp_func=density.compiled.function,
+        expand_func=None,
+        initial_point_func=start,
+        n_expanded=density.size,
+        shape_info=(["z"], None, [(density.size,)]),
+        shared_data={},
+        shared_var_keys={},
+        dims={},
+        _n_dim=density.size,
+        _shapes={},
+        _coords={},
+    )
+    # The blocking call would swallow Ctrl-C and return part of the draws.
+    running = nutpie.sample(
+        model,
+        draws=effort.draws,
+        tune=effort.tune,
+        target_accept=effort.target_accept,
+        adaptation="low_rank" if effort.correlated and density.size > 1 else "diag",
+        chains=CHAINS,
+        cores=min(CHAINS, os.cpu_count() or 1),
+        seed=int(rng.integers(1, 2**63)),
+        progress_bar=False,
+        return_raw_trace=True,
+        blocking=False,
+    )
+    try:
+        draws, statistics = running.wait().get_arrow_trace()
+    except KeyboardInterrupt:
+        running.cancel()
+        raise
+    z = np.array([_flat(chain.column("z")) for chain in draws]).reshape(CHAINS, -1, density.size)
+    values = density.values(centre + scale * z[:, effort.tune :])
+    return Sample(
+        values.reshape(CHAINS, effort.draws, -1),
+        {
+            name: np.array([chain.column(column).to_numpy()[effort.tune :] for chain in statistics])
+            for name, column in _STATISTICS.items()
+        },
+    )
+
+
+def _flat(column: object) -> Array:
+    import pyarrow
+
+    return np.asarray(pyarrow.array(column).flatten())

@@ -1,0 +1,174 @@
+"""Every peak of a density in one or two parameters, found by scanning lines.
+
+This is the reference's own search. It shares nothing with `pm.find_MAP` but the density.
+"""
+
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+from scipy.optimize import brentq
+
+from bayescheck.analysis.density import Density
+from bayescheck.models.columns import Array
+from bayescheck.models.laws import Mode
+from bayescheck.models.mixture import TIE
+
+EDGE = 700.0
+"""The free coordinate that stands for a bound: exp(700) is still a float."""
+
+_DISTANCES = 2.0 ** np.arange(-80, 81)
+_LADDER = np.concatenate([-_DISTANCES[::-2], [0], _DISTANCES[::2]])
+_MOST_LADDERS = 12
+_MOST_PEAKS = 50
+
+
+@dataclass(frozen=True)
+class Peak:
+    point: Array
+    height: float
+    """The log density; infinite if it grows without limit towards a bound."""
+    on_edge: bool
+
+
+def find_peaks(density: Density, landmarks: list[Array]) -> list[Peak]:
+    """Highest first. `landmarks` holds, for each axis, free coordinates near which to look."""
+    ladders = [_with_ladders(marks) for marks in landmarks]
+    peaks: list[Peak] = []
+    for others in product(*(_thinned(marks, 3) for marks in landmarks[1:])):
+        start = np.array([0.0, *others])
+        for peak in _line_peaks(density, 0, start, ladders[0]):
+            if density.size > 1:
+                peaks += [
+                    _ascend(density, branch)
+                    for branch in _line_peaks(density, 1, peak.point, ladders[1])
+                ]
+            else:
+                peaks.append(peak)
+    distinct: list[Peak] = []
+    for peak in sorted(peaks, key=lambda peak: -peak.height):
+        if not any(_same(density, peak, other) for other in distinct):
+            distinct.append(peak)
+    return distinct
+
+
+def highest(density: Density, peaks: list[Peak]) -> Mode:
+    """What kind of mode the density has, and where."""
+    if not peaks or (len(peaks) > 1 and peaks[1].height >= peaks[0].height - TIE):
+        return Mode("none")
+    top = peaks[0]
+    if not top.on_edge:
+        steps = np.diag(0.05 * widths(density, top.point).max(axis=0))
+        steps[:, density.curved] = np.minimum(steps[:, density.curved], 0.05)
+        beside = density.log_and_gradient(top.point + np.vstack([steps, -steps]))
+        if ((beside[0] == top.height) & (beside[1] == 0).any(axis=1)).any():
+            return Mode("none")  # a plateau
+    point = []
+    for support, free in zip(density.supports, top.point, strict=True):
+        at_bound = any(support.bounded) and abs(free) == EDGE
+        bound = support.lower if free < 0 else support.upper
+        point.append(float(bound if at_bound else support.to_value(free)))
+    return Mode("boundary" if top.on_edge else "interior", tuple(point))
+
+
+def widths(density: Density, point: Array) -> Array:
+    """How far below (row 0) and above (row 1) the point the log density has fallen by a half."""
+    distances = 2.0 ** np.arange(-100, 101, 2)
+    height = density.log(point)[0]
+    found = np.empty((2, density.size))
+    for (side, sign), axis in product(enumerate((-1, 1)), range(density.size)):
+        drops = height - density.log(density.along(axis, point, point[axis] + sign * distances))
+        i = int(np.argmax(drops > 0.5)) if (drops > 0.5).any() else -1
+        found[side, axis] = distances[i] * np.sqrt(0.5 / np.clip(drops[i], 0.5, 8))
+    return found
+
+
+def _thinned(marks: Array, most: int) -> Array:
+    return marks[np.unique(np.linspace(0, len(marks) - 1, most).astype(int))]
+
+
+def _with_ladders(marks: Array) -> Array:
+    return np.append(marks, _thinned(marks, _MOST_LADDERS)[:, None] + _LADDER)
+
+
+def _line_peaks(density: Density, axis: int, through: Array, places: Array) -> list[Peak]:
+    support = density.supports[axis]
+    places = np.unique(np.clip(places, -EDGE, EDGE) if any(support.bounded) else places)
+    heights, gradients = density.log_and_gradient(density.along(axis, through, places))
+    slopes, finite = gradients[:, axis], np.flatnonzero(np.isfinite(heights))
+    if not len(finite):
+        return []
+    with np.errstate(invalid="ignore"):
+        rises = np.diff(heights)
+    # A peak lies where the slope turns, or where a climb ends in a cliff.
+    turns = (slopes[:-1] > 0) & ((slopes[1:] <= 0) | (rises < -0.01))
+    turns |= (slopes[1:] < 0) & (rises > 0.01)
+    peaks = []
+    for sign, outwards in ((-1, finite[::-1]), (1, finite)):
+        end = outwards[-1]
+        # Rounding ends some densities early, once their value can no longer be told from a bound.
+        reaches_bound = any(support.bounded) and sign * places[end] > 15
+        if not reaches_bound or heights[end] < heights.max() - 1e6:
+            continue
+        tie = TIE + 1e-13 * abs(heights[end])
+        level = outwards[np.flatnonzero(np.abs(heights[outwards] - heights[end]) > tie)]
+        unbounded = sign * slopes[end] > tie and len(level) > 0
+        if unbounded or not len(level) or heights[level[-1]] < heights[end]:
+            point = density.along(axis, through, np.array([sign * EDGE]))[0]
+            peaks.append(Peak(point, np.inf if unbounded else heights[end], True))
+            # Turns on the level stretch before the bound are rounding.
+            last = level[-1] if len(level) else outwards[0]
+            turns[slice(last, None) if sign > 0 else slice(0, last)] = False
+    brackets = np.flatnonzero(turns)
+    for i in brackets[np.argsort(-heights[brackets])][:_MOST_PEAKS]:
+        place = _summit(density, axis, through, places[i], places[i + 1])
+        point = density.along(axis, through, np.array([place]))[0]
+        peaks.append(Peak(point, float(density.log(point)[0]), False))
+    return peaks
+
+
+def _summit(density: Density, axis: int, through: Array, low: float, high: float) -> float:
+    """Zoom in by height, then finish on the slope, which rounding disturbs far less."""
+    point = through.copy()
+
+    def slope(place: float) -> float:
+        point[axis] = place
+        return float(density.log_and_gradient(point)[1][0, axis])
+
+    for _ in range(60):
+        places = np.linspace(low, high, 17)
+        heights, gradients = density.log_and_gradient(density.along(axis, through, places))
+        best = int(heights.argmax())
+        gentle = np.abs(np.diff(np.maximum(heights, -1e300), 2)).max() < 0.01
+        if gentle and gradients[0, axis] > 0 >= gradients[16, axis]:
+            return float(brentq(slope, low, high, xtol=1e-14 * (high - low) + 1e-300, disp=False))
+        low, high = places[max(best - 1, 0)], places[min(best + 1, 16)]
+        if high - low <= 4 * np.spacing(abs(places[best])):
+            break
+    return float(places[best])
+
+
+def _ascend(density: Density, peak: Peak) -> Peak:
+    """Climb one axis at a time, which also works along a kink or a bound."""
+    point, edges = peak.point, [False] * density.size
+    for _ in range(500):
+        before = point
+        for axis in range(density.size):
+            if found := _line_peaks(density, axis, point, point[axis] + _LADDER):
+                peak = min(found, key=lambda other: abs(other.point[axis] - point[axis]))
+                point, edges[axis] = peak.point, peak.on_edge
+        # Settled when a step ten million times the last would stay within the peak.
+        ahead = density.log(np.array([point, point + 1e7 * (point - before)]))
+        if not ahead[1] < ahead[0] - 0.5 or np.allclose(point, before, rtol=1e-15, atol=0):
+            break
+    return Peak(point, peak.height, any(edges))
+
+
+def _same(density: Density, one: Peak, other: Peak) -> bool:
+    if one.on_edge and other.on_edge:
+        edges = [np.where(np.abs(peak.point) == EDGE, peak.point, 0) for peak in (one, other)]
+        return bool((edges[0] == edges[1]).all())
+    if one.on_edge or other.on_edge:
+        return False
+    between = density.log(np.linspace(one.point, other.point, 33))
+    return bool(between.min() > min(one.height, other.height) - 1e-3)

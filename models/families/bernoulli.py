@@ -1,0 +1,65 @@
+"""Successes in trials: p(k | theta) = C(n, k) theta^k (1 - theta)^(n - k).
+
+A Beta(alpha, beta) prior gives the posterior Beta(alpha + k, beta + n - k).
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import betaln
+
+from bayescheck.models import kernels
+from bayescheck.models.columns import Columns, Kind
+from bayescheck.models.family import Family, Frozen, pymc, ratio, scipy_stats
+from bayescheck.models.laws import Beta, Law, Numbers
+from bayescheck.models.statistics import Stats
+from bayescheck.models.support import UNIT
+
+
+@dataclass(frozen=True)
+class Bernoulli(Family):
+    domains = {"theta": UNIT}
+    default_priors = {"theta": "Beta(1, 1)"}
+    layouts = (
+        {"values": Kind.OUTCOME},
+        {"successes": Kind.COUNT, "trials": Kind.COUNT},
+        {"successes": Kind.OUTCOME},
+    )
+
+    def statistics(self, data: Columns) -> Stats:
+        k = self.outcomes(data)
+        if "trials" not in data:
+            return Stats(float(len(k)), float(k.sum()))
+        n = data["trials"]
+        log_choices = -np.log1p(n) - betaln(k + 1, n - k + 1)
+        return Stats(float(n.sum()), float(k.sum()), log_base=float(log_choices.sum()))
+
+    def symbols(self, stats: Stats) -> dict[str, float]:
+        return super().symbols(stats) | {"k": stats.total}
+
+    def mle(self, stats: Stats) -> tuple[Numbers, ...]:
+        return (ratio(stats.total, stats.n),)
+
+    def kernel(self, stats: Stats) -> kernels.Binomial:
+        return kernels.Binomial(stats.total, stats.n - stats.total)
+
+    def update(self, prior: Law, stats: Stats) -> Law | None:
+        if isinstance(prior, Beta):
+            return Beta(prior.alpha + stats.total, prior.beta + (stats.n - stats.total))
+        return None
+
+    def observe(self, data: Columns, *values: kernels.Tensor) -> None:
+        observed = self.outcomes(data).astype("int64")
+        if "trials" in data:
+            pymc().Binomial("y", data["trials"].astype("int64"), *values, observed=observed)
+        else:
+            pymc().Bernoulli("y", *values, observed=observed)
+
+    def sampling(self, data: Columns, *values: Numbers) -> Frozen:
+        return scipy_stats().binom(np.int64(data.get("trials", 1)), *values)
+
+    def predictive(self, law: Beta, data: Columns) -> Frozen:
+        return scipy_stats().betabinom(np.int64(data.get("trials", 1)), law.alpha, law.beta)
+
+    def simulate(self, like: Stats, rng: np.random.Generator, *values: Numbers) -> Stats:
+        return Stats(like.n, 1.0 * rng.binomial(int(like.n), *values))

@@ -1,0 +1,120 @@
+"""Draws from K categories: p(counts | theta) is proportional to the product of theta[i]^counts[i].
+
+A Dirichlet(a) prior gives the posterior Dirichlet(a + counts), whose marginals are Betas.
+The data are one count for each category. `Categorical` stands for the sequence of draws and
+`Multinomial` for the counts alone, so their evidence differs by the number of orderings.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import gammaln, xlogy
+
+from bayescheck.models import kernels
+from bayescheck.models.columns import Array, Columns, Kind
+from bayescheck.models.errors import InputError
+from bayescheck.models.family import ClosedForm, Family, Frozen, pymc, ratio, scipy_stats
+from bayescheck.models.laws import Beta, Mode, Numbers
+from bayescheck.models.priors.joint import Dirichlet, JointPrior
+from bayescheck.models.statistics import Stats
+from bayescheck.models.support import UNIT
+
+MAX_CATEGORIES = 200
+
+
+@dataclass(frozen=True)
+class Categorical(Family):
+    categories: tuple[str, ...]
+    domains = {"theta": UNIT}
+    layouts = ({"values": Kind.COUNT},)
+
+    def __post_init__(self) -> None:
+        if not 2 <= len(self.categories) <= MAX_CATEGORIES:
+            raise InputError(
+                f"There are {len(self.categories):,} categories; 2 to {MAX_CATEGORIES} are needed. "
+                "Name any that the data lack with --categories."
+            )
+
+    @property
+    def default_priors(self) -> dict[str, str]:  # type: ignore[override]
+        return {"theta": f"Dirichlet({[1] * len(self.categories)})"}
+
+    @property
+    def parameter_names(self) -> tuple[str, ...]:
+        return tuple(f"theta[{label}]" for label in self.categories)
+
+    def arguments(self, values: Array) -> tuple[Numbers, ...]:
+        return (values,)
+
+    def statistics(self, data: Columns) -> Stats:
+        return Stats(float(data["values"].sum()), data["values"])
+
+    def symbols(self, stats: Stats) -> dict[str, float]:
+        return {"n": stats.n} | {f"k{i + 1}": float(k) for i, k in enumerate(stats.total)}
+
+    def mle(self, stats: Stats) -> tuple[Numbers, ...]:
+        return tuple(np.moveaxis(ratio(stats.total, stats.n), -1, 0))
+
+    def kernel(self, stats: Stats) -> kernels.Multinomial:
+        return kernels.Multinomial(stats.total + np.zeros(len(self.categories)))
+
+    def closed_form(self, prior: JointPrior, stats: Stats) -> ClosedForm:
+        if not isinstance(prior, Dirichlet) or prior.size != len(self.categories):
+            raise InputError(
+                f"The prior must be a Dirichlet with one number for each of the "
+                f"{len(self.categories)} categories: {', '.join(self.categories)}."
+            )
+        a = prior.a + stats.total
+        log_normaliser = _log_beta(a)
+        return ClosedForm(
+            str(Dirichlet(a, len(a))).removeprefix("theta ~ "),
+            tuple(Beta(float(x), float(np.delete(a, i).sum())) for i, x in enumerate(a)),
+            _mode(a),
+            lambda values: xlogy(a - 1, values).sum(axis=-1) - log_normaliser,
+            log_normaliser - _log_beta(prior.a),
+            a,
+        )
+
+    def observe(self, data: Columns, *values: kernels.Tensor) -> None:
+        counts = data["values"].astype("int64")
+        pymc().Multinomial("y", counts.sum(), *values, observed=counts)
+
+    def sampling(self, data: Columns, *values: Numbers) -> Frozen:
+        return scipy_stats().multinomial(int(data["values"].sum()), *values)
+
+    def log_likelihoods(self, data: Columns, *values: Numbers) -> Array:
+        return super().log_likelihoods(data, *values) - _log_orderings(data["values"])
+
+    def predictive(self, law: Array, data: Columns) -> Frozen:
+        return scipy_stats().dirichlet_multinomial(law, int(data.get("trials", 1)))
+
+    def simulate(self, like: Stats, rng: np.random.Generator, *values: Numbers) -> Stats:
+        return Stats(like.n, 1.0 * rng.multinomial(int(like.n), *values))
+
+
+@dataclass(frozen=True)
+class Multinomial(Categorical):
+    def log_base(self, stats: Stats) -> float:
+        return _log_orderings(stats.total)
+
+    def log_likelihoods(self, data: Columns, *values: Numbers) -> Array:
+        return Family.log_likelihoods(self, data, *values)
+
+
+def _log_beta(a: Array) -> float:
+    return float(gammaln(a).sum() - gammaln(a.sum()))
+
+
+def _log_orderings(counts: Array) -> float:
+    return float(gammaln(counts.sum() + 1) - gammaln(counts + 1).sum())
+
+
+def _mode(a: Array) -> Mode:
+    if len(a) == 2:
+        mode = Beta(a[0], a[1]).mode
+        return Mode(mode.kind, mode.point and (mode.point[0], 1 - mode.point[0]))
+    if a.min() < 1 or a.max() == 1:  # infinite over a whole face, or flat
+        return Mode("none")
+    return Mode(
+        "interior" if a.min() > 1 else "boundary", tuple(((a - 1) / (a - 1).sum()).tolist())
+    )

@@ -1,0 +1,64 @@
+"""Positive values of known shape s: p(x | rate) = rate^s x^(s - 1) exp(-rate x) / Gamma(s).
+
+A Gamma(alpha, beta) prior gives the posterior Gamma(alpha + n s, beta + sum x).
+The exponential distribution has s = 1.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import gammaln
+
+from bayescheck.models import kernels
+from bayescheck.models.columns import Columns, Kind
+from bayescheck.models.family import Family, Frozen, pymc, ratio, scipy_stats
+from bayescheck.models.laws import Gamma, Law, Numbers
+from bayescheck.models.statistics import Stats
+from bayescheck.models.support import POSITIVE
+
+
+@dataclass(frozen=True)
+class KnownShape(Family):
+    shape: float
+    domains = {"rate": POSITIVE}
+    default_priors = {"rate": "PowerLaw(-1)"}  # Jeffreys' prior, the same in any units
+    layouts = ({"values": Kind.POSITIVE},)
+    enough_data = "at least one value above 0"
+
+    def statistics(self, data: Columns) -> Stats:
+        x = data["values"]
+        powers = (self.shape - 1) * np.log(x).sum() if self.shape != 1 else 0
+        log_base = float(powers - len(x) * gammaln(self.shape))
+        return Stats(float(len(x)), float(x.sum()), log_base=log_base)
+
+    def mle(self, stats: Stats) -> tuple[Numbers, ...]:
+        return (ratio(stats.n * self.shape, stats.total),)
+
+    def kernel(self, stats: Stats) -> kernels.Rate:
+        return kernels.Rate(stats.n * self.shape, stats.total)
+
+    def update(self, prior: Law, stats: Stats) -> Law | None:
+        if isinstance(prior, Gamma):
+            return Gamma(prior.alpha + stats.n * self.shape, prior.beta + stats.total)
+        return None
+
+    def observe(self, data: Columns, *values: kernels.Tensor) -> None:
+        pymc().Gamma("y", self.shape, *values, observed=data["values"])
+
+    def sampling(self, data: Columns, *values: Numbers) -> Frozen:
+        return scipy_stats().gamma(self.shape, scale=1 / values[0])
+
+    def predictive(self, law: Gamma, data: Columns) -> Frozen:
+        return scipy_stats().betaprime(self.shape, law.alpha, scale=law.beta)
+
+    def simulate(self, like: Stats, rng: np.random.Generator, *values: Numbers) -> Stats:
+        return Stats(like.n, rng.gamma(like.n * self.shape, 1 / np.maximum(values[0], 1e-100)))
+
+
+@dataclass(frozen=True)
+class Exponential(KnownShape):
+    shape: float = 1.0
+    layouts = ({"values": Kind.NON_NEGATIVE},)
+
+    def observe(self, data: Columns, *values: kernels.Tensor) -> None:
+        pymc().Exponential("y", *values, observed=data["values"])

@@ -1,0 +1,75 @@
+"""Positive values whose logs are Normal(mu, sigma). Each Normal family applies to the logs."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from bayescheck.models.columns import Array, Columns, Kind
+from bayescheck.models.families.measurements import Measurements
+from bayescheck.models.families.normal import Normal
+from bayescheck.models.families.normal_mean import NormalMean
+from bayescheck.models.families.normal_scale import NormalScale
+from bayescheck.models.family import Frozen, pymc, scipy_stats
+from bayescheck.models.kernels import Tensor
+from bayescheck.models.laws import Numbers
+from bayescheck.models.statistics import Stats
+
+
+class OfLogs(Measurements):
+    layouts = ({"values": Kind.POSITIVE},)
+
+    def statistics(self, data: Columns) -> Stats:
+        stats = super().statistics({"values": np.log(data["values"])})
+        return replace(stats, log_base=stats.log_base - stats.total)
+
+    def symbols(self, stats: Stats) -> dict[str, float]:
+        return {name.replace("_x", "_log_x"): x for name, x in super().symbols(stats).items()}
+
+    def residuals(self, data: Columns, outcomes: Array, *values: Numbers) -> Array:
+        return super().residuals(data, np.log(outcomes), *values)
+
+    def observe(self, data: Columns, *values: Tensor) -> None:
+        pymc().LogNormal("y", *self.mu_and_sigma(*values), observed=data["values"])
+
+    def sampling(self, data: Columns, *values: Numbers) -> Frozen:
+        mu, sigma = self.mu_and_sigma(*values)
+        return scipy_stats().lognorm(sigma, scale=np.exp(mu))
+
+    def predictive(self, law: Any, data: Columns) -> Frozen:
+        logs = super().predictive(law, data)  # type: ignore[safe-super]
+
+        class Exponentiated(scipy_stats().rv_continuous):  # type: ignore[misc]
+            def _logpdf(self, x: Numbers) -> Numbers:
+                return logs.logpdf(np.log(x)) - np.log(x)
+
+            def _pdf(self, x: Numbers) -> Numbers:
+                return np.exp(self._logpdf(x))
+
+            def _cdf(self, x: Numbers) -> Numbers:
+                return logs.cdf(np.log(x))
+
+            def _ppf(self, p: Numbers) -> Numbers:
+                return np.exp(logs.ppf(p))
+
+            def _stats(self) -> tuple[float, float, None, None]:
+                return np.inf, np.inf, None, None  # exp of a Student-t has no moments
+
+        if logs.dist.name == "norm":
+            return scipy_stats().lognorm(logs.std(), scale=np.exp(logs.mean()))
+        return Exponentiated(a=0)()
+
+
+@dataclass(frozen=True)
+class LogNormal(OfLogs, Normal):
+    pass
+
+
+@dataclass(frozen=True)
+class LogNormalMean(OfLogs, NormalMean):
+    pass
+
+
+@dataclass(frozen=True)
+class LogNormalScale(OfLogs, NormalScale):
+    pass

@@ -1,0 +1,72 @@
+"""Failures before success number `size`: p(x | theta) = C(x + size - 1, x) theta^size (1 - theta)^x.
+
+A Beta(alpha, beta) prior gives the posterior Beta(alpha + n size, beta + failures).
+As in PyMC, a geometric observation counts the trials up to and including the first success.
+"""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+from scipy.special import betaln
+
+from bayescheck.models import kernels
+from bayescheck.models.columns import Columns, Kind
+from bayescheck.models.family import Family, Frozen, pymc, ratio, scipy_stats
+from bayescheck.models.laws import Beta, Law, Numbers
+from bayescheck.models.statistics import Stats
+from bayescheck.models.support import UNIT
+
+
+@dataclass(frozen=True)
+class NegativeBinomial(Family):
+    size: float
+    domains = {"theta": UNIT}
+    default_priors = {"theta": "Beta(1, 1)"}
+    layouts = ({"values": Kind.COUNT},)
+    smallest: ClassVar[int] = 0
+
+    def statistics(self, data: Columns) -> Stats:
+        failures = data["values"] - self.smallest
+        log_choices = -np.log(failures + self.size) - betaln(failures + 1, self.size)
+        n = float(len(failures))
+        return Stats(n, float(data["values"].sum()), log_base=float(log_choices.sum()))
+
+    def mle(self, stats: Stats) -> tuple[Numbers, ...]:
+        return (ratio(stats.n * self.size, stats.n * (self.size - self.smallest) + stats.total),)
+
+    def kernel(self, stats: Stats) -> kernels.Binomial:
+        return kernels.Binomial(stats.n * self.size, stats.total - stats.n * self.smallest)
+
+    def update(self, prior: Law, stats: Stats) -> Law | None:
+        if isinstance(prior, Beta):
+            failures = stats.total - stats.n * self.smallest
+            return Beta(prior.alpha + stats.n * self.size, prior.beta + failures)
+        return None
+
+    def observe(self, data: Columns, *values: kernels.Tensor) -> None:
+        observed = data["values"].astype("int64")
+        pymc().NegativeBinomial("y", n=self.size, p=values[0], observed=observed)
+
+    def sampling(self, data: Columns, *values: Numbers) -> Frozen:
+        return scipy_stats().nbinom(self.size, *values, loc=self.smallest)
+
+    def predictive(self, law: Beta, data: Columns) -> Frozen:
+        if self.size % 1:
+            return None  # SciPy's takes whole sizes only
+        return scipy_stats().betanbinom(self.size, law.alpha, law.beta, loc=self.smallest)
+
+    def simulate(self, like: Stats, rng: np.random.Generator, *values: Numbers) -> Stats:
+        odds = (1 - values[0]) / np.maximum(values[0], 1e-100)
+        failures = rng.poisson(np.minimum(rng.gamma(like.n * self.size, odds), 1e18))
+        return Stats(like.n, failures + like.n * self.smallest)
+
+
+@dataclass(frozen=True)
+class Geometric(NegativeBinomial):
+    size: float = 1.0
+    layouts = ({"values": Kind.POSITIVE_COUNT},)
+    smallest = 1
+
+    def observe(self, data: Columns, *values: kernels.Tensor) -> None:
+        pymc().Geometric("y", *values, observed=data["values"].astype("int64"))

@@ -1,0 +1,79 @@
+"""Normal data with mu and sigma both unknown.
+
+A NormalInverseGamma(m, lam, alpha, beta) prior gives a NormalInverseGamma posterior with
+(lam m + sum x) / (lam + n), lam + n, alpha + n / 2, and
+beta + ss / 2 + lam n (mean x - m)^2 / (2 (lam + n)), where ss = sum (x - mean x)^2.
+A flat prior on mu is the case lam = 0, with alpha a half lower.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bayescheck.models import kernels, laws
+from bayescheck.models.columns import Array, Columns
+from bayescheck.models.families.measurements import Measurements
+from bayescheck.models.families.normal_scale import conjugate_for_sigma
+from bayescheck.models.family import ClosedForm, Frozen, ratio, scipy_stats
+from bayescheck.models.laws import Numbers
+from bayescheck.models.priors.joint import JointPrior, NormalInverseGamma, Separate
+from bayescheck.models.statistics import Stats
+from bayescheck.models.support import POSITIVE, REAL
+
+
+@dataclass(frozen=True)
+class Normal(Measurements):
+    domains = {"mu": REAL, "sigma": POSITIVE}
+    default_priors = {"mu": "Flat()", "sigma": "PowerLaw(-1)"}
+    enough_data = "at least two different values"
+
+    def mu_and_sigma(self, *values: Numbers) -> tuple[Numbers, Numbers]:
+        return values[0], values[1]
+
+    def mle(self, stats: Stats) -> tuple[Numbers, ...]:
+        return ratio(stats.total, stats.n), ratio(stats.squares, stats.n) ** 0.5
+
+    def kernel(self, stats: Stats) -> kernels.LocationScale:
+        return kernels.LocationScale(stats.mean, kernels.Scale(stats.n, stats.squares))
+
+    def closed_form(self, prior: JointPrior, stats: Stats) -> ClosedForm | None:
+        if isinstance(prior, NormalInverseGamma):
+            old, scale = prior, laws.RootInverseGamma(prior.alpha, prior.beta)
+        elif (
+            isinstance(prior, Separate)
+            and prior.priors[0].law == laws.Normal(0.0, np.inf)
+            and (found := conjugate_for_sigma(prior.priors[1].law))
+        ):
+            old, scale = NormalInverseGamma(0.0, 0.0, found.alpha - 0.5, found.beta), found
+        else:
+            return None
+        lam = old.lam + stats.n
+        misfit = ratio(old.lam * stats.n * (stats.mean - old.mu) ** 2, lam)
+        new = NormalInverseGamma(
+            float(ratio(old.lam * old.mu + stats.total, lam)),
+            lam,
+            old.alpha + stats.n / 2,
+            float(old.beta + (stats.squares + misfit) / 2),
+        )
+        if not (new.lam > 0 and new.alpha > 0 and new.beta > 0):
+            raise self.improper(prior)
+        sigma = laws.RootInverseGamma(new.alpha, new.beta)
+        mu = laws.StudentT(2 * new.alpha, new.mu, (new.beta / new.alpha / new.lam) ** 0.5)
+
+        def log_density(values: Array) -> Array:
+            location = laws.Normal(new.mu, values[:, 1] / new.lam**0.5)
+            return np.asarray(location.logpdf(values[:, 0]) + sigma.logpdf(values[:, 1]))
+
+        peak = new.mu, (new.beta / (new.alpha + 1)) ** 0.5
+        log_prior = scale.logpdf(peak[1])
+        if old.lam:
+            log_prior += laws.Normal(old.mu, peak[1] / old.lam**0.5).logpdf(peak[0])
+        evidence = (
+            self.kernel(stats).log_likelihood(*peak) + log_prior - log_density(np.array([peak]))
+        )
+        mode = laws.Mode("interior", peak)
+        return ClosedForm(str(new), (mu, sigma), mode, log_density, float(evidence[0]), new)
+
+    def predictive(self, law: NormalInverseGamma, data: Columns) -> Frozen:
+        scale = (law.beta / law.alpha * (1 + 1 / law.lam)) ** 0.5
+        return scipy_stats().t(2 * law.alpha, law.mu, scale)

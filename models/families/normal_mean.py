@@ -1,0 +1,47 @@
+"""The mean of Normal data whose sigma is known.
+
+A Normal(m, tau) prior gives a Normal posterior with precision 1 / tau^2 + n / sigma^2, centred on
+the precision-weighted average of m and the sample mean.
+"""
+
+from dataclasses import dataclass
+from math import hypot, inf, log
+
+from bayescheck.models import kernels
+from bayescheck.models.columns import Columns
+from bayescheck.models.families.measurements import Measurements
+from bayescheck.models.family import Frozen, ratio, scipy_stats
+from bayescheck.models.laws import Law, Normal, Numbers
+from bayescheck.models.statistics import Stats
+from bayescheck.models.support import REAL
+
+
+@dataclass(frozen=True)
+class NormalMean(Measurements):
+    sigma: Numbers
+    domains = {"mu": REAL}
+    default_priors = {"mu": "Flat()"}
+
+    def mu_and_sigma(self, *values: Numbers) -> tuple[Numbers, Numbers]:
+        return values[0], self.sigma
+
+    def log_base(self, stats: Stats) -> float:
+        return float(stats.log_base - stats.n * log(self.sigma) - stats.squares / self.sigma**2 / 2)
+
+    def mle(self, stats: Stats) -> tuple[Numbers, ...]:
+        return (ratio(stats.total, stats.n),)
+
+    def kernel(self, stats: Stats) -> kernels.Location:
+        return kernels.Location(stats.mean, stats.n / self.sigma**2)
+
+    def update(self, prior: Law, stats: Stats) -> Law | None:
+        if not isinstance(prior, Normal):
+            return None
+        before, gained = prior.sigma**-2, stats.n / self.sigma**2
+        if before + gained == 0:
+            return Normal(0.0, inf)
+        mean = (before * prior.mu + gained * stats.mean) / (before + gained)
+        return Normal(mean, (before + gained) ** -0.5)
+
+    def predictive(self, law: Normal, data: Columns) -> Frozen:
+        return scipy_stats().norm(law.mu, hypot(law.sigma, self.sigma))

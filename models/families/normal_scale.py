@@ -1,0 +1,49 @@
+"""The sigma of Normal data whose mean mu is known.
+
+sigma^2 ~ InverseGamma(alpha, beta) gives the posterior
+sigma^2 ~ InverseGamma(alpha + n / 2, beta + sum (x - mu)^2 / 2).
+"""
+
+from dataclasses import dataclass
+
+from bayescheck.models import kernels
+from bayescheck.models.columns import Columns
+from bayescheck.models.families.measurements import Measurements
+from bayescheck.models.family import Frozen, ratio, scipy_stats
+from bayescheck.models.laws import Gamma, Law, Numbers, RootInverseGamma
+from bayescheck.models.statistics import Stats
+from bayescheck.models.support import POSITIVE
+
+
+def conjugate_for_sigma(prior: Law | None) -> RootInverseGamma | None:
+    if isinstance(prior, Gamma) and prior.beta == 0:  # a power of sigma
+        return RootInverseGamma(-prior.alpha / 2, 0.0)
+    return prior if isinstance(prior, RootInverseGamma) else None
+
+
+@dataclass(frozen=True)
+class NormalScale(Measurements):
+    mu: float
+    domains = {"sigma": POSITIVE}
+    default_priors = {"sigma": "PowerLaw(-1)"}
+    enough_data = "at least one value other than mu"
+
+    def mu_and_sigma(self, *values: Numbers) -> tuple[Numbers, Numbers]:
+        return self.mu, values[0]
+
+    def _squares(self, stats: Stats) -> Numbers:
+        return stats.squares + stats.n * (stats.mean - self.mu) ** 2
+
+    def mle(self, stats: Stats) -> tuple[Numbers, ...]:
+        return (ratio(self._squares(stats), stats.n) ** 0.5,)
+
+    def kernel(self, stats: Stats) -> kernels.Scale:
+        return kernels.Scale(stats.n, self._squares(stats))
+
+    def update(self, prior: Law, stats: Stats) -> Law | None:
+        if (law := conjugate_for_sigma(prior)) is None:
+            return None
+        return RootInverseGamma(law.alpha + stats.n / 2, law.beta + self._squares(stats) / 2)
+
+    def predictive(self, law: RootInverseGamma, data: Columns) -> Frozen:
+        return scipy_stats().t(2 * law.alpha, self.mu, (law.beta / law.alpha) ** 0.5)

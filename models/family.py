@@ -1,0 +1,168 @@
+"""What every family of observations states, and the conjugate machinery that they share."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+from scipy.special import log_softmax, logsumexp
+
+from bayescheck.models.columns import Array, Columns, Kind
+from bayescheck.models.errors import InputError
+from bayescheck.models.kernels import Kernel, Tensor
+from bayescheck.models.laws import Law, Marginal, Mode, Numbers
+from bayescheck.models.mixture import Mixture
+from bayescheck.models.priors.joint import JointPrior, Separate
+from bayescheck.models.statistics import Stats
+from bayescheck.models.support import Support
+
+type Frozen = Any
+"""A frozen `scipy.stats` distribution."""
+
+
+@dataclass(frozen=True)
+class ClosedForm:
+    """A posterior from a conjugate update."""
+
+    text: str
+    marginals: tuple[Marginal, ...]
+    mode: Mode
+    log_density: Callable[[Array], Array]
+    """The joint log density of each row of parameter values."""
+    log_evidence: float
+    """Without the family's `log_base`. Under an improper prior, relative to its kernel."""
+    law: Any
+    """What `Family.predictive` takes."""
+
+
+@dataclass(frozen=True)
+class Family(ABC):
+    """Fields are the known constants, such as a Normal's sigma. Parameter values are passed in
+    the order of `domains`."""
+
+    domains: ClassVar[Mapping[str, Support]]
+    default_priors: ClassVar[Mapping[str, str]]
+    layouts: ClassVar[tuple[Mapping[str, Kind], ...]]
+    """The sets of columns that can hold the data."""
+    enough_data: ClassVar[str] = "at least one observation"
+    """What makes the posterior proper under the default prior."""
+
+    @abstractmethod
+    def statistics(self, data: Columns) -> Stats: ...
+    @abstractmethod
+    def mle(self, stats: Stats) -> tuple[Numbers, ...]:
+        """NaN or infinite where there is none."""
+
+    @abstractmethod
+    def kernel(self, stats: Stats) -> Kernel: ...
+    @abstractmethod
+    def observe(self, data: Columns, *values: Tensor) -> None:
+        """Add the likelihood of the raw observations to the enclosing PyMC model."""
+
+    @abstractmethod
+    def sampling(self, data: Columns, *values: Numbers) -> Frozen:
+        """SciPy's distribution of `outcomes(data)`."""
+
+    @abstractmethod
+    def predictive(self, law: Any, data: Columns) -> Frozen:
+        """`sampling` averaged over a conjugate law."""
+
+    @abstractmethod
+    def simulate(self, like: Stats, rng: np.random.Generator, *values: Numbers) -> Stats:
+        """Statistics of new data of the same size, at a cost that does not grow with it."""
+
+    def update(self, prior: Law, stats: Stats) -> Law | None:
+        """The posterior, if the prior is conjugate."""
+        return None
+
+    @property
+    def parameter_names(self) -> tuple[str, ...]:
+        return tuple(self.domains)
+
+    def log_base(self, stats: Stats) -> float:
+        """The part of the log likelihood that the kernel leaves out."""
+        return stats.log_base
+
+    def outcomes(self, data: Columns) -> Array:
+        return data["values" if "values" in data else "successes"]
+
+    def log_likelihoods(self, data: Columns, *values: Numbers) -> Array:
+        """SciPy's, observation by observation: the witness that the kernel is held to."""
+        return log_probability(self.sampling(data, *values), self.outcomes(data))
+
+    def residuals(self, data: Columns, outcomes: Array, *values: Numbers) -> Array:
+        """How many sds each outcome lies from its expected value."""
+        mean, variance = self.sampling(data, *values).stats()
+        return np.nan_to_num(ratio(outcomes - mean, np.sqrt(variance)))
+
+    def arguments(self, values: Array) -> tuple[Numbers, ...]:
+        """Parameter values along the last axis, as this family's methods take them."""
+        return tuple(np.moveaxis(values, -1, 0))
+
+    def symbols(self, stats: Stats) -> dict[str, float]:
+        """What a claim's formula may name."""
+        mean = stats.total / stats.n if stats.n else np.nan
+        return {"n": stats.n, "sum_x": stats.total, "mean_x": mean, **vars(self)}
+
+    def closed_form(self, prior: JointPrior, stats: Stats) -> ClosedForm | None:
+        if not isinstance(prior, Separate) or (law := prior.priors[0].law) is None:
+            return None
+        mixture = law if isinstance(law, Mixture) else Mixture((0.0,), (law,))
+        updated = [self.update(part, stats) for part in mixture.laws]
+        posteriors = tuple(part for part in updated if part is not None)
+        if len(posteriors) < len(updated):
+            return None
+        if not all(part.proper for part in posteriors):
+            raise self.improper(prior)
+        kernel = self.kernel(stats)
+        # Bayes' rule solved for the evidence, which holds at any one value of the parameter.
+        evidences = [
+            weight + kernel.log_likelihood(x := new.typical) + old.logpdf(x) - new.logpdf(x)
+            for weight, old, new in zip(mixture.log_weights, mixture.laws, posteriors, strict=True)
+        ]
+        posterior, evidence = posteriors[0], evidences[0]
+        if len(posteriors) > 1:
+            posterior = Mixture(tuple(log_softmax(evidences)), posteriors)
+            evidence = logsumexp(evidences)
+        return ClosedForm(
+            str(posterior),
+            (posterior,),
+            posterior.mode,
+            lambda values: posterior.logpdf(values[:, 0]),
+            float(evidence),
+            posterior,
+        )
+
+    def improper(self, prior: JointPrior) -> "ImproperError":
+        return ImproperError(
+            f"The posterior is improper: with these data and the prior {prior}, its density has "
+            f"no finite integral. Give a proper prior, or more data ({self.enough_data})."
+        )
+
+
+class ImproperError(InputError):
+    """The posterior has no finite integral."""
+
+
+def log_probability(law: Frozen, x: Array) -> Array:
+    discrete = hasattr(getattr(law, "dist", law), "pmf")
+    return np.asarray(law.logpmf(x) if discrete else law.logpdf(x))
+
+
+def ratio(top: Numbers, bottom: Numbers) -> Numbers:
+    with np.errstate(all="ignore"):
+        return np.divide(top, bottom)
+
+
+def scipy_stats() -> Any:
+    """`scipy.stats`, imported on first use: it takes longer than a whole unchecked fit."""
+    import scipy.stats
+
+    return scipy.stats
+
+
+def pymc() -> Any:
+    import pymc
+
+    return pymc

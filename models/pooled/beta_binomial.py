@@ -1,0 +1,93 @@
+"""Successes in trials, with rates from Beta(mean c, (1 - mean) c), where spread = 1 / sqrt(c)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bayescheck.models.columns import Array, Columns, Kind
+from bayescheck.models.families.bernoulli import Bernoulli
+from bayescheck.models.family import Family, Frozen, pymc, scipy_stats
+from bayescheck.models.kernels import Binomial, Tensor
+from bayescheck.models.laws import Beta, Numbers
+from bayescheck.models.pooled.histogram import Histogram
+from bayescheck.models.pooled.population import Population
+from bayescheck.models.support import POSITIVE, UNIT
+
+
+@dataclass(frozen=True)
+class _Likelihood:
+    """The binomial likelihood of the pooled counts, plus what the spread adds to it."""
+
+    pooled: Binomial
+    successes: Histogram
+    failures: Histogram
+    trials: Histogram
+    by_shape: bool
+
+    @property
+    def anchor(self) -> tuple[Numbers, ...]:
+        (mean,) = self.pooled.anchor
+        return (
+            (10 * mean, 10 * (1 - mean))
+            if self.by_shape
+            else (mean, 0.3 * min(mean, 1 - mean) ** 0.5)
+        )
+
+    def centred(self, *values: Tensor) -> Tensor:
+        import pytensor.tensor as pt
+
+        from bayescheck.models.transforms import logit
+
+        if self.by_shape:
+            log_odds, log_c = pt.log(values[0]) - pt.log(values[1]), pt.log(values[0] + values[1])
+        else:
+            log_odds, log_c = logit(values[0]), -2 * pt.log(values[1])
+        return (
+            self.pooled.centred(pt.sigmoid(log_odds))
+            + self.successes.rising(log_c - pt.softplus(-log_odds))
+            + self.failures.rising(log_c - pt.softplus(log_odds))
+            - self.trials.rising(log_c)
+        )
+
+
+@dataclass(frozen=True)
+class BetaBinomial(Population):
+    law = Beta
+    fields = ("successes", "trials")
+    layouts = ({"successes": Kind.COUNT, "trials": Kind.COUNT}, {"successes": Kind.OUTCOME})
+    mean_and_spread = {"mean": UNIT, "spread": POSITIVE}
+    family = Bernoulli()
+
+    def addends(self, rows: Columns) -> Columns:
+        return {"x": rows["successes"], "size": rows.get("trials", np.ones(len(rows["successes"])))}
+
+    def default_hyperpriors(self, x: Array, size: Array) -> dict[str, str]:
+        return {"mean": "Uniform(0, 1)", "spread": "HalfNormal(0.5)"}
+
+    def likelihood(self, x: Array, size: Array) -> _Likelihood:
+        pooled = Binomial(float(x.sum()), float((size - x).sum()))
+        return _Likelihood(
+            pooled, Histogram.of(x), Histogram.of(size - x), Histogram.of(size), self.by_shape
+        )
+
+    def prior(self, first: Numbers, second: Numbers) -> Beta:
+        return (
+            Beta(first, second)
+            if self.by_shape
+            else Beta(first / second**2, (1 - first) / second**2)
+        )
+
+    def update(self, prior: Beta, x: Numbers, size: Numbers) -> Beta:
+        return Beta(prior.alpha + x, prior.beta + (size - x))
+
+    def marginal(self, prior: Beta, size: Array) -> Frozen:
+        return scipy_stats().betabinom(size.astype("int64"), prior.alpha, prior.beta)
+
+    def as_family(self, x: Array, size: Array) -> tuple[Family, Columns]:
+        return self.family, {"successes": x, "trials": size}
+
+    def observe(self, x: Array, size: Array, first: Tensor, second: Tensor) -> None:
+        prior = self.prior(first, second)
+        pymc().BetaBinomial(
+            "y", size.astype("int64"), prior.alpha, prior.beta, observed=x.astype("int64")
+        )

@@ -1,0 +1,83 @@
+"""Counts over an exposure, with rates from a Gamma whose sd is spread times its mean."""
+
+from dataclasses import dataclass
+from math import log
+
+import numpy as np
+
+from bayescheck.models.columns import Array, Columns, Kind
+from bayescheck.models.families.poisson import Poisson
+from bayescheck.models.family import Family, Frozen, pymc
+from bayescheck.models.kernels import Tensor
+from bayescheck.models.laws import Gamma, Numbers
+from bayescheck.models.pooled.histogram import Histogram
+from bayescheck.models.pooled.population import Population
+from bayescheck.models.support import POSITIVE
+
+
+@dataclass(frozen=True)
+class _Likelihood:
+    pooled_rate: float
+    counts: Histogram
+    exposures: Histogram
+    """Weighted by groups, and by their counts."""
+    by_shape: bool
+
+    @property
+    def anchor(self) -> tuple[Numbers, ...]:
+        return (2.0, 2 / self.pooled_rate) if self.by_shape else (self.pooled_rate, 0.5)
+
+    def centred(self, *values: Tensor) -> Tensor:
+        import pytensor.tensor as pt
+
+        first, second = map(pt.log, values)
+        log_mean, log_shape = (first - second, first) if self.by_shape else (first, -2 * second)
+        log_shape = pt.minimum(log_shape, 200)
+        groups, counts = self.exposures.weights
+        shrinkage = pt.log1p(self.exposures.x * pt.exp(log_mean - log_shape))
+        return (
+            self.counts.rising(log_shape)
+            + counts.sum() * (log_mean - pt.log(self.pooled_rate))
+            - ((pt.exp(log_shape) * groups + counts) * shrinkage).sum()
+        )
+
+
+@dataclass(frozen=True)
+class GammaPoisson(Population):
+    law = Gamma
+    fields = ("count", "exposure")
+    layouts = ({"values": Kind.COUNT, "exposure": Kind.NON_NEGATIVE}, {"values": Kind.COUNT})
+    mean_and_spread = {"mean": POSITIVE, "spread": POSITIVE}
+    family = Poisson()
+
+    def addends(self, rows: Columns) -> Columns:
+        return {"x": rows["values"], "size": rows.get("exposure", np.ones(len(rows["values"])))}
+
+    def default_hyperpriors(self, x: Array, size: Array) -> dict[str, str]:
+        # Centred on the pooled rate, so that the unit of exposure changes nothing.
+        return {"mean": f"LogNormal({log(_pooled(x, size))!r}, 2)", "spread": "HalfNormal(1)"}
+
+    def likelihood(self, x: Array, size: Array) -> _Likelihood:
+        return _Likelihood(_pooled(x, size), Histogram.of(x), Histogram.of(size, x), self.by_shape)
+
+    def prior(self, first: Numbers, second: Numbers) -> Gamma:
+        return Gamma(first, second) if self.by_shape else Gamma(second**-2.0, second**-2.0 / first)
+
+    def update(self, prior: Gamma, x: Numbers, size: Numbers) -> Gamma:
+        return Gamma(prior.alpha + x, prior.beta + size)
+
+    def marginal(self, prior: Gamma, size: Array) -> Frozen:
+        return self.family.predictive(prior, {"exposure": size})
+
+    def as_family(self, x: Array, size: Array) -> tuple[Family, Columns]:
+        return self.family, {"values": x, "exposure": size}
+
+    def observe(self, x: Array, size: Array, first: Tensor, second: Tensor) -> None:
+        prior, seen = self.prior(first, second), size > 0
+        pymc().NegativeBinomial(
+            "y", prior.mean * size[seen], prior.alpha, observed=x[seen].astype("int64")
+        )
+
+
+def _pooled(x: Array, size: Array) -> float:
+    return float((x.sum() + 0.5) / size.sum())

@@ -1,0 +1,82 @@
+"""Estimates with standard errors, whose true values come from Normal(mu, tau)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bayescheck.models.columns import Array, Columns, Kind
+from bayescheck.models.families.normal_mean import NormalMean
+from bayescheck.models.family import Family, Frozen, pymc, scipy_stats
+from bayescheck.models.kernels import Tensor
+from bayescheck.models.laws import Normal, Numbers
+from bayescheck.models.pooled.histogram import Histogram
+from bayescheck.models.pooled.population import Population
+from bayescheck.models.support import POSITIVE, REAL
+
+
+@dataclass(frozen=True)
+class _Likelihood:
+    centre: float
+    scale: float
+    variances: Histogram
+    """Weighted by groups, by their distances from `centre`, and by those squared."""
+
+    @property
+    def anchor(self) -> tuple[Numbers, ...]:
+        return self.centre, self.scale / 2
+
+    def centred(self, *values: Tensor) -> Tensor:
+        import pytensor.tensor as pt
+
+        shift, total = values[0] - self.centre, self.variances.x + values[1] ** 2
+        groups, distances, squares = self.variances.weights
+        misfit = squares - 2 * shift * distances + shift**2 * groups
+        return -0.5 * (groups * pt.log(total / self.scale**2) + misfit / total).sum()
+
+
+@dataclass(frozen=True)
+class NormalNormal(Population):
+    law = Normal
+    fields = ("estimate", "error")
+    layouts = ({"values": Kind.REAL, "errors": Kind.POSITIVE},)
+    mean_and_spread = {"mu": REAL, "tau": POSITIVE}
+    family = NormalMean(1.0)
+
+    def addends(self, rows: Columns) -> Columns:
+        """Repeated estimates of one group combine by their precision."""
+        return {"x": rows["values"] / rows["errors"] ** 2, "size": rows["errors"] ** -2.0}
+
+    def totals(self, sums: Columns) -> tuple[Array, Array]:
+        return sums["x"] / sums["size"], sums["size"] ** -0.5
+
+    def raw(self, x: Array, size: Array) -> Array:
+        return x
+
+    def default_hyperpriors(self, x: Array, size: Array) -> dict[str, str]:
+        # In the data's own location and scale, so that their units change nothing.
+        centre, scale = _location_and_scale(x, size)
+        return {"mu": f"Normal({centre!r}, {10 * scale!r})", "tau": f"HalfNormal({2 * scale!r})"}
+
+    def likelihood(self, x: Array, size: Array) -> _Likelihood:
+        centre, scale = _location_and_scale(x, size)
+        return _Likelihood(centre, scale, Histogram.of(size**2, x - centre, (x - centre) ** 2))
+
+    def prior(self, first: Numbers, second: Numbers) -> Normal:
+        return Normal(first, second)
+
+    def update(self, prior: Normal, x: Numbers, size: Numbers) -> Normal:
+        trust = 1 / (1 + (size / prior.sigma) ** 2)
+        return Normal(x + (1 - trust) * (prior.mu - x), size * trust**0.5)
+
+    def marginal(self, prior: Normal, size: Array) -> Frozen:
+        return scipy_stats().norm(prior.mu, np.hypot(prior.sigma, size))
+
+    def as_family(self, x: Array, size: Array) -> tuple[Family, Columns]:
+        return NormalMean(size if len(size) > 1 else float(size[0])), {"values": x}
+
+    def observe(self, x: Array, size: Array, first: Tensor, second: Tensor) -> None:
+        pymc().Normal("y", first, (second**2 + size**2) ** 0.5, observed=x)
+
+
+def _location_and_scale(x: Array, size: Array) -> tuple[float, float]:
+    return float(x.mean()), float(np.hypot(x.std(), np.median(size)))

@@ -1,0 +1,1 @@
+"""Priors: their records, their text form, and their PyMC densities."""

@@ -1,0 +1,68 @@
+"""`calibrate`: simulation-based calibration of a family or of a user's model."""
+
+from typing import Any
+
+import numpy as np
+
+from bayescheck.analysis.problem import Problem
+from bayescheck.api.arguments import present, quietly, seed_of
+from bayescheck.api.fitting import bind
+from bayescheck.models.errors import InputError
+from bayescheck.models.families import classes_of, make_family
+from bayescheck.models.families.categorical import Categorical
+from bayescheck.models.priors.objects import PriorLike, prior_text
+from bayescheck.models.priors.text import category_count
+from bayescheck.models.statistics import Stats
+from bayescheck.results.calibration import CalibrationResult
+
+
+@quietly
+def calibrate(
+    model: Any,
+    *,
+    prior: PriorLike = None,
+    n: int = 20,
+    simulations: int = 200,
+    generator: Any = None,
+    sigma: float | None = None,
+    mu: float | None = None,
+    shape: float | None = None,
+    size: float | None = None,
+    seed: int | None = None,
+) -> CalibrationResult:
+    """Fit data sets simulated from the prior, and test that the true values rank uniformly.
+
+    Args:
+        model: A family's name, with a proper `prior` and `n` observations in each data set; or
+            a `pm.Model`.
+        generator: For a `pm.Model`, the model that the data come from, if not the model itself.
+    """
+    seed = seed_of(seed)
+    if not (isinstance(simulations, int) and 20 <= simulations <= 100_000):
+        raise InputError(f"--simulations is {simulations!r}; it must be from 20 to 100,000.")
+    if not 1 <= n <= 1e12 or n % 1:
+        raise InputError(f"--n is {n!r}; it must be a whole number from 1 to 1e12.")
+    rng = np.random.default_rng(seed)
+    inputs: dict[str, Any] = {"simulations": simulations}
+    like = None
+    if isinstance(model, str):
+        text, constants = prior_text(prior), present(sigma=sigma, mu=mu, shape=shape, size=size)
+        if issubclass(classes_of(model)[0], Categorical):
+            constants["categories"] = list(range(category_count(text) or 3))
+        family = make_family(model, **constants)
+        like = Problem(family, bind(family, text), Stats(float(n), exposure=float(n)))
+        if not like.prior.proper:
+            raise InputError(
+                f"Calibration draws from the prior, and {like.prior} is improper. Give a proper --prior."
+            )
+        inputs |= {"family": model, "prior": str(like.prior), "constants": constants, "n": int(n)}
+    from bayescheck.analysis import calibrate as sbc  # imports PyMC
+
+    if like is not None:
+        names, runs = list(like.family.parameter_names), sbc.of_family(like, simulations, rng)
+    else:
+        names, runs = sbc.of_model(model, generator or model, simulations, rng)
+    found = sbc.calibrate(names, runs, rng)
+    return CalibrationResult.of(
+        found.names, found.ranks, found.p_values, found.checks, inputs, seed
+    )

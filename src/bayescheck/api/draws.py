@@ -1,0 +1,49 @@
+"""`check_model`, `check_draws` and `diagnose`: users' own models, and any sampler's draws."""
+
+from dataclasses import replace
+from os import PathLike
+from typing import Any
+
+from bayescheck.analysis import diagnose as diagnostics
+from bayescheck.analysis.given_draws import Examined, check_given
+from bayescheck.api.arguments import path_of, quietly, seed_of
+from bayescheck.results.draws import DrawsResult
+from bayescheck.results.netcdf import read_netcdf
+
+
+@quietly
+def check_model(model: Any, claims: Any = None, *, seed: int | None = None) -> DrawsResult:
+    """Check claimed posteriors against a `pm.Model`, which is left unchanged.
+
+    `claims` maps a variable's name, or a tuple of names, to a frozen SciPy distribution, a
+    `pm.X.dist(...)`, or a function that returns the log density up to a constant. Claims that
+    state the whole posterior can earn `agree`; claims about marginals, `consistent`. With no
+    claim, a model of one or two parameters is checked against quadrature.
+    """
+    from bayescheck.analysis.check_model import check_model as examine  # imports PyMC
+
+    seed = seed_of(seed)
+    return DrawsResult.of("check_model", examine(model, claims, seed), seed)
+
+
+@quietly
+def check_draws(draws: Any, claims: Any) -> DrawsResult:
+    """Check any sampler's draws against claims given as for `check_model`.
+
+    `draws` is an ArviZ object, a NetCDF file, or an array of chains by draws. The best verdict is
+    `consistent`; `detectable_error` is the smallest shift, in sds, that would have shown.
+    """
+    result = DrawsResult.of("check_draws", check_given(_opened(draws), claims), None)
+    return replace(result, source=path_of(draws))
+
+
+@quietly
+def diagnose(draws: Any, *, variables: list[str] | None = None) -> DrawsResult:
+    """Say whether draws can be trusted, and if not, why and what to do next."""
+    found = diagnostics.read_draws(_opened(draws), variables or None)
+    result = DrawsResult.of("diagnose", Examined(found, diagnostics.diagnose(found)), None)
+    return replace(result, source=path_of(draws))
+
+
+def _opened(draws: Any) -> Any:
+    return read_netcdf(draws) if isinstance(draws, str | PathLike) else draws

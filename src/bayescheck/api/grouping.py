@@ -1,0 +1,159 @@
+"""`smooth` and `compare`: a table of groups in, a table of estimates out."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+
+from bayescheck.analysis.figures import Interval
+from bayescheck.analysis.groups import fixed, learnt
+from bayescheck.analysis.groups.table import Groups, Smoothed
+from bayescheck.api.arguments import column_names, layout_for, path_of, present, quietly, seed_of
+from bayescheck.api.observations import sort_out
+from bayescheck.models.errors import InputError, unknown
+from bayescheck.models.pooled import POPULATIONS
+from bayescheck.models.priors.objects import PriorLike, prior_text
+from bayescheck.reading import ReadOptions, read_groups
+from bayescheck.results.groups import GroupsResult, labeller
+from bayescheck.results.storage import read_record
+
+type Pool = Literal["hierarchical", "empirical"]
+
+
+@quietly
+def smooth(
+    data: Any,
+    *,
+    by: str | Sequence[str],
+    successes: str | None = None,
+    trials: str | None = None,
+    values: str | None = None,
+    exposure: str | None = None,
+    errors: str | None = None,
+    prior: PriorLike | GroupsResult | PathLike[str] = None,
+    pool: Pool | None = None,
+    hyperprior: PriorLike = None,
+    interval: float = 0.95,
+    check: bool = True,
+    seed: int | None = None,
+    missing: Literal["zero", "drop"] | None = None,
+    **reading: Any,
+) -> GroupsResult:
+    """Estimate every group's rate, borrowing strength from the others.
+
+    Args:
+        data: A path, or a pandas or Dask DataFrame. Rows with the same labels are summed.
+        by: The column, or columns, of group labels.
+        successes, trials: Columns of counts. `successes` alone is an event log: one trial a row.
+        values, exposure: Columns of counts over an exposure.
+        values, errors: Columns of estimates and their standard errors.
+        prior: A fixed prior; or an earlier result, or the `Path` it was saved to, whose
+            population prior is then applied to these groups.
+        pool: How to learn the prior if none is given: `hierarchical` (default) or `empirical`.
+        hyperprior: For a hierarchy, such as `"spread ~ HalfNormal(0.1)"`.
+        interval, check, seed, missing, reading: As for `fit`.
+    """
+    roles = present(
+        successes=successes, trials=trials, values=values, exposure=exposure, errors=errors
+    )
+    pool = pool or (None if prior is not None else "hierarchical")
+    options = ReadOptions(missing, **reading)
+    return _estimate(
+        data, by, roles, options, prior, pool, hyperprior, Interval(interval), check, seed_of(seed)
+    )[0]
+
+
+@quietly
+def compare(
+    data: Any,
+    *,
+    by: str | Sequence[str],
+    baseline: Any = None,
+    best: Literal["highest", "lowest"] = "highest",
+    prior: PriorLike | GroupsResult | PathLike[str] = None,
+    pool: Pool | None = None,
+    hyperprior: PriorLike = None,
+    interval: float = 0.95,
+    check: bool = True,
+    seed: int | None = None,
+    **columns: Any,
+) -> GroupsResult:
+    """As `smooth`, with each group's probability of being best and the loss from choosing it.
+
+    With `baseline`, a group's label, each group also gets its lift over that one. With neither
+    `prior` nor `pool`, the groups are independent under the family's default prior.
+    """
+    from bayescheck.analysis.groups.compare import rank
+
+    if best not in ("highest", "lowest"):
+        raise unknown("--best", best, ("highest", "lowest"))
+    names = ("successes", "trials", "values", "exposure", "errors")
+    roles = present(**{role: columns.pop(role, None) for role in names})
+    which, seed = Interval(interval), seed_of(seed)
+    result, groups, smoothed = _estimate(
+        data, by, roles, ReadOptions(**columns), prior, pool, hyperprior, which, check, seed
+    )
+    if len(groups.x) < 2:
+        raise InputError("There is only one group, so there is nothing to compare.")
+    index = None if baseline is None else result.index_of(baseline)
+    rng = np.random.default_rng([seed, 1])
+    added, checks = rank(groups, smoothed, index, 1 if best == "highest" else -1, which, rng)
+    inputs = {"best": best, "baseline": None if index is None else groups.label(index)}
+    return result.ranked(added, checks if check else [], inputs)
+
+
+def _estimate(
+    data: Any,
+    by: str | Sequence[str],
+    roles: dict[str, str],
+    options: ReadOptions,
+    prior: Any,
+    pool: Pool | None,
+    hyperprior: PriorLike,
+    interval: Interval,
+    check: bool,
+    seed: int,
+) -> tuple[GroupsResult, Groups, Smoothed]:
+    if pool not in (None, "hierarchical", "empirical"):
+        raise unknown("--pool", str(pool), ("hierarchical", "empirical"))
+    if pool and prior is not None:
+        raise InputError("Give --prior to fix the prior or --pool to learn it, not both.")
+    if hyperprior is not None and pool != "hierarchical":
+        raise InputError("--hyperprior belongs to --pool hierarchical.")
+    source, _ = sort_out(data, {})
+    if source is None:
+        raise InputError("Give a table: a path, or a pandas or Dask DataFrame.")
+    kinds = layout_for(roles, [layout for one in POPULATIONS for layout in one.layouts], "A table")
+    population = next(one for one in POPULATIONS if kinds in one.layouts)
+    text = _prior_text(prior)
+    if pool is None:
+        fixed.read_prior(population, text)  # refuse a bad prior before reading a large file
+    by = [by] if isinstance(by, str) else list(by)
+    read = read_groups(source, by, column_names(roles), kinds, options, population.addends)
+    keys = read.keys
+    groups = Groups(population, *population.totals(read.sums), labeller(keys))
+    if pool is None:
+        smoothed = fixed.smooth(groups, text, interval, seed if check else None)
+        if check:
+            smoothed = replace(smoothed, caveats=fixed.conflicts(groups, smoothed.prior))
+    elif pool == "empirical":
+        smoothed = learnt.empirical(groups, interval, seed if check else None)
+    else:
+        smoothed = learnt.hierarchical(
+            groups, prior_text(hyperprior), interval, seed if check else None
+        )
+    result = GroupsResult.of(groups, smoothed, keys, interval, seed, read.caveats, roles)
+    return replace(result, source=path_of(source)), groups, smoothed
+
+
+def _prior_text(prior: Any) -> str:
+    if isinstance(prior, GroupsResult):
+        return prior.population_prior
+    if not isinstance(prior, PathLike):
+        return prior_text(prior)
+    if "population_prior" not in (record := read_record(Path(prior))):
+        raise InputError(f"{prior} holds no population prior: it is not a result of smooth.")
+    return str(record["population_prior"])

@@ -1,0 +1,249 @@
+"""The commands. Each hands its options, under the same names, to the function of the same name."""
+
+from pathlib import Path
+from typing import Annotated, Any, NoReturn
+
+import typer
+
+import bayescheck as bc
+from bayescheck.cli import options as o
+from bayescheck.cli.running import run
+
+app = typer.Typer(
+    help="Bayesian parameter estimation that checks its own answers.",
+    epilog="Exit status: 0 agree, consistent or unchecked; 1 disagree; 2 bad input; 3 inconclusive.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+def _version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"bayescheck {version('bayescheck')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+def _call(name: str, doing: str, arguments: dict[str, Any]) -> NoReturn:
+    """`arguments` are a command's own, from `locals()`."""
+    given = dict(arguments)
+    as_json, out, output = given.pop("json"), given.pop("out"), given.pop("output", None)
+    if "file" in given:
+        given["data"] = given.pop("file")
+    if saved := given.pop("prior_from", None):
+        if given["prior"] is not None:
+            raise typer.BadParameter("Give --prior or --prior-from, not both.")
+        given["prior"] = saved
+    source = given.get("data") or given.get("draws")
+    run(lambda: getattr(bc, name)(**given), doing, as_json, out, source, output)
+
+
+@app.command()
+def examples(
+    name: Annotated[
+        str | None, typer.Argument(help="One example; all of them if left out.")
+    ] = None,
+    seed: o.Seed = None,
+    json: o.Json = False,
+    out: o.Out = None,
+) -> None:
+    """Run the worked examples: the coin, the Normal mean, click-through smoothing and more."""
+    _call("examples", "Running the examples", locals())
+
+
+@app.command()
+def fit(
+    family: o.Family,
+    file: o.File = None,
+    prior: Annotated[
+        list[str] | None,
+        typer.Option(
+            help="In PyMC's names, as in 'Beta(2, 2)'. Repeat it to compare priors; join priors on two parameters with ';'."
+        ),
+    ] = None,
+    values: o.Values = None,
+    successes: o.Successes = None,
+    trials: o.Trials = None,
+    exposure: o.Exposure = None,
+    sigma: o.Sigma = None,
+    mu: o.Mu = None,
+    shape: o.Shape = None,
+    size: o.Size = None,
+    categories: Annotated[
+        str | None, typer.Option(help="Every category, in the prior's order, as in a,b,c.")
+    ] = None,
+    by: Annotated[
+        str | None, typer.Option(help="The column that labels a multinomial's counts.")
+    ] = None,
+    missing: o.Missing = None,
+    encoding: o.Encoding = None,
+    decimal: o.Decimal = None,
+    sheet: o.Sheet = None,
+    keep_totals: o.KeepTotals = False,
+    interval: o.Interval = 0.95,
+    hdi: Annotated[
+        bool,
+        typer.Option(
+            "--hdi",
+            help="The region of highest density, not equal tails.",
+            rich_help_panel="Output",
+        ),
+    ] = False,
+    check: o.Check = True,
+    seed: o.Seed = None,
+    json: o.Json = False,
+    out: o.Out = None,
+) -> None:
+    """Estimate a family's parameters by closed form or quadrature, find_MAP and NUTS."""
+    _call(
+        "fit",
+        "Fitting and checking",
+        locals() | {"prior": prior[0] if prior and not prior[1:] else prior or None},
+    )
+
+
+@app.command()
+def check(
+    family: o.Family,
+    claims: Annotated[
+        list[str],
+        typer.Option(
+            "--claim", help="As in 'map = (k + a - 1) / (n + a + b - 2)'; repeat it for several."
+        ),
+    ],
+    file: o.File = None,
+    prior: Annotated[
+        str | None, typer.Option(help="Free names are swept, as in 'Beta(a, b)'.")
+    ] = None,
+    where: Annotated[
+        str | None, typer.Option(help="Limit the cases, as in 'a > 1 and b > 1'.")
+    ] = None,
+    values: o.Values = None,
+    successes: o.Successes = None,
+    trials: o.Trials = None,
+    exposure: o.Exposure = None,
+    sigma: o.Sigma = None,
+    mu: o.Mu = None,
+    shape: o.Shape = None,
+    size: o.Size = None,
+    missing: o.Missing = None,
+    encoding: o.Encoding = None,
+    decimal: o.Decimal = None,
+    sheet: o.Sheet = None,
+    keep_totals: o.KeepTotals = False,
+    seed: o.Seed = None,
+    json: o.Json = False,
+    out: o.Out = None,
+) -> None:
+    """Test your own formula for a MAP, mean, sd or posterior, and find a counterexample."""
+    _call("check", "Testing the claims", locals())
+
+
+@app.command(help="Estimate a rate for each of many groups, with a prior learnt from them all.")
+def smooth(
+    file: o.Table,
+    by: o.By,
+    prior: o.Prior = None,
+    prior_from: o.PriorFrom = None,
+    pool: o.Pool = None,
+    hyperprior: o.Hyperprior = None,
+    successes: o.Successes = None,
+    trials: o.Trials = None,
+    values: o.Values = None,
+    exposure: o.Exposure = None,
+    errors: o.Errors = None,
+    missing: o.Missing = None,
+    encoding: o.Encoding = None,
+    decimal: o.Decimal = None,
+    sheet: o.Sheet = None,
+    keep_totals: o.KeepTotals = False,
+    interval: o.Interval = 0.95,
+    check: o.Check = True,
+    seed: o.Seed = None,
+    json: o.Json = False,
+    out: o.Out = None,
+    output: o.Output = None,
+) -> None:
+    _call("smooth", "Smoothing and checking", locals())
+
+
+@app.command()
+def compare(
+    file: o.Table,
+    by: o.By,
+    baseline: Annotated[
+        str | None, typer.Option(help="The group that lifts are measured from.")
+    ] = None,
+    best: Annotated[
+        str, typer.Option(help="Whether the highest or the lowest is best.")
+    ] = "highest",
+    prior: o.Prior = None,
+    prior_from: o.PriorFrom = None,
+    pool: o.Pool = None,
+    hyperprior: o.Hyperprior = None,
+    successes: o.Successes = None,
+    trials: o.Trials = None,
+    values: o.Values = None,
+    exposure: o.Exposure = None,
+    errors: o.Errors = None,
+    missing: o.Missing = None,
+    encoding: o.Encoding = None,
+    decimal: o.Decimal = None,
+    sheet: o.Sheet = None,
+    keep_totals: o.KeepTotals = False,
+    interval: o.Interval = 0.95,
+    check: o.Check = True,
+    seed: o.Seed = None,
+    json: o.Json = False,
+    out: o.Out = None,
+    output: o.Output = None,
+) -> None:
+    """Give each group's probability of being best, its expected loss, and its lift."""
+    _call("compare", "Comparing and checking", locals())
+
+
+@app.command()
+def diagnose(
+    draws: Annotated[Path, typer.Argument(help="A NetCDF file of ArviZ draws, from any sampler.")],
+    variables: Annotated[
+        list[str] | None,
+        typer.Option("--variable", help="Examine only this; repeat it for several."),
+    ] = None,
+    seed: Annotated[int | None, typer.Option(hidden=True)] = None,  # nothing here is random
+    json: o.Json = False,
+    out: o.Out = None,
+) -> None:
+    """Say whether draws can be trusted, why, and what to do next."""
+    _call(
+        "diagnose", "Diagnosing", {"draws": draws, "variables": variables, "json": json, "out": out}
+    )
+
+
+@app.command()
+def calibrate(
+    model: Annotated[str, typer.Argument(metavar="FAMILY", help="A family, as for fit.")],
+    prior: o.Prior = None,
+    n: Annotated[int, typer.Option("--n", help="Observations in each simulated data set.")] = 20,
+    simulations: Annotated[int, typer.Option(help="How many data sets.")] = 200,
+    sigma: o.Sigma = None,
+    mu: o.Mu = None,
+    shape: o.Shape = None,
+    size: o.Size = None,
+    seed: o.Seed = None,
+    json: o.Json = False,
+    out: o.Out = None,
+) -> None:
+    """Fit data simulated from the prior, and test that the true values rank uniformly."""
+    _call("calibrate", "Simulating and fitting", locals())

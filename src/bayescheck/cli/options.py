@@ -1,0 +1,69 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+
+def _option(panel: str | None, text: str, *names: str, **settings: Any) -> Any:
+    return typer.Option(*names, help=text, rich_help_panel=panel, show_default=False, **settings)
+
+
+_DATA = "Data: a column of FILE, or else numbers such as 4,6,8"
+_KNOWN, _FILE, _OUTPUT = "Known constants", "Reading FILE", "Output"
+
+Family = Annotated[
+    str,
+    typer.Argument(
+        help="bernoulli, binomial, geometric, negative-binomial, poisson, exponential, gamma, "
+        "normal, lognormal, categorical or multinomial."
+    ),
+]
+File = Annotated[
+    str | None, typer.Argument(help="CSV, TSV, Parquet, xlsx or JSON Lines; - for standard input.")
+]
+Table = Annotated[
+    str,
+    typer.Argument(
+        metavar="FILE", help="CSV, TSV, Parquet, xlsx or JSON Lines; - for standard input."
+    ),
+]
+Prior = Annotated[str | None, _option(None, "In PyMC's names, as in 'Beta(2, 2)'.")]
+Pool = Annotated[str | None, _option(None, "Learn the prior: hierarchical or empirical.")]
+Hyperprior = Annotated[
+    str | None, _option(None, "For a hierarchy, as in 'spread ~ HalfNormal(0.1)'.")
+]
+PriorFrom = Annotated[
+    Path | None, _option(None, "Apply the population prior saved in this folder.")
+]
+By = Annotated[list[str], _option(None, "A column of group labels; repeat it for several.")]
+
+Values = Annotated[str | None, _option(_DATA, "The observations.")]
+Successes = Annotated[str | None, _option(_DATA, "Without --trials, each row is one trial.")]
+Trials = Annotated[str | None, _option(_DATA, "The trials beside --successes.")]
+Exposure = Annotated[str | None, _option(_DATA, "The exposure beside counts in --values.")]
+Errors = Annotated[str | None, _option(_DATA, "The standard errors beside estimates in --values.")]
+
+Sigma = Annotated[float | None, _option(_KNOWN, "The sd of Normal data; estimated if left out.")]
+Mu = Annotated[float | None, _option(_KNOWN, "The mean of Normal data; estimated if left out.")]
+Shape = Annotated[float | None, _option(_KNOWN, "The shape of Gamma data.")]
+Size = Annotated[float | None, _option(_KNOWN, "The successes that end a negative binomial count.")]
+
+Missing = Annotated[str | None, _option(_FILE, "What a blank count means: zero or drop.")]
+Encoding = Annotated[str | None, _option(_FILE, "Such as gbk or big5; detected if left out.")]
+Decimal = Annotated[str | None, _option(_FILE, "The decimal mark, where a number reads two ways.")]
+Sheet = Annotated[str | None, _option(_FILE, "The sheet of a workbook.")]
+KeepTotals = Annotated[bool, _option(_FILE, "Read rows named Total as data.", "--keep-totals")]
+
+Interval = Annotated[float, _option(_OUTPUT, "The interval's mass; 0.95 if left out.")]
+Check = Annotated[bool, _option(_OUTPUT, "The reference answer alone, at once.", " /--no-check")]
+Seed = Annotated[int | None, _option(_OUTPUT, "Same seed, same result.")]
+Json = Annotated[bool, _option(_OUTPUT, "Print one JSON object and nothing else.", "--json")]
+Out = Annotated[
+    Path | None,
+    _option(_OUTPUT, "Also save the result, draws, figures and report here.", metavar="DIR"),
+]
+Output = Annotated[
+    Path | None, _option(_OUTPUT, "Write the table to a .csv or .parquet file.", metavar="FILE")
+]

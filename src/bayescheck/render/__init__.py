@@ -1,0 +1,1 @@
+"""Show results: as text in a terminal, as HTML, and as figures."""

@@ -1,0 +1,80 @@
+"""Figures of draws: against a reference, chain by chain, and over many simulations."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from bayescheck.analysis.sample import Sample, arviz, effective_size
+from bayescheck.models.columns import Array
+from bayescheck.models.laws import Marginal
+from bayescheck.render import style
+from bayescheck.render.page import Record
+
+_KOLMOGOROV_95 = 1.358
+_LEVELS = np.linspace(0, 1, 201)
+_RANK_BINS = 16
+
+
+def ecdf(sample: Sample, laws: Mapping[str, Marginal]) -> Figure:
+    shown = list(laws.items())[: style.MOST_PANELS]
+    figure, panels = style.panels("ecdf", len(shown), height=2.9)
+    for i, (axes, (name, law)) in enumerate(zip(panels, shown, strict=True)):
+        levels = law.cdf(sample.of(i))
+        _departure(axes, name, levels, effective_size(levels))
+        axes.set_xlabel("probability under the reference")
+    style.legend_below(figure, panels[0])
+    return figure
+
+
+def calibration(quantities: Record) -> Figure:
+    shown = sorted(quantities.items(), key=lambda item: item[1]["p"])[: style.MOST_PANELS]
+    figure, panels = style.panels("calibration", len(shown), height=2.9)
+    for axes, (name, found) in zip(panels, shown, strict=True):
+        _departure(axes, name, np.array(found["ranks"]), len(found["ranks"]))
+        axes.set_xlabel("rank of the true value")
+    style.legend_below(figure, panels[0])
+    return figure
+
+
+def chains(sample: Sample, names: Sequence[str]) -> Figure:
+    """Of the parameters that mixed worst, if there are many."""
+    sizes = np.nan_to_num([sample.mixing(i).ess_bulk for i in range(len(names))])
+    shown = sorted(np.argsort(sizes)[: style.MOST_PANELS - 2])
+    figure, panels = style.panels("chains", 2 * len(shown), height=2.4)
+    for i, trace, ranks in zip(shown, panels[::2], panels[1::2], strict=True):
+        x = sample.of(i)[:8]
+        pooled = arviz().compute_ranks(np.nan_to_num(x).ravel(), relative=True).reshape(x.shape)
+        for chain, (values, own) in enumerate(zip(x, pooled, strict=True)):
+            colour = style.PALETTE[chain % len(style.PALETTE)]
+            trace.plot(values, color=colour, lw=0.4, alpha=0.7)
+            counts, edges = np.histogram(own, _RANK_BINS, (0, 1))
+            level = len(own) / _RANK_BINS
+            unit = max(1.6 * level, 1.05 * counts.max())
+            ranks.stairs(
+                chain + counts / unit, edges, baseline=chain, fill=True, color=colour, alpha=0.7
+            )
+            ranks.axhline(chain + level / unit, color="black", lw=0.6, ls="--")
+        if (
+            "diverging" in sample.statistics
+            and (bad := sample.statistics["diverging"][:8].astype(bool)).any()
+        ):
+            trace.plot(np.nonzero(bad)[1], x[bad], "x", color="black", ms=4, label="divergence")
+            trace.legend(loc="upper right")
+        trace.set_ylabel(style.shortened(names[i], 24), **style.literal())
+        trace.set_xlabel("draw")
+        ranks.set(xlabel="rank among all draws", ylabel="chain")
+        ranks.set_yticks(np.arange(len(x)) + 0.3, range(len(x)))
+    return figure
+
+
+def _departure(axes: Any, name: str, levels: Array, size: float) -> None:
+    band = _KOLMOGOROV_95 / np.sqrt(size)
+    shares = np.searchsorted(np.sort(levels, axis=None), _LEVELS, side="right") / levels.size
+    axes.fill_between([0, 1], -band, band, color=style.PALE, label="95% band for the whole curve")
+    axes.axhline(0, color=style.GREY, lw=0.6)
+    axes.plot(_LEVELS, shares - _LEVELS, color=style.BLUE, label="observed")
+    axes.set(xlim=(0, 1), ylabel="ECDF less expected")
+    axes.margins(y=0.2)
+    axes.set_title(style.shortened(name), **style.literal())

@@ -1,0 +1,147 @@
+"""Figures of a fit: the posterior, predictive checks, and the effect of the prior."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from bayescheck.analysis.model_fit import Discrepancy
+from bayescheck.analysis.prior_draws import prior_marginals
+from bayescheck.analysis.problem import Problem
+from bayescheck.analysis.sample import Sample
+from bayescheck.models.columns import Array
+from bayescheck.models.kernels import Binomial
+from bayescheck.models.laws import Marginal
+from bayescheck.render import style
+from bayescheck.render.page import Record
+from bayescheck.render.pages import interval_name
+
+
+def posterior(
+    record: Record, problem: Problem, laws: Mapping[str, Marginal], sample: Sample | None
+) -> Figure:
+    shown = list(laws.items())[: style.MOST_PANELS]
+    figure, panels = style.panels("posterior", len(shown), height=4 if len(shown) == 1 else 3.4)
+    for i, (axes, (name, law), prior) in enumerate(
+        zip(panels, shown, prior_marginals(problem), strict=False)
+    ):
+        found = record["parameters"][name]
+        marks = {"MLE": found["mle"], "MAP": found["reference"]["map"]}
+        x = _span([law], [mark for mark in marks.values() if mark is not None])
+        density = np.exp(law.logpdf(x))
+        top = _ceiling(law, x, density)
+        if sample is not None:
+            counts, edges = np.histogram(sample.of(i), 60, (x[0], x[-1]))
+            axes.stairs(
+                counts / np.diff(edges) / sample.of(i).size,
+                edges,
+                fill=True,
+                color=style.PALE,
+                label="NUTS draws",
+            )
+        axes.plot(x, density, color=style.BLUE, lw=2, label="posterior")
+        if prior is not None:
+            axes.plot(x, np.exp(prior.logpdf(x)), color=style.GREEN, label="prior")
+        if problem.stats.n:
+            axes.plot(
+                x,
+                top * _relative_likelihood(problem, i, x),
+                color=style.ORANGE,
+                ls="--",
+                label="likelihood (scaled)",
+            )
+        for (label, mark), colour, dashes in zip(
+            marks.items(), (style.RED, "black"), (":", "-."), strict=True
+        ):
+            if mark is not None and x[0] - 1e-3 * np.ptp(x) <= mark <= x[-1] + 1e-3 * np.ptp(x):
+                axes.axvline(mark, color=colour, ls=dashes, lw=1.2, label=label)
+        axes.set(ylim=(0, 1.12 * top), ylabel="density")
+        axes.set_xlabel(style.shortened(name), **style.literal())
+        axes.locator_params(axis="x", nbins=6)
+    style.legend_below(figure, max(panels, key=lambda axes: len(axes.lines)))
+    return figure
+
+
+def predictive(found: Sequence[Discrepancy]) -> Figure:
+    figure, panels = style.panels("predictive", len(found))
+    for axes, measure in zip(panels, found, strict=True):
+        both = np.concatenate([measure.replicated, measure.observed])
+        edges = np.histogram_bin_edges(both, 50, tuple(np.quantile(both, [0, 0.998])))
+        axes.hist(
+            measure.replicated, edges, color=style.BLUE, alpha=0.55, label="replicated from the fit"
+        )
+        axes.hist(measure.observed, edges, color=style.ORANGE, alpha=0.65, label="observed")
+        p = f"p = {measure.p:.2g}" if measure.p else f"p < {1 / len(measure.observed):.1g}"
+        axes.set(xlabel=measure.description, ylabel="posterior draws", title=f"{measure.name}, {p}")
+    style.legend_below(figure, panels[0])
+    return figure
+
+
+def sensitivity(record: Record, posteriors: Sequence[Mapping[str, Marginal]]) -> Figure:
+    names = list(posteriors[0])[: style.MOST_PANELS // 2]
+    figure, panels = style.panels("sensitivity", 2 * len(names))
+    for name, curves, bars in zip(names, panels[::2], panels[1::2], strict=True):
+        x, top = _span([laws[name] for laws in posteriors]), 0.0
+        for i, (laws, fit) in enumerate(zip(posteriors, record["fits"], strict=True)):
+            colour, found = (
+                style.PALETTE[i % len(style.PALETTE)],
+                fit["parameters"][name]["reference"],
+            )
+            density = np.exp(laws[name].logpdf(x))
+            top = max(top, _ceiling(laws[name], x, density))
+            curves.plot(
+                x,
+                density,
+                color=colour,
+                label=f"{i + 1}: {style.shortened(fit['inputs']['prior'], 80)}",
+            )
+            bars.hlines(
+                [i] * len(found["region"]), *np.array(found["region"]).T, color=colour, lw=2
+            )
+            bars.plot(found["median"], i, "o", color=colour)
+        curves.set(ylim=(0, 1.1 * top), ylabel="posterior density")
+        bars.set_yticks(range(len(posteriors)), [f"prior {i + 1}" for i in range(len(posteriors))])
+        bars.set(ylim=(len(posteriors) - 0.5, -0.5), title=f"median and {interval_name(record)}")
+        for axes in (curves, bars):
+            axes.set_xlabel(style.shortened(name), **style.literal())
+    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center")
+    figure.set_figheight(figure.get_figheight() + 0.22 * len(posteriors))
+    return figure
+
+
+def _span(laws: Sequence[Marginal], marks: Sequence[float] = ()) -> Array:
+    """Points across the bulk, and out to any mark that is not too far beyond it."""
+    ends = np.array([law.ppf(np.array([2e-4, 0.25, 0.75, 1 - 2e-4])) for law in laws])
+    reach = 6 * np.maximum(ends[:, 2] - ends[:, 1], [0.5 * (law.sd or 0) for law in laws])
+    low, high = (
+        np.maximum(ends[:, 0], ends[:, 1] - reach).min(),
+        np.minimum(ends[:, 3], ends[:, 2] + reach).max(),
+    )
+    near = [mark for mark in marks if low - 4 * (high - low) < mark < high + 4 * (high - low)]
+    low, high = min([low, *near]), max([high, *near])
+    margin = 0.05 * (high - low)
+    low = max(low - margin, min(law.support.lower for law in laws))
+    high = min(high + margin, max(law.support.upper for law in laws))
+    x = np.linspace(low, high, 500)
+    x[[0, -1]] += np.array([1e-6, -1e-6]) * (high - low)
+    grids = np.concatenate([law.grid() for law in laws])
+    return np.union1d(x, grids[(x[0] < grids) & (grids < x[-1])])
+
+
+def _ceiling(law: Marginal, x: Array, density: Array) -> float:
+    """The top of the curve, unless that is a spike which would flatten everything else."""
+    edges = np.linspace(x[0], x[-1], 61)
+    return float(min(np.nanmax(density), 1.5 * (np.diff(law.cdf(edges)) / np.diff(edges)).max()))
+
+
+def _relative_likelihood(problem: Problem, index: int, x: Array) -> Any:
+    """With any other parameter held at its best guess."""
+    kernel, stats = problem.family.kernel(problem.stats), problem.stats
+    if np.ndim(stats.total):
+        kernel, index = Binomial(stats.total[index], stats.n - stats.total[index]), 0
+    values = list(kernel.anchor)
+    best = kernel.log_likelihood(*values)
+    values[index] = x
+    heights = kernel.log_likelihood(*values)
+    return np.exp(heights - max(np.nanmax(heights), best))

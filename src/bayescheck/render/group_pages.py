@@ -1,0 +1,97 @@
+"""Lay out a table of groups as a page."""
+
+import re
+from collections.abc import Callable, Mapping
+
+import numpy as np
+
+from bayescheck.models.columns import Array
+from bayescheck.render.digits import MISSING, general, to_sd
+from bayescheck.render.page import Page, Record, Table
+from bayescheck.render.pages import interval_name, page_of, parameter_tables
+
+MOST_GROUPS = 20
+
+
+def leaders(record: Record, columns: Mapping[str, Array]) -> list[int]:
+    """The best groups, best first."""
+    score = columns["mean"] * (1 if record["inputs"].get("best") == "lowest" else -1)
+    top = np.argpartition(score, min(MOST_GROUPS, len(score) - 1))[:MOST_GROUPS]
+    return sorted(top.tolist(), key=lambda i: (score[i], i))
+
+
+def groups(record: Record, columns: Mapping[str, Array], label: Callable[[int], str]) -> Page:
+    count, inputs, best = record["n_groups"], record["inputs"], leaders(record, columns)
+    shown = best if count > MOST_GROUPS or "prob_best" in columns else list(range(count))
+    data, sd, by = list(columns)[:2], columns["sd"], " / ".join(inputs["by"])
+    estimates = ("raw", "mean", "sd", "lower", "upper")
+    rows = [
+        [
+            label(i),
+            *(general(columns[key][i]) for key in data),
+            *(to_sd(columns[key][i], sd[i]) for key in estimates),
+        ]
+        for i in shown
+    ]
+    note = f"Lower and upper bound the {interval_name(record)}."
+    if count > MOST_GROUPS:
+        note += f" These are the best {MOST_GROUPS} of {count:,} by posterior mean; --output FILE writes them all."
+    tables = [Table([by, *data, *estimates], rows, note)]
+    first = best[0]
+    headline = (
+        f"{label(first)} has the {inputs.get('best', 'highest')} posterior mean, {to_sd(columns['mean'][first], sd[first])} "
+        f"({interval_name(record)} {to_sd(columns['lower'][first], sd[first])} to {to_sd(columns['upper'][first], sd[first])})"
+    )
+    if "prob_best" in columns:
+        tables.append(_ranking(by, shown, columns, label, inputs["baseline"]))
+        headline += f", and a {_chance(columns['prob_best'][first])} chance of being best"
+    if "parameters" in record:
+        tables += parameter_tables(record)
+    rounded = re.sub(
+        r"\d+\.\d{5,}(e[-+]\d+)?",
+        lambda x: f"{float(x[0]):.5g}",
+        f"{record['population_prior']}\n{inputs['hyperprior'] or ''}",
+    )
+    prior, hyperprior = rounded.split("\n")
+    facts = [
+        ("method", record["method"]),
+        ("hyperprior", hyperprior or None),
+        ("population" if hyperprior else "prior", prior),
+    ]
+    return page_of(
+        record,
+        f"{record['command']}: {count:,} group{'s' * (count > 1)}",
+        facts,
+        headline=[headline],
+        tables=tables,
+    )
+
+
+def _ranking(
+    by: str,
+    shown: list[int],
+    columns: Mapping[str, Array],
+    label: Callable[[int], str],
+    baseline: str | None,
+) -> Table:
+    header = [by, "P(best)", "expected loss"]
+    rows = [
+        [label(i), _chance(columns["prob_best"][i]), f"{columns['expected_loss'][i]:.3g}"]
+        for i in shown
+    ]
+    note = "Expected loss is how far, on average, choosing this group falls short of the best."
+    if baseline is not None:
+        form = "+.4g" if "estimate" in columns else "+.1%"
+        header += ["lift", "lower", "upper", "P(better)"]
+        for row, i in zip(rows, shown, strict=True):
+            lifts = [format(columns[key][i], form) for key in ("lift", "lift_lower", "lift_upper")]
+            chance = columns["prob_beats_baseline"][i]
+            row += ["baseline", "", "", ""] if np.isnan(chance) else [*lifts, _chance(chance)]
+        note += f" Lift is the posterior median, over {baseline}."
+    return Table(header, rows, note)
+
+
+def _chance(p: float) -> str:
+    if np.isnan(p):
+        return MISSING
+    return "<0.1%" if p < 0.001 else ">99.9%" if p > 0.999 else f"{p:.1%}"

@@ -1,0 +1,29 @@
+"""What a result shows, apart from how. Every string here is plain text, never markup."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+type Record = dict[str, Any]
+"""A result's JSON."""
+
+
+@dataclass(frozen=True)
+class Table:
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class Page:
+    title: str
+    verdict: str
+    reason: str
+    headline: Sequence[str] = ()
+    """The estimate in words."""
+    facts: Sequence[tuple[str, str]] = ()
+    tables: Sequence[Table] = ()
+    checks: Sequence[Record] = ()
+    warnings: Sequence[Record] = ()
+    sections: Sequence["Page"] = ()

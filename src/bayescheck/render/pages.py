@@ -1,0 +1,258 @@
+"""Lay out each kind of record as a page."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from bayescheck.render.digits import MISSING, general, percent, to_sd
+from bayescheck.render.page import Page, Record, Table
+
+MOST_ROWS = 30
+
+_REASONS = {
+    "agree": "Every check passed, a deterministic one among them.",
+    "consistent": "Nothing wrong showed, but only draws or marginals could be examined.",
+    "unchecked": "This is the reference answer alone.",
+}
+
+
+def reason(record: Record) -> str:
+    if record["verdict"] in _REASONS:
+        return _REASONS[record["verdict"]]
+    return str(next(c["detail"] for c in record["checks"] if c["verdict"] == record["verdict"]))
+
+
+def page_of(record: Record, title: str, facts: Sequence[tuple[str, Any]] = (), **body: Any) -> Page:
+    """Facts that are None are left out."""
+    seed = ("seed", record["seed"] if record["verdict"] != "unchecked" else None)
+    shown = [(label, str(fact)) for label, fact in (*facts, seed) if fact is not None]
+    return Page(
+        title,
+        record["verdict"],
+        reason(record),
+        facts=shown,
+        checks=record["checks"],
+        warnings=record["warnings"],
+        **body,
+    )
+
+
+def interval_name(record: Record) -> str:
+    interval = record["inputs"]["interval"]
+    return f"{percent(interval['mass'])} {'HDI' if interval['hdi'] else 'interval'}"
+
+
+def fit(record: Record) -> Page:
+    inputs, found = record["inputs"], record["parameters"]
+    evidence = record["log_evidence"]
+    facts = [
+        ("known", _constants(inputs)),
+        ("prior", _clipped(inputs["prior"])),
+        ("posterior", record["posterior"] and _clipped(record["posterior"])),
+        ("log evidence", None if evidence is None else f"{evidence:,.3f}"),
+    ]
+    title = f"{inputs['family']} fit, n = {general(record['n'])}"
+    headline = [_in_words(name, one["reference"], record) for name, one in found.items()][:6]
+    return page_of(record, title, facts, headline=headline, tables=parameter_tables(record))
+
+
+def parameter_tables(record: Record) -> list[Table]:
+    """The routes side by side for a few parameters; one row each for many."""
+    found = record["parameters"]
+    if len(found) <= 3 and all("reference" in one for one in found.values()):
+        return [_routes(name, one, record) for name, one in found.items()]
+    rows = []
+    for name, one in list(found.items())[:MOST_ROWS]:
+        figures, nuts = one.get("reference") or one["nuts"], one["nuts"]
+        sd = _spread(figures)
+        row = [name, *(to_sd(figures[key], sd) for key in ("mean", "sd", "lower", "upper"))]
+        rows.append(row + (_mixing(nuts, sd) if nuts else []))
+    header = ["", "mean", "sd", "lower", "upper", "MCSE", "ESS bulk", "ESS tail", "R-hat"]
+    more = f" {len(found) - MOST_ROWS:,} more are in the JSON." * (len(found) > MOST_ROWS)
+    return [
+        Table(
+            header[: len(rows[0])],
+            rows,
+            f"Lower and upper bound the {interval_name(record)}.{more}",
+        )
+    ]
+
+
+def sensitivity(record: Record) -> Page:
+    tables, headline = [], []
+    for name, moved in list(record["movement"].items())[:6]:
+        rows = []
+        for i, one in enumerate(record["fits"]):
+            figures, evidence = one["parameters"][name]["reference"], one["log_evidence"]
+            numbers = [
+                to_sd(figures[key], _spread(figures))
+                for key in ("mean", "sd", "median", "lower", "upper")
+            ]
+            rows.append(
+                [f"prior {i + 1}", *numbers, "improper" if evidence is None else f"{evidence:,.2f}"]
+            )
+        tables.append(Table([name, "mean", "sd", "median", "lower", "upper", "log evidence"], rows))
+        ends = max(moved["lower"], moved["upper"])
+        meaning = "hardly matters" if max(ends, moved["median"]) < 0.25 else "matters"
+        headline.append(
+            f"For {name} the prior {meaning}: the median moves by {moved['median']:.2g} posterior sd, "
+            f"and the ends of the {interval_name(record)} by up to {ends:.2g}."
+        )
+    facts = [(f"prior {i + 1}", _clipped(text)) for i, text in enumerate(record["inputs"]["prior"])]
+    title = (
+        f"{record['inputs']['family']} fit under {len(facts)} priors, n = {general(record['n'])}"
+    )
+    return page_of(record, title, facts, headline=headline, tables=tables)
+
+
+def claims(record: Record) -> Page:
+    sections = []
+    for found in record["claims"]:
+        facts = []
+        if example := found["counterexample"]:
+            facts = [
+                (
+                    "when",
+                    ", ".join(f"{name} = {_value(x)}" for name, x in example["inputs"].items()),
+                ),
+                ("claimed", _value(example["claimed"])),
+                ("actual", _value(example["actual"])),
+            ]
+        facts += [("hint", found["hint"])] if found["hint"] else []
+        sections.append(Page(found["claim"], found["verdict"], found["detail"], facts=facts))
+    inputs = record["inputs"]
+    facts = [("known", _constants(inputs)), ("prior", inputs["prior"]), ("where", inputs["where"])]
+    page = page_of(record, f"Claims about the {inputs['family']} family", facts, sections=sections)
+    return replace(page, checks=(), reason=_tally(record["claims"], "claims hold"))
+
+
+def draws(record: Record) -> Page:
+    what = {
+        "check_model": "Model check",
+        "check_draws": "Draws against a claim",
+        "diagnose": "Diagnostics",
+    }
+    title = f"{what[record['command']]}: {record['inputs']['chains']} × {record['inputs']['draws']:,} draws"
+    return page_of(record, title, tables=parameter_tables(record))
+
+
+def calibration(record: Record) -> Page:
+    inputs = record["inputs"]
+    rows = [
+        [name, f"{one['coverage_50']:.0%}", f"{one['coverage_90']:.0%}", f"{one['p']:.2g}"]
+        for name, one in record["quantities"].items()
+    ]
+    table = Table(["quantity", "in 50% interval", "in 90% interval", "corrected p"], rows)
+    facts = [(key, inputs.get(key)) for key in ("family", "prior", "n")]
+    return page_of(
+        record, f"Calibration over {inputs['simulations']:,} simulations", facts, tables=[table]
+    )
+
+
+def examples(record: Record, fits: Sequence[Page]) -> Page:
+    sections = []
+    for example, check in zip(record["examples"], record["checks"], strict=True):
+        shown = [fits[i] for i in example["parts"]]
+        facts = [(key.replace("_", " "), general(example[key])) for key in example["merits"]]
+        facts += [("common slip", slip) for slip in example["slips"]]
+        tables = [table for page in shown for table in page.tables]
+        sections.append(
+            Page(
+                example["name"],
+                check["verdict"],
+                check["detail"],
+                [example["explanation"]],
+                facts,
+                tables,
+            )
+        )
+    page = page_of(record, "Worked examples", sections=sections)
+    return replace(page, checks=(), reason=_tally(record["examples"], "examples agree"))
+
+
+def _routes(name: str, found: Record, record: Record) -> Table:
+    reference, nuts = found["reference"], found["nuts"]
+    sd = _spread(reference)
+
+    def moment(figures: Record, key: str) -> str:
+        return "none" if reference[key] is None else to_sd(figures[key], sd)
+
+    peak = {"interior": "{}", "boundary": "{} (boundary)", "none": "none"}[reference["map_kind"]]
+    rows = [
+        [
+            "mode",
+            to_sd(found["mle"], sd),
+            peak.format(to_sd(reference["map"], sd)),
+            to_sd(found["find_map"], sd),
+            "",
+        ],
+        *(
+            [key, "", moment(reference, key), "", moment(nuts or reference, key)]
+            for key in ("mean", "sd", "median")
+        ),
+    ]
+    tails = interval_name(record).split()[0]
+    rows += [
+        [f"{tails} {key}", "", to_sd(reference[key], sd), "", to_sd((nuts or reference)[key], sd)]
+        for key in ("lower", "upper")
+    ]
+    if nuts:
+        labels = ("MCSE of mean", "ESS bulk", "ESS tail", "R-hat")
+        rows += [
+            [label, "", "", "", text] for label, text in zip(labels, _mixing(nuts, sd), strict=True)
+        ]
+    header = [name, "MLE", reference["method"].replace("-", " "), "find_MAP", "NUTS"]
+    kept = [0, *([1] if record["command"] == "fit" else []), 2, *([3, 4] if nuts else [])]
+    axes = record.get("map_coordinates")
+    note = f"The mode is that of the density of {' and '.join(axes)}." if axes else ""
+    return Table([header[i] for i in kept], [[row[i] for i in kept] for row in rows], note)
+
+
+def _mixing(nuts: Record, sd: float | None) -> list[str]:
+    sizes = [
+        MISSING if nuts[key] is None else f"{nuts[key]:,.0f}" for key in ("ess_bulk", "ess_tail")
+    ]
+    return [
+        to_sd(nuts["mcse_mean"], sd),
+        *sizes,
+        MISSING if nuts["r_hat"] is None else f"{nuts['r_hat']:.3f}",
+    ]
+
+
+def _in_words(name: str, figures: Record, record: Record) -> str:
+    sd, centre = _spread(figures), "median" if figures["mean"] is None else "mean"
+    pieces = " and ".join(
+        f"{to_sd(low, sd)} to {to_sd(high, sd)}" for low, high in figures["region"]
+    )
+    return (
+        f"{name}: posterior {centre} {to_sd(figures[centre], sd)}, {interval_name(record)} {pieces}"
+    )
+
+
+def _spread(figures: Record) -> float | None:
+    """The sd, unless the interval is narrower, as under a heavy tail."""
+    width = (
+        None
+        if None in (figures["upper"], figures["lower"])
+        else figures["upper"] - figures["lower"]
+    )
+    return min((x for x in (figures["sd"], width) if x), default=None)
+
+
+def _constants(inputs: Record) -> str | None:
+    known = {name: x for name, x in inputs["constants"].items() if name != "categories"}
+    return ", ".join(f"{name} = {general(x)}" for name, x in known.items()) or None
+
+
+def _value(x: Any) -> str:
+    if isinstance(x, str | list):
+        return str(x)
+    return "undefined" if x is None else f"{x:.15g}"
+
+
+def _tally(items: Sequence[Record], what: str) -> str:
+    return f"{sum(item['verdict'] == 'agree' for item in items)} of {len(items)} {what}."
+
+
+def _clipped(text: str) -> str:
+    return text if len(text) <= 400 else text[:397] + "..."

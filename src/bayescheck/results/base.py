@@ -1,0 +1,163 @@
+"""What every result can do."""
+
+import copy
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, fields, is_dataclass
+from functools import cache, cached_property
+from importlib.metadata import version
+from math import isfinite
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from bayescheck.analysis.diagnose import Draws
+from bayescheck.analysis.verdicts import Check, Verdict, overall
+from bayescheck.models.columns import Array
+from bayescheck.models.errors import Caveat
+from bayescheck.render.page import Page, Record
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.figure import Figure
+
+FORMAT_VERSION = 1
+_LIBRARIES = ("bayescheck", "pymc", "pytensor", "nutpie", "arviz", "numpy", "scipy")
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Result(ABC):
+    record: Record
+    draws: Draws | None = None
+    columns: Mapping[str, Array] = field(default_factory=dict)
+    """The observations, or a table's numbers."""
+    keys: Mapping[str, Any] = field(default_factory=dict)
+    """A table's labels, as Arrow arrays."""
+    parts: Sequence["Result"] = ()
+    source: Path | None = None
+    """The input file, which saving must never overwrite."""
+
+    @property
+    def verdict(self) -> Verdict:
+        return Verdict(self.record["verdict"])
+
+    @property
+    def seed(self) -> int | None:
+        seed: int | None = self.record["seed"]
+        return seed
+
+    @property
+    def checks(self) -> list[Check]:
+        return [Check(c["name"], Verdict(c["verdict"]), c["detail"]) for c in self.record["checks"]]
+
+    @property
+    def warnings(self) -> list[Caveat]:
+        return [Caveat(**warning) for warning in self.record["warnings"]]
+
+    @property
+    def detectable_error(self) -> float | None:
+        """The smallest shift, in posterior sds, that the draws alone would have shown."""
+        return self.record.get("detectable_error")
+
+    @cached_property
+    def idata(self) -> Any:
+        """The draws as ArviZ takes them; None if nothing was sampled."""
+        from bayescheck.results.netcdf import to_idata
+
+        return None if self.draws is None else to_idata(self.draws, self.observations)
+
+    @property
+    def observations(self) -> Mapping[str, Array]:
+        return {} if self.keys else self.columns
+
+    def to_dict(self) -> Record:
+        """What `--json` prints."""
+        return copy.deepcopy(self.record)
+
+    def summary(self) -> "pd.DataFrame":
+        import pandas as pd
+
+        rows = self._rows()
+        return pd.DataFrame(list(rows.values()), index=list(rows))
+
+    def plot(self) -> list["Figure"]:
+        """Matplotlib figures, each with its name as its label. No global setting changes."""
+        from bayescheck.render.style import styled
+
+        with styled():
+            return self._figures()
+
+    def save(self, directory: str | PathLike[str]) -> None:
+        """Write the JSON, the draws, the figures and an HTML report. `load` reads them back."""
+        from bayescheck.results.storage import save
+
+        save(self, Path(directory))
+
+    @abstractmethod
+    def page(self) -> Page:
+        """What the terminal, the notebook and the report show."""
+
+    @abstractmethod
+    def _rows(self) -> Mapping[str, Mapping[str, Any]]: ...
+
+    def _figures(self) -> list["Figure"]:
+        return []
+
+    def __repr__(self) -> str:
+        from bayescheck.render.terminal import as_text
+
+        return as_text(self.page())
+
+    def _repr_html_(self) -> str:
+        from bayescheck.render.html import fragment
+
+        return fragment(self.page())
+
+
+def record_of(
+    command: str,
+    checks: Sequence[Check],
+    seed: int | None,
+    caveats: Iterable[Caveat],
+    inputs: Record,
+    **body: Any,
+) -> Record:
+    """The fields that every record has, around its own."""
+    head = {
+        "format_version": FORMAT_VERSION,
+        "command": command,
+        "verdict": overall(c.verdict for c in checks),
+        "seed": seed,
+    }
+    tail = {"checks": checks, "warnings": list(caveats), "inputs": inputs, "versions": _versions()}
+    record: Record = plain(head | body | tail)
+    return record
+
+
+def plain(value: Any) -> Any:
+    """Strict JSON values: null stands for NaN and infinity."""
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, float):
+        return value if isfinite(value) else None
+    if isinstance(value, str):
+        return str(value)
+    if isinstance(value, Mapping):
+        return {str(key): plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    if is_dataclass(value):
+        return {f.name: plain(getattr(value, f.name)) for f in fields(value)}
+    return value
+
+
+def whole(number: float) -> float:
+    """Counts print as counts."""
+    return int(number) if number % 1 == 0 and abs(number) < 2**63 else number
+
+
+@cache
+def _versions() -> dict[str, str]:
+    return {name: version(name) for name in _LIBRARIES}

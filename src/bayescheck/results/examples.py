@@ -1,0 +1,85 @@
+"""The result of `examples`."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from bayescheck.analysis.verdicts import Check, overall
+from bayescheck.render import pages
+from bayescheck.render.page import Page
+from bayescheck.results.base import Result, record_of
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+@dataclass(frozen=True)
+class Example:
+    explanation: str
+    figures: Mapping[str, float]
+    checks: Sequence[Check]
+    """Against the textbook's formulas."""
+    fits: Sequence[Result]
+    shown: int = 1
+    """How many of the fits are printed."""
+    slips: Sequence[str] = ()
+    series: Mapping[str, Any] = field(default_factory=dict)
+
+
+class ExamplesResult(Result):
+    """Its `parts` are the fits that it prints."""
+
+    @classmethod
+    def of(cls, examples: Mapping[str, Example], seed: int) -> "ExamplesResult":
+        entries, checks, parts = [], [], list[Result]()
+        for name, example in examples.items():
+            every = [*example.checks, *(check for fit in example.fits for check in fit.checks)]
+            verdict = overall(check.verdict for check in every)
+            count = len(example.fits)
+            detail = " ".join(c.detail for c in every if not c.passed) or (
+                f"{example.checks[0].detail} find_MAP, NUTS and the reference agree in {count} fit{'s' * (count > 1)}."
+            )
+            checks.append(Check(name, verdict, detail))
+            shown = example.fits[: example.shown]
+            entries.append(
+                {
+                    "name": name,
+                    "verdict": verdict,
+                    "explanation": example.explanation,
+                    **example.figures,
+                }
+                | {
+                    "merits": list(example.figures),
+                    "slips": example.slips,
+                    "series": example.series,
+                }
+                | {"parts": list(range(len(parts), len(parts) + len(shown)))}
+            )
+            parts += shown
+        record = record_of(
+            "examples", checks, seed, (), {}, examples=entries, fits=[part.record for part in parts]
+        )
+        return cls(record, parts=parts)
+
+    def page(self) -> Page:
+        return pages.examples(self.record, [part.page() for part in self.parts])
+
+    def _rows(self) -> Mapping[str, Mapping[str, Any]]:
+        return {
+            e["name"]: {key: e[key] for key in ("verdict", *e["merits"])}
+            for e in self.record["examples"]
+        }
+
+    def _figures(self) -> list["Figure"]:
+        from bayescheck.render import example_figures
+
+        figures = []
+        for example in self.record["examples"]:
+            if draw := example_figures.OWN.get(example["name"]):
+                figures.append(draw(example["series"]))
+            elif example["parts"]:
+                figures.append(self.parts[example["parts"][0]]._figures()[0])
+            else:
+                continue
+            figures[-1].set_label(example["name"])
+        return figures

@@ -1,0 +1,215 @@
+"""The result of `smooth` and `compare`."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from bayescheck.analysis.diagnose import Draws
+from bayescheck.analysis.figures import Interval
+from bayescheck.analysis.groups import fixed, rows
+from bayescheck.analysis.groups.table import Groups, Smoothed
+from bayescheck.analysis.verdicts import Check, overall
+from bayescheck.models.columns import Array
+from bayescheck.models.errors import Caveat, InputError, unknown
+from bayescheck.models.family import pymc
+from bayescheck.models.laws import Normal
+from bayescheck.models.pooled import POPULATIONS
+from bayescheck.models.priors.component import law_text
+from bayescheck.models.priors.text import PriorText
+from bayescheck.render import group_pages
+from bayescheck.render.page import Page, Record
+from bayescheck.results import parameters, tables
+from bayescheck.results.base import Result, plain, record_of, whole
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.figure import Figure
+
+MOST_DRAWS = 200_000_000
+
+
+def joined_labels(keys: Mapping[str, Any]) -> Any:
+    """One Arrow string a group."""
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    first, *others = keys.values()
+    return (
+        pc.binary_join_element_wise(first, *others, pa.scalar(" / ", first.type))
+        if others
+        else first
+    )
+
+
+class GroupsResult(Result):
+    @classmethod
+    def of(
+        cls,
+        groups: Groups,
+        smoothed: Smoothed,
+        keys: Mapping[str, Any],
+        interval: Interval,
+        seed: int,
+        caveats: Sequence[Caveat],
+        roles: Record,
+    ) -> "GroupsResult":
+        population, estimate = smoothed.population, smoothed.hyperparameters
+        data = dict(zip(population.fields, (groups.x, groups.size), strict=True))
+        body: Record = {"method": smoothed.method, "n_groups": len(groups.x)}
+        if population.law is not Normal:
+            body |= {f"total_{name}": whole(float(column.sum())) for name, column in data.items()}
+        body |= {
+            "prior": None if estimate else vars(smoothed.prior),
+            "population_prior": law_text(smoothed.prior),
+            "checked_groups": [groups.label(i) for i in smoothed.checked],
+        }
+        draws = None
+        if estimate is not None:
+            names = list(estimate.names)
+            axes = [
+                ("logit({})", "log({})", "{}")[2 - sum(s.bounded)]
+                for s in (m.support for m in estimate.reference.marginals)
+            ]
+            body |= {
+                "parameters": parameters.of_estimate(estimate, interval),
+                "map_coordinates": [
+                    axis.format(name) for axis, name in zip(axes, names, strict=True)
+                ],
+            }
+            if estimate.sample is not None:
+                sample = replace(estimate.sample, values=estimate.sample.values[:, :, :2])
+                draws = Draws(sample, names, dict.fromkeys(names, ()))
+        inputs = {
+            "by": list(keys),
+            "columns": roles,
+            "hyperprior": smoothed.hyperprior and str(smoothed.hyperprior),
+            "interval": interval,
+        }
+        record = record_of(
+            "smooth", smoothed.checks, seed, [*caveats, *smoothed.caveats], inputs, **body
+        )
+        columns = data | {"raw": groups.raw} | dict(zip(rows.COLUMNS, smoothed.rows, strict=True))
+        return cls(record, draws, columns, keys)
+
+    def ranked(
+        self, columns: Mapping[str, Array], checks: Sequence[Check], inputs: Record
+    ) -> "GroupsResult":
+        every = [*self.checks, *checks]
+        changes = {
+            "command": "compare",
+            "verdict": overall(c.verdict for c in every),
+            "checks": every,
+            "inputs": self.record["inputs"] | inputs,
+        }
+        return replace(
+            self, record=self.record | plain(changes), columns={**self.columns, **columns}
+        )
+
+    @property
+    def method(self) -> str:
+        return str(self.record["method"])
+
+    @property
+    def population_prior(self) -> str:
+        """The prior for a new group. For a hierarchy: the law with the population's mean and sd."""
+        return str(self.record["population_prior"])
+
+    @property
+    def table(self) -> "pd.DataFrame":
+        """One row a group: its labels, its data, and its raw and smoothed estimates."""
+        return tables.to_arrow(self.keys, self.columns).to_pandas()
+
+    def summary(self) -> "pd.DataFrame":
+        return self.table
+
+    def write(self, path: str | PathLike[str]) -> None:
+        """The table as CSV, or as Parquet if the name ends in `.parquet`."""
+        tables.write(tables.to_arrow(self.keys, self.columns), Path(path), self.source)
+
+    def to_dict(self, *, groups: bool = True) -> Record:
+        if not groups:
+            return super().to_dict()
+        table = tables.to_arrow({"group": joined_labels(self.keys)}, self.columns)
+        return super().to_dict() | {"groups": table.to_pylist()}
+
+    @property
+    def model(self) -> Any:
+        """A new, plain `pm.Model`: of the hyperparameters if learnt, else of every group's rate."""
+        groups, pm = self._groups, pymc()
+        population, hyperprior = groups.population, self.record["inputs"]["hyperprior"]
+        with pm.Model(model=None) as model:
+            if hyperprior:
+                variables = PriorText(hyperprior, population.domains).bind({}).variables()
+                population.observe(groups.x.copy(), groups.size.copy(), *variables)
+            else:
+                prior, _ = fixed.read_prior(population, self.population_prior)
+                family, data = population.as_family(groups.x.copy(), groups.size.copy())
+                family.observe(data, prior.priors[0].variable(prior.names[0], shape=len(groups.x)))
+        return model
+
+    def sample(self, groups: Sequence[Any] | None = None, *, seed: int | None = None) -> Any:
+        """Joint draws of the chosen groups' rates, or of all, as ArviZ takes them."""
+        from arviz_base import from_dict
+
+        table, labels = self._groups, joined_labels(self.keys)
+        chosen = list(range(len(labels))) if groups is None else [self.index_of(g) for g in groups]
+        shape = self.draws.sample.values.shape[:2] if self.draws else (4, 1000)
+        if len(chosen) * shape[0] * shape[1] > MOST_DRAWS:
+            raise InputError(
+                f"Draws for {len(chosen):,} groups would not fit in memory. Choose fewer."
+            )
+        rng = np.random.default_rng(self.seed if seed is None else seed)
+        if self.method != "hierarchical":
+            law = fixed.read_prior(table.population, self.population_prior)[1]
+            posterior = table.population.update(law, table.x[chosen], table.size[chosen])
+            rates = posterior.draw(rng, (*shape, len(chosen)))
+        elif self.draws is None:
+            raise InputError("An unchecked hierarchy has no draws. Run it again with check=True.")
+        else:
+            rates = table.draw(self.draws.sample.values, rng, chosen)
+        (name,) = table.population.family.domains
+        coords = {"group": labels.take(chosen).to_pylist()}
+        return from_dict({"posterior": {name: rates}}, dims={name: ["group"]}, coords=coords)
+
+    def index_of(self, label: Any) -> int:
+        wanted = " / ".join(map(str, label)) if isinstance(label, tuple) else str(label)
+        labels = joined_labels(self.keys)
+        if (index := labels.index(wanted).as_py()) < 0:
+            raise unknown("group", wanted, labels[:1000].to_pylist())
+        return int(index)
+
+    def page(self) -> Page:
+        return group_pages.groups(self.record, self.columns, self._groups.label)
+
+    @property
+    def _groups(self) -> Groups:
+        population = next(one for one in POPULATIONS if one.fields[0] in self.columns)
+        population = replace(population, by_shape="alpha" in self.record.get("parameters", ()))
+        x, size = (self.columns[name] for name in population.fields)
+        return Groups(population, x, size, labeller(self.keys))
+
+    def _rows(self) -> Mapping[str, Mapping[str, Any]]:
+        return parameters.flattened(self.record.get("parameters", {}))
+
+    def _figures(self) -> list["Figure"]:
+        from bayescheck.render import chain_figures, group_figures
+
+        groups = self._groups
+        law = fixed.read_prior(groups.population, self.population_prior)[1]
+        figures = [
+            group_figures.top(self.record, self.columns, groups.label),
+            group_figures.shrinkage(groups, self.columns["mean"]),
+            group_figures.population(groups, law, self.method),
+        ]
+        return figures + (
+            [chain_figures.chains(self.draws.sample, self.draws.names)] if self.draws else []
+        )
+
+
+def labeller(keys: Mapping[str, Any]) -> Any:
+    """The function from a group's row to its label."""
+    return lambda i: " / ".join(column[int(i)].as_py() for column in keys.values())

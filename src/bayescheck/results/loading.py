@@ -1,0 +1,88 @@
+"""Read a saved result back. Nothing is unpickled or run."""
+
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from bayescheck.analysis.diagnose import read_draws
+from bayescheck.models.errors import InputError
+from bayescheck.render.page import Record
+from bayescheck.results.base import Result
+from bayescheck.results.calibration import CalibrationResult
+from bayescheck.results.claims import ClaimsResult
+from bayescheck.results.draws import DrawsResult
+from bayescheck.results.examples import ExamplesResult
+from bayescheck.results.fit import FitResult
+from bayescheck.results.groups import GroupsResult
+from bayescheck.results.netcdf import read_netcdf
+from bayescheck.results.sensitivity import SensitivityResult
+from bayescheck.results.storage import DRAWS, TABLE, read_record
+
+_KINDS: dict[str, type[Result]] = {
+    "fit": FitResult,
+    "sensitivity": SensitivityResult,
+    "check": ClaimsResult,
+    "check_model": DrawsResult,
+    "check_draws": DrawsResult,
+    "diagnose": DrawsResult,
+    "smooth": GroupsResult,
+    "compare": GroupsResult,
+    "calibrate": CalibrationResult,
+    "examples": ExamplesResult,
+}
+
+
+def load(directory: str | PathLike[str]) -> Any:
+    """The result that `save` or `--out` wrote to a folder."""
+    path = Path(directory)
+    record = read_record(path)
+    folder = path if path.is_dir() else path.parent
+    try:
+        files = record.pop("files")
+        parts = [
+            _restore(one, folder, files, f"{i + 1}-")
+            for i, one in enumerate(record.get("fits", []))
+        ]
+        return replace(_restore(record, folder, files, ""), parts=parts)
+    except (KeyError, TypeError, OSError, ValueError) as error:
+        raise InputError(f"The result in {folder} is incomplete or damaged: {error}") from error
+
+
+def _restore(record: Record, folder: Path, files: list[str], prefix: str) -> Result:
+    result = _KINDS[record["command"]](record)
+    if prefix + DRAWS in files:
+        tree = read_netcdf(folder / f"{prefix}{DRAWS}")
+        if "observed_data" in tree:
+            result = replace(
+                result,
+                columns={k: x.to_numpy() for k, x in tree["observed_data"].data_vars.items()},
+            )
+        if "posterior" in tree:
+            draws = read_draws(tree)
+            sample = replace(
+                draws.sample,
+                statistics={k: x.to_numpy() for k, x in tree.get("sample_stats", {}).items()},
+            )
+            categories = record["inputs"].get("constants", {}).get("categories")
+            result = replace(
+                result,
+                draws=replace(
+                    draws, sample=sample, names=list(record["parameters"]), categories=categories
+                ),
+            )
+    if prefix + TABLE in files:
+        import pyarrow.parquet
+
+        with pyarrow.parquet.ParquetFile(folder / f"{prefix}{TABLE}") as file:
+            table = file.read()
+        by = record["inputs"]["by"]
+        keys = {name: table.column(i).combine_chunks() for i, name in enumerate(by)}
+        columns = {
+            name: np.asarray(table[name].to_numpy(), float)
+            for name in table.column_names[len(by) :]
+        }
+        result = replace(result, keys=keys, columns=columns)
+    return result

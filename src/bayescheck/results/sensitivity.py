@@ -1,0 +1,67 @@
+"""The result of `fit` under several priors."""
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, cast
+
+from bayescheck.analysis.verdicts import Check
+from bayescheck.render import pages
+from bayescheck.render.page import Page
+from bayescheck.results.base import Result, record_of
+from bayescheck.results.fit import FitResult
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+class SensitivityResult(Result):
+    @classmethod
+    def of(cls, fits: Sequence[FitResult]) -> "SensitivityResult":
+        records = [fit.record for fit in fits]
+        checks = [
+            Check(f"prior {i + 1}", fit.verdict, pages.reason(fit.record))
+            for i, fit in enumerate(fits)
+        ]
+        movement = {}
+        for name in records[0]["parameters"]:
+            found = [record["parameters"][name]["reference"] for record in records]
+            spread = min(f["sd"] or (f["upper"] - f["lower"]) / 4 for f in found)
+            movement[name] = {
+                key: (max(f[key] for f in found) - min(f[key] for f in found)) / spread
+                for key in ("median", "lower", "upper")
+            }
+        caveats = dict.fromkeys(caveat for fit in fits for caveat in fit.warnings)
+        inputs = records[0]["inputs"] | {"prior": [record["inputs"]["prior"] for record in records]}
+        record = record_of(
+            "sensitivity",
+            checks,
+            fits[0].seed,
+            caveats,
+            inputs,
+            n=records[0]["n"],
+            movement=movement,
+            fits=records,
+        )
+        return cls(record, parts=fits, source=fits[0].source)
+
+    @property
+    def fits(self) -> Sequence[FitResult]:
+        return cast(Sequence[FitResult], self.parts)
+
+    def page(self) -> Page:
+        return pages.sensitivity(self.record)
+
+    def _rows(self) -> Mapping[str, Mapping[str, Any]]:
+        return {
+            f"{name}, prior {i + 1}": {
+                "prior": fit.record["inputs"]["prior"],
+                **row,
+                "log_evidence": fit.log_evidence,
+            }
+            for i, fit in enumerate(self.fits)
+            for name, row in fit._rows().items()
+        }
+
+    def _figures(self) -> list["Figure"]:
+        from bayescheck.render import fit_figures
+
+        return [fit_figures.sensitivity(self.record, [fit.posterior for fit in self.fits])]

@@ -1,0 +1,122 @@
+"""Save a result to a folder, all or nothing, and without harm to anything else there."""
+
+import json
+import tempfile
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from bayescheck.models.errors import InputError
+from bayescheck.render.page import Record
+from bayescheck.results import tables
+from bayescheck.results.base import FORMAT_VERSION
+
+if TYPE_CHECKING:
+    from bayescheck.results.base import Result
+
+RECORD, REPORT, DRAWS, TABLE = "result.json", "report.html", "draws.nc", "groups.parquet"
+
+
+def save(result: "Result", directory: Path) -> None:
+    try:
+        earlier = check_destination(directory, result.source)
+        directory.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=".bayescheck-", dir=directory) as scratch:
+            new, old = Path(scratch, "new"), Path(scratch, "old")
+            new.mkdir()
+            old.mkdir()
+            names = _write(result, new)
+            _refuse_strangers(directory, names, earlier)
+            _swap(directory, new, old, names, earlier)
+    except OSError as error:
+        raise InputError(f"Cannot save to {directory}: {error.strerror or error}.") from error
+
+
+def check_destination(directory: Path, source: Path | None) -> list[str]:
+    """The files of an earlier result there, which a new one replaces."""
+    if directory.exists() and not directory.is_dir():
+        raise InputError(f"--out {directory} is a file; it must be a folder.")
+    try:
+        listed = read_record(directory).get("files", [])
+    except InputError:
+        listed = []
+    earlier = [
+        n for n in listed if isinstance(n, str) and Path(n).name == n and (directory / n).is_file()
+    ]
+    _refuse_strangers(directory, [RECORD, REPORT], earlier)
+    for name in earlier:
+        if source is not None and source.exists() and (directory / name).samefile(source):
+            raise InputError(
+                f"Saving to {directory} would replace the input, {name}. Choose another folder."
+            )
+    return earlier
+
+
+def read_record(path: Path) -> Record:
+    file = path / RECORD if path.is_dir() else path
+    try:
+        record: Any = json.loads(file.read_text(encoding="utf-8"))
+        version = int(record["format_version"])
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise InputError(f"{path} holds no saved bayescheck result.") from error
+    if version > FORMAT_VERSION:
+        raise InputError(
+            f"{file} is in format {version}, from a newer bayescheck. Upgrade to open it."
+        )
+    return dict(record)
+
+
+def _write(result: "Result", folder: Path) -> list[str]:
+    from bayescheck.render import html
+    from bayescheck.results.netcdf import to_idata
+
+    for prefix, part in [
+        ("", result),
+        *((f"{i + 1}-", part) for i, part in enumerate(result.parts)),
+    ]:
+        if part.draws or part.observations:
+            to_idata(part.draws, part.observations).to_netcdf(
+                folder / f"{prefix}{DRAWS}", engine="h5netcdf"
+            )
+        if part.keys:
+            for name in (TABLE, "groups.csv"):
+                tables.write(
+                    tables.to_arrow(part.keys, part.columns), folder / f"{prefix}{name}", None
+                )
+    images = {}
+    for figure in result.plot():
+        path = folder / f"{figure.get_label()}.png"
+        figure.savefig(path, dpi=150)
+        images[str(figure.get_label())] = path.read_bytes()
+    (folder / REPORT).write_text(
+        html.report(result.page(), result.record, images), encoding="utf-8"
+    )
+    names = [*sorted(path.name for path in folder.iterdir()), RECORD]
+    text = json.dumps(
+        result.record | {"files": names}, indent=1, ensure_ascii=False, allow_nan=False
+    )
+    (folder / RECORD).write_text(text + "\n", encoding="utf-8")
+    return names
+
+
+def _refuse_strangers(directory: Path, names: list[str], earlier: list[str]) -> None:
+    for name in names:
+        if name not in earlier and (directory / name).exists(follow_symlinks=False):
+            raise InputError(
+                f"{directory / name} is not part of an earlier result, and will not be "
+                "overwritten. Move it, or choose another folder."
+            )
+
+
+def _swap(directory: Path, new: Path, old: Path, names: list[str], earlier: list[str]) -> None:
+    """Only renames happen here, and any failure or interrupt undoes them."""
+    moves = [(directory / name, old / name) for name in reversed(earlier)]
+    moves += [(new / name, directory / name) for name in names]
+    started = 0
+    try:
+        for started, (origin, destination) in enumerate(moves, 1):  # noqa: B007
+            origin.replace(destination)
+    except BaseException:
+        for origin, destination in reversed(moves[:started]):
+            if destination.exists() and not origin.exists():
+                destination.rename(origin)
+        raise

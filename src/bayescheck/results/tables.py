@@ -1,0 +1,80 @@
+"""A table of groups as Arrow, CSV or Parquet."""
+
+import codecs
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from bayescheck.models.columns import Array
+from bayescheck.models.errors import InputError
+
+_COUNTS = ("successes", "trials", "count")
+_FORMULA = r"^([=@\t\r]|[+-].*[^\d.]|[+-]$)"
+"""What a spreadsheet would evaluate; a plain signed number is harmless."""
+
+
+def to_arrow(keys: Mapping[str, Any], columns: Mapping[str, Array]) -> Any:
+    import pyarrow as pa
+
+    labels = {f"{name}_label" if name in columns else name: column for name, column in keys.items()}
+    numbers = {
+        name: _arrow(x.astype("int64") if name in _COUNTS else x) for name, x in columns.items()
+    }
+    return pa.table(labels | numbers)
+
+
+def check_destination(path: Path, source: Path | None) -> None:
+    if path.suffix.lower() not in (".csv", ".tsv", ".parquet"):
+        raise InputError(f"--output {path} must end in .csv, .tsv or .parquet.")
+    if path.is_dir() or not path.parent.is_dir():
+        raise InputError(f"--output {path} must be a file in a folder that exists.")
+    if source is not None and path.exists() and source.exists() and path.samefile(source):
+        raise InputError(f"--output {path} is the input file. Choose another name.")
+
+
+def write(table: Any, path: Path, source: Path | None) -> None:
+    """An earlier file of that name stays whole until the new one is complete."""
+    import pyarrow.parquet
+
+    check_destination(path, source)
+    try:
+        with tempfile.TemporaryDirectory(prefix=".bayescheck-", dir=path.parent) as scratch:
+            staged = Path(scratch) / path.name
+            if path.suffix.lower() == ".parquet":
+                pyarrow.parquet.write_table(table, staged)
+            else:
+                _write_text(table, staged)
+            staged.replace(path)
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror or error}.") from error
+
+
+def _arrow(x: Any) -> Any:
+    """Null where not finite. `pyarrow.array` would import pandas to look at its argument."""
+    import pyarrow as pa
+
+    valid = pa.py_buffer(np.packbits(np.isfinite(x), bitorder="little"))
+    return pa.Array.from_buffers(
+        pa.from_numpy_dtype(x.dtype), len(x), [valid, pa.py_buffer(x.copy())]
+    )
+
+
+def _write_text(table: Any, path: Path) -> None:
+    import pyarrow as pa
+    import pyarrow.compute as pc
+    import pyarrow.csv
+
+    def as_text(column: Any) -> Any:
+        return pc.replace_substring_regex(column, f"(?s){_FORMULA}", r"'\1")
+
+    names = pa.array(table.column_names)
+    texts = [c for c in table.columns if not pa.types.is_primitive(c.type)]
+    columns = [c if pa.types.is_primitive(c.type) else as_text(c) for c in table.columns]
+    options = pyarrow.csv.WriteOptions(delimiter="\t" if path.suffix.lower() == ".tsv" else ",")
+    with path.open("wb") as file:
+        if not all(pc.all(pc.string_is_ascii(column)).as_py() for column in (names, *texts)):
+            file.write(codecs.BOM_UTF8)  # without it, Excel misreads accents and Chinese
+        pyarrow.csv.write_csv(pa.table(columns, names=as_text(names).to_pylist()), file, options)
