@@ -7,6 +7,7 @@ arXiv:2211.02383): a model that ignores its data passes on the parameters alone.
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -83,16 +84,17 @@ def of_family(like: Problem, count: int, rng: np.random.Generator) -> Iterator[S
     for _ in range(count):
         truth = draw_prior(like, marginals, rng, 1)[0]
         problem = like.given(family.simulate(like.stats, rng, *family.arguments(truth)))
-        kernel = family.kernel(problem.stats)
-        yield Simulation(
-            problem.target, truth, lambda rows, k=kernel: k.log_likelihood(*family.arguments(rows))
-        )  # type: ignore[misc]
+        yield Simulation(problem.target, truth, partial(_log_likelihood, problem))
+
+
+def _log_likelihood(problem: Problem, rows: Array) -> Any:
+    return problem.family.kernel(problem.stats).log_likelihood(*problem.family.arguments(rows))
 
 
 def of_model(
     model: Any, generator: Any, count: int, rng: np.random.Generator
 ) -> tuple[list[str], Iterator[Simulation]]:
-    """Data come from `generator`, a model with the same variables, and `model` is fitted to them."""
+    """`model` is fitted to data from `generator`, a model with the same variables."""
     import pymc as pm
 
     user = adopt(model, new_data=True)

@@ -119,7 +119,7 @@ def _check_density(
     user: UserModel, claims: Sequence[Claimed], summit: Summit, reference: Reference | None
 ) -> Check:
     def log_density(values: Array) -> Array:
-        return np.asarray(sum(claim.log_density(values[:, claim.columns]) for claim in claims))
+        return np.asarray(np.sum([c.log_density(values[:, c.columns]) for c in claims], axis=0))
 
     scale = (
         np.where(user.density.curved, np.minimum(summit.scale, 1), summit.scale)
@@ -130,7 +130,10 @@ def _check_density(
     if found.verdict is Verdict.AGREE and reference and all(claim.normalised for claim in claims):
         gap = found.constant - reference.log_evidence
         if gap > 1e-6 + 10 * reference.error + found.tolerance + 1e-13 * abs(found.constant):
-            detail = f"The claim has the right shape, but {-np.expm1(-gap):.2g} of its mass lies where the model has none."
+            detail = (
+                f"The claim has the right shape, but {-np.expm1(-gap):.2g} of its mass lies "
+                "where the model has none."
+            )
             return Check("density", Verdict.DISAGREE, detail)
     return found.check("The claim")
 

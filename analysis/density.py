@@ -81,7 +81,7 @@ class Density:
         """The parameters as named."""
         return self._evaluate(points, 1 + self.size + self.value_count)[:, 1 + self.size :]
 
-    def to_free(self, values: Sequence[float]) -> Array:
+    def to_free(self, values: Array) -> Array:
         return np.array([s.to_free(x) for s, x in zip(self.supports, values, strict=True)])
 
     def along(self, axis: int, point: Array, places: Array) -> Array:

@@ -87,7 +87,8 @@ def _of_sampler(sample: Sample) -> Iterator[Check]:
             "tree_depth",
             count == 0,
             f"{count or 'No'} draw{'s' * (count != 1)} hit the tree depth limit",
-            "trajectories were cut short. Rescale or decorrelate the parameters, or raise the limit.",
+            "trajectories were cut short. Rescale or decorrelate the parameters, or raise the "
+            "limit.",
         )
     if "energy" in statistics:
         with np.errstate(all="ignore"):

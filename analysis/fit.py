@@ -50,7 +50,14 @@ def unchecked(problem: Problem, interval: Interval) -> Estimate:
     reference = solve(problem)
     names = problem.family.parameter_names
     printed = [figures.of_marginal(law, interval) for law in reference.marginals]
-    return Estimate(names, reference, printed, caveats=multimodal(names, reference.basins))
+    caveats = multimodal(names, reference.basins)
+    if reference.error > 1e-4:
+        caveats.append(
+            Caveat(
+                "rough-reference", f"The reference is accurate only to {reference.error:.1g} sd."
+            )
+        )
+    return Estimate(names, reference, printed, caveats=caveats)
 
 
 def checked(problem: Problem, witness: Columns, interval: Interval, seed: int) -> Estimate:
@@ -79,7 +86,7 @@ def checked(problem: Problem, witness: Columns, interval: Interval, seed: int) -
                 )
     peak, found = crosscheck.check_mode(target.density.natural, target.starts, reference.mode)
     rng = np.random.default_rng(seed)
-    sampled = crosscheck.check_draws(target, names, reference.marginals, reference.basins, rng)
+    sampled = crosscheck.check_sampler(target, names, reference.marginals, reference.basins, rng)
     draws = sampled.sample.values.reshape(-1, len(names))
     misfits = discrepancies(problem.family, witness, draws) if sampled.checks[0].passed else []
     return replace(

@@ -64,7 +64,7 @@ def local_scale(density: Density, point: Array) -> Array:
         if (bent := ~(bends < 1 + 1e-12 * abs(height))).any():
             i = bent.argmax()
             scale[axis] = distances[i] / np.sqrt(np.clip(np.nan_to_num(bends[i], nan=16), 1, 16))
-    return np.maximum(scale, 4 * np.spacing(np.abs(point)))
+    return np.asarray(np.maximum(scale, 4 * np.spacing(np.abs(point))))
 
 
 def _climb(density: Density, point: Array) -> Summit:

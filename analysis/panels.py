@@ -31,7 +31,7 @@ def nodes_and_weights(edges: Array) -> tuple[Array, Array]:
 
 
 def _series_at(cosines: Array, t: Array) -> Array:
-    """Each row's series at its own t in [-1, 1], as a sum of cosines: one call, not a recurrence."""
+    """Each row's series at its own t in [-1, 1]. Cosines need no slow recurrence."""
     angles = np.arccos(t)[..., None] * np.arange(cosines.shape[-1])
     return np.asarray((cosines * np.cos(angles)).sum(axis=-1))
 

@@ -84,7 +84,7 @@ def widths(density: Density, point: Array) -> Array:
 
 
 def _thinned(marks: Array, most: int) -> Array:
-    return marks[np.unique(np.linspace(0, len(marks) - 1, most).astype(int))]
+    return np.take(marks, np.unique(np.linspace(0, len(marks) - 1, most).astype(int)))
 
 
 def _with_ladders(marks: Array) -> Array:

@@ -35,3 +35,8 @@ def overall(verdicts: Iterable[Verdict]) -> Verdict:
     found = set(verdicts)
     order = (Verdict.DISAGREE, Verdict.INCONCLUSIVE, Verdict.AGREE, Verdict.CONSISTENT)
     return next((verdict for verdict in order if verdict in found), Verdict.UNCHECKED)
+
+
+def listed(values: Iterable[float]) -> str:
+    """Numbers for a check's detail."""
+    return ", ".join(f"{value:.10g}" for value in values)

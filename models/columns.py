@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping
 from enum import Enum
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bayescheck.models.errors import InputError
 
-type Array = NDArray[np.float64]
+type Array = NDArray[Any]
 type Columns = Mapping[str, Array]
 """Equally long arrays by role: `values`, `successes`, `trials`, `exposure` or `errors`."""
 
@@ -28,7 +29,7 @@ class Kind(Enum):
     POSITIVE = "a number above 0, at most 1e100"
     REAL = "a number between -1e100 and 1e100"
 
-    def admits(self, x: Array) -> NDArray[np.bool_]:
+    def admits(self, x: Array) -> Any:
         match self:
             case Kind.OUTCOME:
                 return np.logical_or(x == 0, x == 1)

@@ -94,7 +94,7 @@ class Family(ABC):
     def residuals(self, data: Columns, outcomes: Array, *values: Numbers) -> Array:
         """How many sds each outcome lies from its expected value."""
         mean, variance = self.sampling(data, *values).stats()
-        return np.nan_to_num(ratio(outcomes - mean, np.sqrt(variance)))
+        return np.asarray(np.nan_to_num(ratio(outcomes - mean, np.sqrt(variance))))
 
     def arguments(self, values: Array) -> tuple[Numbers, ...]:
         """Parameter values along the last axis, as this family's methods take them."""

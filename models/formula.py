@@ -144,7 +144,7 @@ def evaluate_precisely(node: ast.expr, scope: Scope) -> float:
             return _DECIMAL_FUNCTIONS[name](*xs)
         return decimal.Decimal(float(FUNCTIONS[name](float(xs[0]))))
 
-    with decimal.localcontext(prec=60, traps=[]), np.errstate(all="ignore"):
+    with decimal.localcontext(decimal.Context(prec=60, traps=[])), np.errstate(all="ignore"):
         return float(_walk(node, scope, lambda x: decimal.Decimal(float(x)), call))
 
 

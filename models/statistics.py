@@ -28,7 +28,7 @@ class Stats:
         rough = x.mean()
         deviations = x - rough
         shift = deviations.mean()
-        squares = max(deviations @ deviations - len(x) * shift**2, 0.0)
+        squares = max(float(deviations @ deviations - len(x) * shift**2), 0.0)
         return cls(float(len(x)), float((rough + shift) * len(x)), float(squares), 0.0, log_base)
 
     @property

@@ -4,6 +4,7 @@ import ast
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -181,7 +182,7 @@ def _number(rng: np.random.Generator, simple: bool) -> float:
 def _simulate(family: Family, rng: np.random.Generator) -> Stats:
     n = float(_SIZES[rng.integers(len(_SIZES))])
     if isinstance(family, Categorical):
-        values = [rng.dirichlet(np.full(len(family.categories), 0.5))]
+        values: list[Any] = [rng.dirichlet(np.full(len(family.categories), 0.5))]
     else:
         values = []
         for domain in family.domains.values():

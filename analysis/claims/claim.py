@@ -124,7 +124,6 @@ class Claim:
 
     def _test_shape(self, case: Case, reference: Reference) -> Outcome | None:
         from bayescheck.analysis import crosscheck
-        from bayescheck.analysis.check_density import residual
 
         problem = case.problem
         actual = problem.closed_form.text if problem.closed_form else "prior times likelihood"
@@ -137,7 +136,9 @@ class Claim:
         if self.index is not None and len(reference.marginals) > 1:
             return self._test_marginal(reference, shown, log_density)
         target = problem.target
-        found = residual(target.density, log_density, *crosscheck.bulk(target, reference.marginals))
+        found = crosscheck.residual(
+            target.density, log_density, *crosscheck.bulk(target, reference.marginals)
+        )
         check = found.check("The claim")
         if found.at is not None:
             if self.quantity == "density":
@@ -170,7 +171,10 @@ class Claim:
             )
             gaps -= gaps[0] * (self.quantity == "density")
         allowed = 1e-5 + 1e4 * reference.error
-        note = f"At {points[np.argmax(~(np.abs(gaps) <= allowed))]:.6g} its density is not the marginal's."
+        note = (
+            f"At {points[np.argmax(~(np.abs(gaps) <= allowed))]:.6g} its density is not the "
+            "marginal's."
+        )
         return Outcome(
             bool((np.abs(gaps) <= allowed).all()),
             shown,
@@ -230,7 +234,7 @@ def truth(
         if quantity == "mean"
         else law.ppf(0.5)
         if quantity == "median"
-        else peak and peak[index]
+        else (peak[index] if peak else None)
     )
     if value is None:
         return None

@@ -18,7 +18,7 @@ type Test = Callable[[Case], Outcome | None]
 _MEANINGS = {
     "mean": "the posterior mean",
     "map": "the MAP (the posterior mode)",
-    "mle": "the MLE, which leaves the prior out",
+    "mle": "the MLE (the prior is left out)",
     "median": "the posterior median",
     "var": "the posterior variance",
     "sd": "the posterior sd",
@@ -74,7 +74,7 @@ def _alternatives(claim: Claim) -> Iterator[tuple[str, Test]]:
         for quantity, meaning in _MEANINGS.items():
             if quantity != claim.quantity:
                 yield (
-                    f"This is {meaning}, not {_MEANINGS[claim.quantity].split(',')[0]}.",
+                    f"This is {meaning}, not {_MEANINGS[claim.quantity]}.",
                     as_quantity(quantity),
                 )
     if claim.quantity != "mle":
@@ -103,7 +103,7 @@ def _without_prior(case: Case) -> Case:
 
 
 def _edits(tree: ast.expr) -> Iterator[tuple[str, ast.expr]]:
-    """The formula with one slip undone: in one place, for one name throughout, or for the scales."""
+    """The formula with one slip undone: in one place, for one name, or for the scales."""
     called = {id(node.func) for node in ast.walk(tree) if isinstance(node, ast.Call)}
     places = [
         (i, node)

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from bayescheck.analysis.claims.cases import Case, Sweep
 from bayescheck.analysis.claims.claim import NUMBERS, Claim, Outcome, truth
 from bayescheck.analysis.claims.hints import hint
@@ -47,19 +49,23 @@ def judge(claim: Claim, sweep: Sweep, cases: Sequence[Case]) -> Judgement:
             detail = "It matches the closed form, but the closed form and the PyMC model differ."
             return Judgement(claim.text, Verdict.INCONCLUSIVE, detail, *counts)
         sizes = [case.problem.stats.n for case in passing]
+        skipped = f"; {counts[1]} more were skipped as undefined" * (counts[1] > 0)
         detail = (
-            f"It holds in the one case given, with n = {sizes[0]:,.0f}."
-            if len(cases) == 1
-            else f"It holds in all {counts[0]} cases tried, with n from {min(sizes):,.0f} to "
-            f"{max(sizes):,.0f}; {counts[1]} more were skipped as undefined. That is evidence, not proof."
+            f"It holds in all {counts[0]} cases tried, with n from {min(sizes):,.0f} to "
+            f"{max(sizes):,.0f}{skipped}. That is evidence, not proof."
         )
+        if len(cases) == 1:
+            detail = f"It holds in the one case given, with n = {sizes[0]:,.0f}."
         return Judgement(claim.text, Verdict.AGREE, detail, *counts)
     # A wrong number teaches more than an undefined one.
     case, outcome = _shrink(claim, sweep, *min(failing, key=lambda pair: not _defined(pair[1])))
     if _on_model(claim, case) is not True:
         detail = "It differs from the reference, which the PyMC model could not confirm."
         return Judgement(claim.text, Verdict.INCONCLUSIVE, detail, *counts, len(failing))
-    detail = f"It fails in {len(failing)} of {counts[0]} cases; the simplest is confirmed on the PyMC model. {outcome.note}"
+    detail = (
+        f"It fails in {len(failing)} of {counts[0]} cases; the simplest is confirmed on the "
+        f"PyMC model. {outcome.note}"
+    )
     found = hint(claim, [case, *(other for other, _ in failing)], passing)
     example = Counterexample(_inputs(case, claim), outcome.claimed, outcome.actual)
     return Judgement(
@@ -68,9 +74,8 @@ def judge(claim: Claim, sweep: Sweep, cases: Sequence[Case]) -> Judgement:
 
 
 def _defined(outcome: Outcome) -> bool:
-    return isinstance(outcome.claimed, str) or (
-        abs(outcome.claimed or 0) < float("inf") and outcome.claimed is not None
-    )
+    claimed = outcome.claimed
+    return isinstance(claimed, str) or (claimed is not None and bool(np.isfinite(claimed)))
 
 
 def _shrink(claim: Claim, sweep: Sweep, case: Case, outcome: Outcome) -> tuple[Case, Outcome]:
@@ -108,8 +113,6 @@ def _on_model(claim: Claim, case: Case) -> bool | None:
 
 def _peaks_at_mle(case: Case) -> bool:
     """The kernel is what the model's likelihood is built from; no nearby value may beat the MLE."""
-    import numpy as np
-
     family, stats = case.problem.family, case.problem.stats
     best = np.array(family.mle(stats), dtype=float)
     nearby = best * (
@@ -133,9 +136,9 @@ def _inputs(case: Case, claim: Claim) -> dict[str, Any]:
     family = case.problem.family
     basic = {"n", "k" if "k" in case.scope else "sum_x", *case.numbers, *claim.names, *vars(family)}
     inputs: dict[str, Any] = {
-        name: int(x) if x == round(x) and abs(x) < 1e15 else x
+        name: int(x) if x % 1 == 0 and abs(x) < 1e15 else x
         for name, x in case.scope.items()
-        if name in basic or (name.startswith("k") and abs(x) < float("inf"))
+        if name in basic or name.startswith("k")
     }
     if case.observations and "k" not in inputs and "k1" not in inputs:
         inputs["values"] = [int(x) for x in case.observations]

@@ -49,5 +49,8 @@ def rank(
         sign,
         groups.population.law is Normal,
     )
-    detail = f"From {draws:,} joint draws, so each probability has a standard error of at most {0.5 / draws**0.5:.1g}."
+    detail = (
+        f"From {draws:,} joint draws, so each probability has a standard error of at most "
+        f"{0.5 / draws**0.5:.1g}."
+    )
     return columns, [Check("ranking", Verdict.CONSISTENT, detail)]

@@ -67,7 +67,10 @@ def smooth(groups: Groups, text: str, interval: Interval, seed: int | None) -> S
             by_name.setdefault(check.name, []).append((i, check))
     checks = [_merged(name, found, groups) for name, found in by_name.items()]
     if sound.all():
-        detail = f"Every row's interval holds its stated mass. NUTS and the other checks ran on {groups.named(chosen)}."
+        detail = (
+            "Every row's interval holds its stated mass. NUTS and the other checks ran on "
+            f"{groups.named(chosen)}."
+        )
         checks.insert(0, Check("rows", Verdict.AGREE, detail))
     else:
         detail = f"The row for {groups.label(int(sound.argmin()))} does not match its posterior."
@@ -93,8 +96,10 @@ def conflicts(groups: Groups, law: GroupLaw) -> list[Caveat]:
     low, high = law.ppf(np.array([0.025, 0.975]))
     seen = np.nanquantile(groups.raw, [0.025, 0.975])
     message = (
-        f"The prior puts 95% of the groups between {low:.3g} and {high:.3g}, but the raw values run "
-        f"from {seen[0]:.3g} to {seen[1]:.3g}; under 1 in {1 / conflict.LEVEL:.0f} tables from it are as "
+        f"The prior puts 95% of the groups between {low:.3g} and {high:.3g}, but the raw values "
+        "run "
+        f"from {seen[0]:.3g} to {seen[1]:.3g}; under 1 in {1 / conflict.LEVEL:.0f} tables from "
+        "it are as "
         "unlikely. Smoothing with it can be worse than none. Leave out --prior to learn one."
     )
     return [Caveat(conflict.CODE, message)]

@@ -91,12 +91,15 @@ def hierarchical(groups: Groups, text: str, interval: Interval, seed: int | None
     ]
     peak, found = crosscheck.check_mode(target.density, target.starts, reference.mode)
     rng = np.random.default_rng(seed)
-    sampled = crosscheck.check_draws(
+    sampled = crosscheck.check_sampler(
         target, names, reference.marginals, reference.basins, rng, expected, draw_rates
     )
     centre, scale = crosscheck.bulk(target, reference.marginals)
     settled = change <= rows.TOLERANCE and np.isfinite(table).all()
-    detail = f"A finer grid moves the rows by {change:.1g} sd. The draws check covers {groups.named(chosen)}."
+    detail = (
+        f"A finer grid moves the rows by {change:.1g} sd. The draws check covers "
+        f"{groups.named(chosen)}."
+    )
     checks = [
         _check_likelihood(groups, hyperprior, centre + scale * [[0, 0], [-1, 1], [1, 0.5]]),
         crosscheck.check_quadrature(reference),

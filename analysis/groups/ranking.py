@@ -10,7 +10,7 @@ from bayescheck.analysis.panels import nodes_and_weights
 from bayescheck.analysis.verdicts import Check, Verdict
 from bayescheck.models.columns import Array
 from bayescheck.models.errors import InputError
-from bayescheck.models.laws import GroupLaw, Normal
+from bayescheck.models.laws import GroupLaw, Normal, Numbers
 
 MOST_WORK = 2e8
 """Contending groups times integration nodes, or groups times draws."""
@@ -24,7 +24,7 @@ def by_integration(laws: GroupLaw, sign: int) -> tuple[dict[str, Array], Check]:
     """For independent groups. `sign` is 1 if the highest is best and -1 if the lowest is."""
     from scipy.optimize import brentq
 
-    def beaten(law: GroupLaw, x: Array | float) -> Array:
+    def beaten(law: GroupLaw, x: Numbers) -> Numbers:
         return np.maximum(law.cdf(x) if sign > 0 else law.sf(x), 1e-300)
 
     # The best of all is almost surely beyond `threshold`; only groups that reach it contend.
@@ -48,7 +48,8 @@ def by_integration(laws: GroupLaw, sign: int) -> tuple[dict[str, Array], Check]:
     free, weights = nodes_and_weights(edges)
     if len(contending) * len(free) > MOST_WORK:
         raise InputError(
-            f"{len(contending):,} groups could each be best, which is too many to rank. Compare fewer."
+            f"{len(contending):,} groups could each be best, which is too many to rank. Compare "
+            "fewer."
         )
     x, weights = support.to_value(free), weights * np.exp(support.log_jacobian(free))
     chunks = np.array_split(np.arange(len(contending)), 1 + len(contending) * len(x) // 2_000_000)
@@ -108,19 +109,19 @@ def by_draws(
 ) -> dict[str, Array]:
     """For groups that a hierarchy ties together. `draw` gives draws by groups."""
     base = None if baseline is None else draw(slice(baseline, baseline + 1))
-    top, winners, means, lifts = None, None, [], []
+    top: Numbers = -np.inf
+    winners: Numbers = 0
+    means, lifts = [], []
     for start in range(0, count, 1000):
         rates = draw(slice(start, start + 1000))
         own, places = (sign * rates).max(axis=1), start + (sign * rates).argmax(axis=1)
-        winners = places if top is None else np.where(own > top, places, winners)
-        top = own if top is None else np.maximum(top, own)
+        winners, top = np.where(own > top, places, winners), np.maximum(top, own)
         means.append(rates.mean(axis=0))
         if base is not None:
             lift = rates - base if difference else rates / np.maximum(base, 1e-300) - 1
             lifts.append(
                 [*np.quantile(lift, [0.5, *interval.tails], axis=0), (sign * lift > 0).mean(axis=0)]
             )
-    assert top is not None and winners is not None
     columns = {
         "prob_best": np.bincount(winners, minlength=count) / len(top),
         "expected_loss": top.mean() - sign * np.hstack(means),

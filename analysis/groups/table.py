@@ -43,7 +43,10 @@ class Groups:
     def named(self, indices: Sequence[int]) -> str:
         if len(indices) == len(self.x):
             return "every group"
-        return f"{len(indices)} groups that include the extremes ({', '.join(map(self.label, indices))})"
+        return (
+            f"{len(indices)} groups that include the extremes "
+            f"({', '.join(map(self.label, indices))})"
+        )
 
 
 @dataclass(frozen=True)

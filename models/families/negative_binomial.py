@@ -1,4 +1,4 @@
-"""Failures before success number `size`: p(x | theta) = C(x + size - 1, x) theta^size (1 - theta)^x.
+"""Failures before success number r (`size`): p(x) = C(x + r - 1, x) theta^r (1 - theta)^x.
 
 A Beta(alpha, beta) prior gives the posterior Beta(alpha + n size, beta + failures).
 As in PyMC, a geometric observation counts the trials up to and including the first success.

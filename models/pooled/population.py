@@ -41,7 +41,7 @@ class Population(ABC):
         return sums["x"], sums["size"]
 
     def raw(self, x: Array, size: Array) -> Array:
-        return np.divide(x, size, out=np.full(len(x), np.nan), where=size > 0)
+        return np.asarray(x / np.where(size > 0, size, np.nan))
 
     @abstractmethod
     def default_hyperpriors(self, x: Array, size: Array) -> dict[str, str]: ...

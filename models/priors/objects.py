@@ -27,7 +27,8 @@ def prior_text(prior: PriorLike) -> str:
             prior = prior.to_pymc("prior")
     if getattr(prior, "owner", None) is None:
         raise InputError(
-            f"A prior is text, a pm.X.dist(...) or a PreliZ distribution, not {type(prior).__name__}."
+            "A prior is text, a pm.X.dist(...) or a PreliZ distribution, not "
+            f"{type(prior).__name__}."
         )
     return _describe(prior)
 

@@ -53,7 +53,8 @@ def calibrate(
         like = Problem(family, bind(family, text), Stats(float(n), exposure=float(n)))
         if not like.prior.proper:
             raise InputError(
-                f"Calibration draws from the prior, and {like.prior} is improper. Give a proper --prior."
+                f"Calibration draws from the prior, and {like.prior} is improper. Give a proper "
+                "--prior."
             )
         inputs |= {"family": model, "prior": str(like.prior), "constants": constants, "n": int(n)}
     from bayescheck.analysis import calibrate as sbc  # imports PyMC

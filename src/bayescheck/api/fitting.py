@@ -156,14 +156,13 @@ def update(earlier: FitResult, data: Any, seed: int | None, arguments: dict[str,
 
 def _joined(family: Family, old: Columns, new: Columns) -> Columns:
     """Batches in different layouts join in the fuller one, where a missing size is 1."""
-    roles = list(old) if old.keys() == new.keys() else list(max(family.layouts, key=len))
-    return {
-        role: np.concatenate([
-            family.outcomes(rows) if role == roles[0] else rows.get(role, np.ones(len(family.outcomes(rows))))
-            for rows in (old, new)
-        ])
-        for role in roles
-    }  # fmt: skip
+    roles = list(old) if old.keys() == new.keys() else max(map(list, family.layouts), key=len)
+
+    def column(rows: Columns, role: str) -> Any:
+        outcomes = family.outcomes(rows)
+        return outcomes if role == roles[0] else rows.get(role, np.ones(len(outcomes)))
+
+    return {role: np.concatenate([column(old, role), column(new, role)]) for role in roles}
 
 
 def _counts(

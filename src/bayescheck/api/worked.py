@@ -115,12 +115,14 @@ def _flat_prior(seed: int) -> Example:
         fit("bernoulli", values=tosses, prior=p, seed=seed) for p in ("Beta(1, 1)", "Beta(2, 2)")
     )
     return Example(
-        "Under a uniform prior the posterior is proportional to the likelihood, so the MAP is the MLE.",
+        "Under a uniform prior the posterior is proportional to the likelihood, so the MAP is "
+        "the MLE.",
         {"map": _map(flat), "mle": tosses.mean()},
         [_equal("the MLE", [_map(flat)], [tosses.mean()])],
         [flat, humped],
         slips=[
-            f"Beta(2, 2) is not uniform; only Beta(1, 1) is. Its MAP is {_map(humped):.7f}, not {_map(flat):g}."
+            f"Beta(2, 2) is not uniform; only Beta(1, 1) is. Its MAP is {_map(humped):.7f}, not "
+            f"{_map(flat):g}."
         ],
     )
 
@@ -184,8 +186,10 @@ def _ctr(seed: int) -> Example:
         [_equal("the smoothing formula", rates["smoothed"], (clicks + 5) / (n + 100))],
         [guessed, learnt],
         slips=[
-            "A guessed prior can be worse than none. Beta(5, 95) conflicts with these data and raises "
-            f"the RMSE from {errors['rmse_raw']:.4f} to {errors['rmse_smoothed']:.4f}. A prior learnt "
+            "A guessed prior can be worse than none. Beta(5, 95) conflicts with these data and "
+            "raises "
+            f"the RMSE from {errors['rmse_raw']:.4f} to {errors['rmse_smoothed']:.4f}. A prior "
+            "learnt "
             f"from the ten ads gives {errors['rmse_learnt']:.4f}."
         ],
         series={"clicks": clicks, "true": data.TRUE_RATES, **rates},

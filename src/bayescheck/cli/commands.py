@@ -11,7 +11,9 @@ from bayescheck.cli.running import run
 
 app = typer.Typer(
     help="Bayesian parameter estimation that checks its own answers.",
-    epilog="Exit status: 0 agree, consistent or unchecked; 1 disagree; 2 bad input; 3 inconclusive.",
+    epilog=(
+        "Exit status: 0 agree, consistent or unchecked; 1 disagree; 2 bad input; 3 inconclusive."
+    ),
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -70,7 +72,10 @@ def fit(
     prior: Annotated[
         list[str] | None,
         typer.Option(
-            help="In PyMC's names, as in 'Beta(2, 2)'. Repeat it to compare priors; join priors on two parameters with ';'."
+            help=(
+                "In PyMC's names, as in 'Beta(2, 2)'. Repeat it to compare priors; join priors "
+                "on two parameters with ';'."
+            )
         ),
     ] = None,
     values: o.Values = None,

@@ -1,5 +1,6 @@
 """Numbers, printed to the digits that their uncertainty supports."""
 
+import re
 from math import floor, isfinite, log10
 
 MISSING = "–"
@@ -27,3 +28,14 @@ def general(value: float | None, digits: int = 7) -> str:
 
 def percent(share: float) -> str:
     return f"{100 * share:.6g}%"
+
+
+def rounded(text: str) -> str:
+    """A distribution's text with its long numbers cut for reading. The JSON keeps them whole."""
+    text = re.sub(r"\d+\.\d{7,}(e[-+]\d+)?", _shorter, text)
+    return text if len(text) <= 400 else text[:397] + "..."
+
+
+def _shorter(number: re.Match[str]) -> str:
+    value = float(number[0])
+    return f"{value:.3f}" if 1e3 < value < 1e15 else f"{value:.6g}"

@@ -14,6 +14,7 @@ from bayescheck.models.columns import Array
 from bayescheck.models.kernels import Binomial
 from bayescheck.models.laws import Marginal
 from bayescheck.render import style
+from bayescheck.render.digits import rounded
 from bayescheck.render.page import Record
 from bayescheck.render.pages import interval_name
 
@@ -32,7 +33,7 @@ def posterior(
         density = np.exp(law.logpdf(x))
         top = _ceiling(law, x, density)
         if sample is not None:
-            counts, edges = np.histogram(sample.of(i), 60, (x[0], x[-1]))
+            counts, edges = np.histogram(sample.of(i), 40, (x[0], x[-1]))
             axes.stairs(
                 counts / np.diff(edges) / sample.of(i).size,
                 edges,
@@ -56,7 +57,7 @@ def posterior(
         ):
             if mark is not None and x[0] - 1e-3 * np.ptp(x) <= mark <= x[-1] + 1e-3 * np.ptp(x):
                 axes.axvline(mark, color=colour, ls=dashes, lw=1.2, label=label)
-        axes.set(ylim=(0, 1.12 * top), ylabel="density")
+        axes.set(ylim=(0, 1.2 * top), ylabel="density")
         axes.set_xlabel(style.shortened(name), **style.literal())
         axes.locator_params(axis="x", nbins=6)
     style.legend_below(figure, max(panels, key=lambda axes: len(axes.lines)))
@@ -94,7 +95,7 @@ def sensitivity(record: Record, posteriors: Sequence[Mapping[str, Marginal]]) ->
                 x,
                 density,
                 color=colour,
-                label=f"{i + 1}: {style.shortened(fit['inputs']['prior'], 80)}",
+                label=f"{i + 1}: {style.shortened(rounded(fit['inputs']['prior']), 80)}",
             )
             bars.hlines(
                 [i] * len(found["region"]), *np.array(found["region"]).T, color=colour, lw=2

@@ -36,32 +36,27 @@ def top(record: Record, columns: Mapping[str, Array], label: Callable[[int], str
 
 
 def shrinkage(groups: Groups, means: Array) -> Figure:
-    figure, (axes,) = style.panels("shrinkage", height=4.2)
+    figure, panels = style.panels("shrinkage", 2, height=3.8)
     seen = np.flatnonzero(groups.size > 0)
     shown = np.random.default_rng(0).choice(seen, min(len(seen), MOST_POINTS), replace=False)
     size, raw, mean = groups.size[shown], groups.raw[shown], means[shown]
     few = len(shown) <= 200
-    if few:
-        axes.vlines(size, raw, mean, color=style.GREY, lw=0.6, alpha=0.6)
     look = {"s": 22 if few else 5, "alpha": 0.9 if few else 0.35, "linewidths": 0}
-    axes.scatter(size, raw, color=style.ORANGE, label="raw", **look)
-    axes.scatter(size, mean, color=style.BLUE, label="smoothed", **look)
-    if len(shown) and size.max() > 20 * size.min():
-        axes.set_xscale("log")
-    if not few:
-        low, high = np.quantile(raw, [0.005, 0.995])
-        low, high = min(low, mean.min()), max(high, mean.max())
-        axes.set_ylim(low - 0.04 * (high - low), high + 0.04 * (high - low))
-    title = (
-        f"{len(shown):,} of {len(seen):,} groups, chosen at random"
-        if len(shown) < len(seen)
-        else ""
-    )
-    axes.set(
-        xlabel=groups.population.fields[1], ylabel=_quantity(groups.population.fields), title=title
-    )
-    for handle in axes.legend(markerscale=1 if few else 3).legend_handles:
-        handle.set_alpha(1)
+    panels[1].sharey(panels[0])
+    panels[0].scatter(size, raw, color=style.ORANGE, **look)
+    panels[1].scatter(size, mean, color=style.BLUE, **look)
+    if few:
+        panels[1].vlines(size, raw, mean, color=style.GREY, lw=0.6, alpha=0.6)
+    else:  # a lone click on a lone impression should not flatten everything else
+        ends = [*np.quantile(raw, [0.01, 0.99]), mean.min(), mean.max()]
+        panels[0].set_ylim(min(ends) - 0.04 * np.ptp(ends), max(ends) + 0.04 * np.ptp(ends))
+    sampled = f", {len(shown):,} of {len(seen):,} groups at random" * (len(shown) < len(seen))
+    for axes, title in zip(panels, (f"raw{sampled}", "smoothed"), strict=True):
+        wide = len(shown) and size.max() > 20 * size.min()
+        axes.set(
+            title=title, xlabel=groups.population.fields[1], xscale="log" if wide else "linear"
+        )
+    panels[0].set_ylabel(_quantity(groups.population.fields))
     return figure
 
 

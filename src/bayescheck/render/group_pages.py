@@ -1,12 +1,11 @@
 """Lay out a table of groups as a page."""
 
-import re
 from collections.abc import Callable, Mapping
 
 import numpy as np
 
 from bayescheck.models.columns import Array
-from bayescheck.render.digits import MISSING, general, to_sd
+from bayescheck.render.digits import MISSING, general, rounded, to_sd
 from bayescheck.render.page import Page, Record, Table
 from bayescheck.render.pages import interval_name, page_of, parameter_tables
 
@@ -35,24 +34,25 @@ def groups(record: Record, columns: Mapping[str, Array], label: Callable[[int], 
     ]
     note = f"Lower and upper bound the {interval_name(record)}."
     if count > MOST_GROUPS:
-        note += f" These are the best {MOST_GROUPS} of {count:,} by posterior mean; --output FILE writes them all."
+        note += (
+            f" These are the best {MOST_GROUPS} of {count:,} by posterior mean; --output FILE "
+            "writes them all."
+        )
     tables = [Table([by, *data, *estimates], rows, note)]
     first = best[0]
+    mean, lower, upper = (
+        to_sd(columns[key][first], sd[first]) for key in ("mean", "lower", "upper")
+    )
     headline = (
-        f"{label(first)} has the {inputs.get('best', 'highest')} posterior mean, {to_sd(columns['mean'][first], sd[first])} "
-        f"({interval_name(record)} {to_sd(columns['lower'][first], sd[first])} to {to_sd(columns['upper'][first], sd[first])})"
+        f"{label(first)} has the {inputs.get('best', 'highest')} posterior mean, {mean} "
+        f"({interval_name(record)} {lower} to {upper})"
     )
     if "prob_best" in columns:
         tables.append(_ranking(by, shown, columns, label, inputs["baseline"]))
         headline += f", and a {_chance(columns['prob_best'][first])} chance of being best"
     if "parameters" in record:
         tables += parameter_tables(record)
-    rounded = re.sub(
-        r"\d+\.\d{5,}(e[-+]\d+)?",
-        lambda x: f"{float(x[0]):.5g}",
-        f"{record['population_prior']}\n{inputs['hyperprior'] or ''}",
-    )
-    prior, hyperprior = rounded.split("\n")
+    prior, hyperprior = rounded(record["population_prior"]), rounded(inputs["hyperprior"] or "")
     facts = [
         ("method", record["method"]),
         ("hyperprior", hyperprior or None),

@@ -10,7 +10,9 @@ from bayescheck.render.page import Page, Record
 
 _CAPTIONS = {
     "posterior": "Prior, likelihood and posterior, with the NUTS draws under the reference curve.",
-    "ecdf": "The draws' distribution function less the reference's. It should stay in the 95% band.",
+    "ecdf": (
+        "The draws' distribution function less the reference's. It should stay in the 95% band."
+    ),
     "chains": "Each chain's trace, and its share of the pooled ranks. Ranks should be level.",
     "predictive": "The data against replicates simulated from the fit. They should overlap.",
     "sensitivity": "The posterior under each prior.",

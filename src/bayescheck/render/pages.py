@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from bayescheck.render.digits import MISSING, general, percent, to_sd
+from bayescheck.render.digits import MISSING, general, percent, rounded, to_sd
 from bayescheck.render.page import Page, Record, Table
 
 MOST_ROWS = 30
@@ -47,8 +47,8 @@ def fit(record: Record) -> Page:
     evidence = record["log_evidence"]
     facts = [
         ("known", _constants(inputs)),
-        ("prior", _clipped(inputs["prior"])),
-        ("posterior", record["posterior"] and _clipped(record["posterior"])),
+        ("prior", rounded(inputs["prior"])),
+        ("posterior", record["posterior"] and rounded(record["posterior"])),
         ("log evidence", None if evidence is None else f"{evidence:,.3f}"),
     ]
     title = f"{inputs['family']} fit, n = {general(record['n'])}"
@@ -95,10 +95,11 @@ def sensitivity(record: Record) -> Page:
         ends = max(moved["lower"], moved["upper"])
         meaning = "hardly matters" if max(ends, moved["median"]) < 0.25 else "matters"
         headline.append(
-            f"For {name} the prior {meaning}: the median moves by {moved['median']:.2g} posterior sd, "
+            f"For {name} the prior {meaning}: the median moves by {moved['median']:.2g} "
+            "posterior sd, "
             f"and the ends of the {interval_name(record)} by up to {ends:.2g}."
         )
-    facts = [(f"prior {i + 1}", _clipped(text)) for i, text in enumerate(record["inputs"]["prior"])]
+    facts = [(f"prior {i + 1}", rounded(text)) for i, text in enumerate(record["inputs"]["prior"])]
     title = (
         f"{record['inputs']['family']} fit under {len(facts)} priors, n = {general(record['n'])}"
     )
@@ -121,8 +122,8 @@ def claims(record: Record) -> Page:
         facts += [("hint", found["hint"])] if found["hint"] else []
         sections.append(Page(found["claim"], found["verdict"], found["detail"], facts=facts))
     inputs = record["inputs"]
-    facts = [("known", _constants(inputs)), ("prior", inputs["prior"]), ("where", inputs["where"])]
-    page = page_of(record, f"Claims about the {inputs['family']} family", facts, sections=sections)
+    given = [("known", _constants(inputs)), ("prior", inputs["prior"]), ("where", inputs["where"])]
+    page = page_of(record, f"Claims about the {inputs['family']} family", given, sections=sections)
     return replace(page, checks=(), reason=_tally(record["claims"], "claims hold"))
 
 
@@ -132,7 +133,10 @@ def draws(record: Record) -> Page:
         "check_draws": "Draws against a claim",
         "diagnose": "Diagnostics",
     }
-    title = f"{what[record['command']]}: {record['inputs']['chains']} × {record['inputs']['draws']:,} draws"
+    title = (
+        f"{what[record['command']]}: {record['inputs']['chains']} × "
+        f"{record['inputs']['draws']:,} draws"
+    )
     return page_of(record, title, tables=parameter_tables(record))
 
 
@@ -247,12 +251,8 @@ def _constants(inputs: Record) -> str | None:
 def _value(x: Any) -> str:
     if isinstance(x, str | list):
         return str(x)
-    return "undefined" if x is None else f"{x:.15g}"
+    return "undefined" if x is None else f"{x + 0:.15g}"
 
 
 def _tally(items: Sequence[Record], what: str) -> str:
     return f"{sum(item['verdict'] == 'agree' for item in items)} of {len(items)} {what}."
-
-
-def _clipped(text: str) -> str:
-    return text if len(text) <= 400 else text[:397] + "..."

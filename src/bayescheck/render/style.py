@@ -41,7 +41,7 @@ _CJK_FONTS = (
 
 @contextmanager
 def styled() -> Iterator[None]:
-    settings = {
+    settings: Any = {
         "font.family": _fonts(),
         "font.size": 10,
         "text.usetex": False,

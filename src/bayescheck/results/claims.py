@@ -23,9 +23,8 @@ class ClaimsResult(Result):
     def claims(self) -> list[Judgement]:
         def restored(found: Record) -> Judgement:
             example = found["counterexample"] and Counterexample(**found["counterexample"])
-            return Judgement(
-                **found | {"verdict": Verdict(found["verdict"]), "counterexample": example}
-            )
+            found |= {"verdict": Verdict(found["verdict"]), "counterexample": example}
+            return Judgement(**found)
 
         return list(map(restored, self.to_dict()["claims"]))
 

@@ -37,7 +37,8 @@ class ExamplesResult(Result):
             verdict = overall(check.verdict for check in every)
             count = len(example.fits)
             detail = " ".join(c.detail for c in every if not c.passed) or (
-                f"{example.checks[0].detail} find_MAP, NUTS and the reference agree in {count} fit{'s' * (count > 1)}."
+                f"{example.checks[0].detail} find_MAP, NUTS and the reference agree in {count} "
+                f"fit{'s' * (count > 1)}."
             )
             checks.append(Check(name, verdict, detail))
             shown = example.fits[: example.shown]

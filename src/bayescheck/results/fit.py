@@ -72,7 +72,7 @@ class FitResult(Result):
         draws = None
         if estimate.sample is not None:
             labels = constants.get("categories")
-            shapes = {"theta": (len(labels),)} if labels else dict.fromkeys(names, ())
+            shapes: Any = {"theta": (len(labels),)} if labels else dict.fromkeys(names, ())
             draws = Draws(estimate.sample, names, shapes, labels)
         return cls(record, draws, rows or {})
 
@@ -164,7 +164,7 @@ class FitResult(Result):
         from bayescheck.analysis.model_fit import discrepancies
         from bayescheck.render import chain_figures, fit_figures
 
-        sample = self.draws and self.draws.sample
+        sample = self.draws.sample if self.draws else None
         figures = [fit_figures.posterior(self.record, self.problem, self.posterior, sample)]
         if sample is None:
             return figures

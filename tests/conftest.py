@@ -1,0 +1,22 @@
+import subprocess
+import sys
+
+import pytest
+
+
+@pytest.fixture
+def cli():
+    """Run the command line as its own process."""
+
+    def run(*args, **options):
+        command = [sys.executable, "-m", "bayescheck", *map(str, args)]
+        return subprocess.run(command, capture_output=True, encoding="utf-8", check=False, **options)
+
+    return run
+
+
+@pytest.fixture
+def ads(tmp_path):
+    path = tmp_path / "ads.csv"
+    path.write_text("ad,clicks,impressions\na,48,1000\nb,61,1010\nc,55,990\nd,0,0\ne,9,80\n")
+    return path

@@ -1,0 +1,155 @@
+"""Diagnostics, prior-data conflict, sensitivity, model fit and calibration."""
+
+from dataclasses import replace
+
+import arviz as az
+import numpy as np
+import pymc as pm
+import pytest
+from scipy import stats
+
+import bayescheck as bc
+from bayescheck.analysis import nuts
+from bayescheck.models import kernels
+from bayescheck.models.families.bernoulli import Bernoulli
+
+GOOD = np.random.default_rng(0).normal(size=(4, 1000))
+SOMETIMES = np.abs(GOOD) > 3
+
+
+def codes(result):
+    return [warning.code for warning in result.warnings]
+
+
+@pytest.mark.parametrize(
+    ("draws", "statistics", "finding"),
+    [
+        (GOOD, {"energy": GOOD, "diverging": GOOD > 9}, None),
+        (GOOD[:1], {}, None),
+        (np.round(GOOD), {}, None),
+        (np.ones((4, 1000)), {}, "moving"),
+        (np.where(SOMETIMES, np.nan, GOOD), {}, "finite"),
+        (GOOD + np.arange(4)[:, None], {}, "r_hat"),
+        (GOOD[:, :50], {}, "ess"),
+        (GOOD, {"diverging": SOMETIMES}, "divergences"),
+        (GOOD, {"maxdepth_reached": SOMETIMES}, "tree_depth"),
+        (GOOD, {"energy": GOOD.cumsum(axis=1)}, "e_bfmi"),
+        (GOOD, {"energy": np.full((4, 1000), np.nan)}, "e_bfmi"),
+        (stats.cauchy.rvs(size=(4, 1000), random_state=0), {}, "tails"),
+    ],
+)
+def test_each_fault_has_its_finding(draws, statistics, finding):
+    result = bc.diagnose(az.from_dict({"posterior": {"x": draws}, "sample_stats": statistics}))
+    failed = [check.name for check in result.checks if not check.passed]
+    assert (result.verdict, finding in failed) == ("inconclusive", True) if finding else not failed
+    assert result.plot()
+
+
+@pytest.mark.parametrize("centred", [True, False])
+def test_the_eight_schools_funnel(centred, tmp_path):
+    with pm.Model():
+        mu, tau = pm.Normal("mu", 0, 5), pm.HalfCauchy("tau", 5)
+        theta = pm.Normal("theta", mu, tau, shape=8) if centred else mu + tau * pm.Normal("z", shape=8)
+        pm.Normal("y", theta, [15, 10, 16, 11, 9, 11, 10, 18], observed=[28, 8, -3, 7, -1, 1, 18, 12])
+        idata = pm.sample(chains=4, target_accept=0.95, nuts_sampler="nutpie", random_seed=1, progressbar=False)
+    idata.to_netcdf(tmp_path / "draws.nc")
+    result = bc.diagnose(tmp_path / "draws.nc")
+    assert result.verdict == ("inconclusive" if centred else "consistent")
+    assert result.summary().loc["tau", "r_hat"] == pytest.approx(az.rhat(idata)["tau"].item())
+
+
+@pytest.mark.parametrize(
+    ("family", "options", "conflict"),
+    [
+        ("bernoulli", {"successes": 908, "trials": 1000, "prior": "Beta(5, 95)"}, True),
+        ("bernoulli", {"successes": 500, "trials": 1000, "prior": ".5*Beta(5, 95) + .5*Beta(95, 5)"}, True),
+        ("bernoulli", {"successes": 60, "trials": 1000, "prior": "Beta(5, 95)"}, False),
+        ("bernoulli", {"successes": 1, "trials": 1, "prior": "Beta(2, 2)"}, False),
+        ("bernoulli", {"successes": 1000, "trials": 1000}, False),
+        ("bernoulli", {"successes": 0, "trials": 1e9}, False),
+        ("bernoulli", {"successes": 500, "trials": 1000, "prior": "Beta(0.5, 0.5)"}, False),
+        ("poisson", {"values": [3, 4], "prior": "Gamma(0.001, 0.001)"}, False),
+        ("poisson", {"values": [30, 40], "prior": "Gamma(3, 5)"}, True),
+        ("exponential", {"values": [300, 400, 350], "prior": "Gamma(30, 5)"}, True),
+        ("normal", {"values": [170, 180], "sigma": 7, "prior": "Logistic(1.7, 0.1)"}, True),
+        ("normal", {"values": [170, 180], "sigma": 7, "prior": "Uniform(0, 181)"}, False),
+        ("normal", {"values": [170, 180, 175], "prior": "NormalInverseGamma(175, 1, 20, 2)"}, True),
+        ("normal", {"values": [170, 180, 175]}, False),
+        ("multinomial", {"values": [90, 5, 5], "prior": "Dirichlet(30, 30, 30)"}, True),
+        ("multinomial", {"values": [980, 15, 5]}, False),
+        ("multinomial", {"values": [999_990, 5, 5]}, False),
+    ],
+)
+def test_prior_data_conflict(family, options, conflict):
+    assert ("prior-data-conflict" in codes(bc.fit(family, seed=1, **options))) == conflict
+
+
+def test_conflict_in_a_table(ads):
+    options = {"by": "ad", "successes": "clicks", "trials": "impressions", "seed": 1}
+    found = [codes(bc.smooth(ads, prior=prior, **options)) for prior in ("Beta(50, 50)", "Beta(1, 1)", "Beta(5, 75)")]
+    assert found == [["prior-data-conflict"], [], []]
+
+
+@pytest.mark.parametrize(
+    ("family", "law", "words"),
+    [
+        ("poisson", stats.poisson(4), None),
+        ("poisson", stats.nbinom(2, 1 / 3), "overdispersed"),
+        ("poisson", stats.binom(5, 0.8), "underdispersed"),
+        ("normal", stats.norm(3, 2), None),
+        ("normal", stats.t(1.5), "outlier"),
+        ("exponential", stats.expon(), None),
+        ("lognormal", stats.lognorm(2), None),
+    ],
+)
+def test_a_poor_fit_is_a_warning_beside_agree(family, law, words):
+    result = bc.fit(family, law.rvs(100, random_state=0), seed=1)
+    assert result.verdict == "agree"
+    assert words in result.warnings[0].message if words else not result.warnings
+
+
+def test_one_outlier_among_many_rows_is_seen():
+    x = np.append(np.random.default_rng(0).normal(size=100_000), 50)
+    assert codes(bc.fit("normal", x, seed=1)) == ["poor-fit"]
+
+
+def test_several_priors_at_once():
+    result = bc.fit("bernoulli", successes=7, trials=10, prior=["Beta(1, 1)", "Beta(20, 20)"], seed=1)
+    wide, narrow = stats.beta(8, 4), stats.beta(27, 23)
+    assert result.verdict == "agree"
+    assert result.record["movement"]["theta"]["median"] == pytest.approx((wide.median() - narrow.median()) / narrow.std())
+    assert result.summary()["log_evidence"].tolist() == pytest.approx(stats.betabinom.logpmf(7, 10, [1, 20], [1, 20]))
+
+
+@pytest.mark.parametrize(
+    ("family", "prior"), [("bernoulli", "Beta(2, 2)"), ("normal", "NormalInverseGamma(0, 1, 3, 2)"), ("categorical", "Dirichlet(1, 2, 3)")]
+)
+def test_right_models_are_calibrated(family, prior):
+    assert bc.calibrate(family, prior=prior, simulations=60, seed=1).verdict == "consistent"
+
+
+def test_calibration_catches_a_model_that_ignores_its_data(monkeypatch):
+    monkeypatch.setattr(Bernoulli, "kernel", lambda self, stats: kernels.Binomial(0.0, 0.0))
+    result = bc.calibrate("bernoulli", prior="Beta(2, 2)", simulations=60, seed=1)
+    assert [check.verdict for check in result.checks] == ["consistent", "disagree"]
+
+
+def test_calibration_catches_overconfidence(monkeypatch):
+    sample = nuts.sample
+
+    def narrowed(*args):
+        found = sample(*args)
+        return replace(found, values=(found.values + 2 * found.values.mean()) / 3)
+
+    monkeypatch.setattr(nuts, "sample", narrowed)
+    assert "too narrow" in bc.calibrate("bernoulli", prior="Beta(2, 2)", simulations=60, seed=1).checks[0].detail
+
+
+def test_calibrating_a_users_model():
+    def model(weight):
+        with pm.Model() as built:
+            pm.Normal("y", weight * pm.Normal("mu", 0, 2), pm.HalfNormal("s", 1) + 0.5, observed=np.zeros(8))
+        return built
+
+    assert bc.calibrate(model(1), simulations=50, seed=1).verdict == "consistent"
+    assert bc.calibrate(model(0), generator=model(1), simulations=50, seed=1).verdict == "disagree"
