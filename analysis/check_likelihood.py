@@ -6,6 +6,7 @@ from bayescheck.analysis.density import EPSILON, Density
 from bayescheck.analysis.problem import Problem
 from bayescheck.analysis.verdicts import Check, Verdict
 from bayescheck.models.columns import Array, Columns
+from bayescheck.models.support import UNIT
 
 
 def evidence_rounding(problem: Problem, strength: float = 0.0) -> float:
@@ -19,6 +20,8 @@ def evidence_rounding(problem: Problem, strength: float = 0.0) -> float:
 def check_likelihood(problem: Problem, witness: Columns, points: Array) -> Check:
     """`points` are free coordinates in the posterior's bulk."""
     family = problem.family
+    if not mle_is_highest(problem):
+        return Check("likelihood", Verdict.DISAGREE, "The likelihood does not peak at the MLE.")
     stats = family.statistics(witness)
     with_data, without = problem.given(stats), problem.given(type(stats)())
     prior = Density.of(without.spec).log(points) + without.offset
@@ -38,6 +41,26 @@ def check_likelihood(problem: Problem, witness: Columns, points: Array) -> Check
         allowed,
         f"{terms.shape[1]:,} row{'s' * (terms.shape[1] != 1)} of the data",
     )
+
+
+def mle_is_highest(problem: Problem) -> bool:
+    """Whether the likelihood slopes back towards the MLE from a hair away on each side."""
+    family, stats = problem.family, problem.stats
+    best, kernel = np.array(family.mle(stats), dtype=float), family.kernel(stats)
+    if not np.isfinite(best).all():
+        return True
+    supports = [UNIT] * len(best) if np.ndim(stats.total) else list(family.domains.values())
+    hairs = 1e-9 * np.abs(best) + 1e-100
+    for sign in (-1, 1):
+        # A complex step gives the slope with no subtraction, and so no cancellation.
+        points = best + np.diag(hairs * (sign + 1e-3j))
+        with np.errstate(all="ignore"):
+            slopes = kernel.log_likelihood(*family.arguments(points)).imag / (1e-3 * hairs)
+        slopes -= stats.n * np.ndim(stats.total)  # the multiplier for shares that add up to 1
+        inside = [s.lower < x < s.upper for s, x in zip(supports, best + sign * hairs, strict=True)]
+        if (sign * slopes[inside] > 0).any():
+            return False
+    return True
 
 
 def likelihood_verdict(ours: Array, scipys: Array, allowed: Array, rows: str) -> Check:

@@ -20,12 +20,11 @@ def check_mode(
         what = "on a boundary" if reference.kind == "boundary" else "at no single point"
         detail = f"The density is highest {what}, so there is no interior mode for find_MAP."
         return Check("mode", Verdict.CONSISTENT, detail), None
-    top = mode.climb_from(density, starts)[0]
-    found, *around = density.values(
-        np.vstack([top.point, top.point + np.diag(top.scale), top.point - np.diag(top.scale)])
-    )
-    widths = np.abs(np.array(around) - found).max(axis=0)
     wanted = np.array(reference.point)
+    top = mode.climb_from(density, starts)[0]
+    steps = np.vstack([np.zeros(density.size), np.diag(top.scale), -np.diag(top.scale)])
+    values = density.values(top.point + steps)[:, : len(wanted)]
+    found, widths = values[0], np.abs(values - values[0]).max(axis=0)
     gap = float(
         np.max(np.maximum(np.abs(found - wanted) - 4 * np.spacing(np.abs(wanted)), 0) / widths)
     )

@@ -7,6 +7,7 @@ observed (Evans and Moshonov, Bayesian Analysis, 2006), estimated by simulation.
 from collections.abc import Iterator
 
 import numpy as np
+from scipy.special import gammaln
 
 from bayescheck.analysis.prior_draws import draw_prior, prior_marginals
 from bayescheck.analysis.problem import Problem
@@ -15,6 +16,7 @@ from bayescheck.models.errors import Caveat
 from bayescheck.models.families.gamma import KnownShape
 from bayescheck.models.laws import Law, Marginal, Numbers
 from bayescheck.models.mixture import Mixture
+from bayescheck.models.priors.joint import Dirichlet
 from bayescheck.models.statistics import Stats
 
 LEVEL = 0.01
@@ -32,8 +34,13 @@ def conflicts(problem: Problem) -> Iterator[Caveat]:
     if not stats.n or not any(marginals):
         return
     rng = np.random.default_rng(0)  # a property of the data and prior, so not of the run's seed
-    values = draw_prior(problem, marginals, rng, _SIMULATIONS)
+    values = draw_prior(problem, marginals, rng, min(_SIMULATIONS, 1_000_000 // len(marginals)))
     simulated = family.simulate(stats, rng, *family.arguments(values))
+    if isinstance(problem.prior, Dirichlet):  # judged jointly: a flat one has uneven marginals
+        counts = np.vstack([stats.total, simulated.total])
+        logs = (gammaln(counts + problem.prior.a) - gammaln(counts + 1)).sum(axis=1)
+        if np.mean(logs[1:] <= logs[0] + 1e-9 + 1e-13 * stats.n) >= LEVEL:
+            return
     for i, (name, law) in enumerate(zip(family.parameter_names, marginals, strict=True)):
         estimate = family.mle(stats)[i]
         if law is None or _vague_about(law, estimate):

@@ -11,6 +11,7 @@ from bayescheck.analysis.check_likelihood import (
     check_likelihood,
     evidence_rounding,
     likelihood_verdict,
+    mle_is_highest,
 )
 from bayescheck.analysis.check_mode import check_mode
 from bayescheck.analysis.check_sampler import check_sampler, explained
@@ -29,5 +30,6 @@ __all__ = [
     "evidence_rounding",
     "explained",
     "likelihood_verdict",
+    "mle_is_highest",
     "residual",
 ]

@@ -7,7 +7,7 @@ import numpy as np
 
 from bayescheck.analysis import figures
 from bayescheck.analysis.figures import Figures, Interval
-from bayescheck.analysis.model_fit import Discrepancy, discrepancies, poor_fit
+from bayescheck.analysis.model_fit import Discrepancy, discrepancies, lone_outlier, poor_fit
 from bayescheck.analysis.problem import Problem
 from bayescheck.analysis.reference import Basin, Reference, by_quadrature, solve
 from bayescheck.analysis.sample import Sample
@@ -60,7 +60,10 @@ def unchecked(problem: Problem, interval: Interval) -> Estimate:
     return Estimate(names, reference, printed, caveats=caveats)
 
 
-def checked(problem: Problem, witness: Columns, interval: Interval, seed: int) -> Estimate:
+def checked(
+    problem: Problem, witness: Columns, interval: Interval, seed: int, rows: Columns | None = None
+) -> Estimate:
+    """`witness` is a sample of the `rows`, which may have stayed on a cluster."""
     estimate = unchecked(problem, interval)  # first, so that a refusal need not wait for PyMC
     from bayescheck.analysis import crosscheck
     from bayescheck.analysis.quadrature import DivergentError
@@ -89,13 +92,17 @@ def checked(problem: Problem, witness: Columns, interval: Interval, seed: int) -
     sampled = crosscheck.check_sampler(target, names, reference.marginals, reference.basins, rng)
     draws = sampled.sample.values.reshape(-1, len(names))
     misfits = discrepancies(problem.family, witness, draws) if sampled.checks[0].passed else []
+    sampled_only = misfits and rows is not None and rows is not witness
+    lone = (
+        lone_outlier(problem.family, rows or {}, np.median(draws, axis=0)) if sampled_only else None
+    )
     return replace(
         estimate,
         reference=reference,
         find_map=found,
         sample=sampled.sample,
         checks=[*checks, peak, *sampled.checks],
-        caveats=[*multimodal(names, reference.basins), *poor_fit(misfits)],
+        caveats=[*multimodal(names, reference.basins), *poor_fit(misfits, lone)],
         detectable_error=sampled.detectable_error,
         discrepancies=misfits,
     )

@@ -48,8 +48,23 @@ def discrepancies(family: Family, data: Columns, draws: Array) -> list[Discrepan
     ]
 
 
-def poor_fit(found: list[Discrepancy]) -> list[Caveat]:
-    problems = []
+def lone_outlier(family: Family, data: Columns, values: Array) -> float | None:
+    """The lowest or highest of many rows, if it is too extreme even for that many.
+
+    The replicates cover only a sample of the rows, which a single wild one would slip past.
+    """
+    outcomes = family.outcomes(data)
+    ends = [int(outcomes.argmin()), int(outcomes.argmax())]
+    law = family.sampling({role: x[ends] for role, x in data.items()}, *family.arguments(values))
+    x = outcomes[ends]
+    tails = np.minimum(law.cdf(x), law.sf(np.nextafter(x, -np.inf)))
+    rounded_to_zero = (x == 0) & (law.support()[0] == 0) & (not hasattr(law.dist, "pmf"))
+    flagged = (2 * len(outcomes) * tails < LEVEL) & ~rounded_to_zero
+    return float(x[flagged][-1]) if flagged.any() else None
+
+
+def poor_fit(found: list[Discrepancy], lone: float | None) -> list[Caveat]:
+    problems = [] if lone is None else [f"{lone:.6g} is an outlier"]
     for measure in found:
         size, usual = np.median(measure.observed), np.median(measure.replicated)
         if measure.name == "outlier" and measure.p < LEVEL:

@@ -13,6 +13,10 @@ class InvalidParameterError(InputError):
     """A distribution is well written, but these numbers do not make one."""
 
 
+class NegligibleMassError(InvalidParameterError):
+    """A truncated distribution keeps less of its mass than a float can hold."""
+
+
 @dataclass(frozen=True)
 class Caveat:
     """Something to know about a result that does not change its verdict."""

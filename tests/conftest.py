@@ -10,7 +10,9 @@ def cli():
 
     def run(*args, **options):
         command = [sys.executable, "-m", "bayescheck", *map(str, args)]
-        return subprocess.run(command, capture_output=True, encoding="utf-8", check=False, **options)
+        return subprocess.run(
+            command, capture_output=True, encoding="utf-8", check=False, **options
+        )
 
     return run
 

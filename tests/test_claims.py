@@ -31,7 +31,8 @@ RIGHT = [
     ("gamma", "Gamma(a, b)", None, ["density = rate^(a + n*shape - 1) * exp(-rate * (b + sum_x))"]),
     ("normal", "Normal(m, tau)", None, [
         "median = (m/tau^2 + n*mean_x/sigma^2) / (1/tau^2 + n/sigma^2)",
-        "posterior = Normal((m/tau^2 + sum_x/sigma^2) / (1/tau^2 + n/sigma^2), (1/tau^2 + n/sigma^2)^-0.5)",
+        "posterior = Normal((m/tau^2 + sum_x/sigma^2) / (1/tau^2 + n/sigma^2), (1/tau^2 + "
+        "n/sigma^2)^-0.5)",
         "density = exp(-(mu - m)^2 / (2*tau^2) - n * (mu - mean_x)^2 / (2*sigma^2))",
     ]),
     ("normal", "Laplace(0, b)", None, ["map = sign(sum_x) * max(abs(sum_x) - sigma^2 / b, 0) / n"]),
@@ -70,8 +71,18 @@ def test_right_claims_agree(family, prior, where, claims):
         ("bernoulli", "Beta(a, b)", "mean = (k + a - 1) / (n + a + b - 2)", "mode"),
         ("bernoulli", "Beta(a, b)", "mean = (k + a) / (n + a + b + 1)", "off-by-one"),
         ("bernoulli", "Beta(a, b)", "mean = (k + 1) / (n + 2)", "prior was left out"),
-        ("bernoulli", "Beta(a, b)", "density = theta^(k + a) * (1 - theta)^(n - k + b - 1)", "off-by-one"),
-        ("bernoulli", "Beta(a, b)", "density = theta^(k + a) * (1 - theta)^(n - k + b)", "off-by-one"),
+        (
+            "bernoulli",
+            "Beta(a, b)",
+            "density = theta^(k + a) * (1 - theta)^(n - k + b - 1)",
+            "off-by-one",
+        ),
+        (
+            "bernoulli",
+            "Beta(a, b)",
+            "density = theta^(k + a) * (1 - theta)^(n - k + b)",
+            "off-by-one",
+        ),
         ("bernoulli", "Beta(2, 2)", "map = k / n", "MLE"),
         ("bernoulli", "Truncated(Beta(2, 2), 0, 0.5)", "posterior = Beta(2 + k, 2 + n - k)", None),
         ("poisson", "Gamma(a, b)", "posterior = Gamma(a + sum_x, 1 / (b + n))", "scale"),
@@ -79,9 +90,24 @@ def test_right_claims_agree(family, prior, where, claims):
         ("poisson", "Gamma(a, b)", "mean = (a + sum_x) * (b + n)", "scale"),
         ("poisson", "Gamma(a, b)", "mean = (a + min(sum_x, 1e5)) / (b + n)", None),
         ("normal", "Normal(0, tau)", "sd = 1 / (n / sigma^2 + 1 / tau^2)", "variance"),
-        ("normal", "Normal(0, tau)", "mean = sum_x / (n + sigma / tau)", "sd in place of a variance"),
-        ("normal", "Laplace(0, b)", "map = sign(sum_x) * max(abs(sum_x) - sigma^2 * b, 0) / n", "scale"),
-        ("normal", None, "posterior[mu] = StudentT(n, mean_x, sqrt(ss / (n * (n - 1))))", "off-by-one"),
+        (
+            "normal",
+            "Normal(0, tau)",
+            "mean = sum_x / (n + sigma / tau)",
+            "sd in place of a variance",
+        ),
+        (
+            "normal",
+            "Laplace(0, b)",
+            "map = sign(sum_x) * max(abs(sum_x) - sigma^2 * b, 0) / n",
+            "scale",
+        ),
+        (
+            "normal",
+            None,
+            "posterior[mu] = StudentT(n, mean_x, sqrt(ss / (n * (n - 1))))",
+            "off-by-one",
+        ),
     ],
 )
 def test_wrong_claims_disagree_with_the_right_hint(family, prior, claim, hint):
@@ -93,7 +119,9 @@ def test_wrong_claims_disagree_with_the_right_hint(family, prior, claim, hint):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_the_counterexample_is_small_and_real(seed):
-    result = bc.check("bernoulli", prior="Beta(a, b)", claims="mean = (k + a) / (n + a + b + 1)", seed=seed)
+    result = bc.check(
+        "bernoulli", prior="Beta(a, b)", claims="mean = (k + a) / (n + a + b + 1)", seed=seed
+    )
     example = result.claims[0].counterexample
     n, k, a, b = (example.inputs[name] for name in "nkab")
     assert {n, k, a, b} <= {0, 1, 2}
@@ -101,15 +129,21 @@ def test_the_counterexample_is_small_and_real(seed):
     assert example.claimed == pytest.approx((k + a) / (n + a + b + 1))
 
 
-@pytest.mark.parametrize("claim", ["posterior = Beta(k + 1, n - k + 2)", "mean = (k + 1) / (n + 4)"])
+@pytest.mark.parametrize(
+    "claim", ["posterior = Beta(k + 1, n - k + 2)", "mean = (k + 1) / (n + 4)"]
+)
 def test_an_off_by_one_in_a_billion(claim):
-    result = bc.check("bernoulli", prior="Beta(2, 2)", claims=claim, successes=712e6, trials=1e9, seed=1)
+    result = bc.check(
+        "bernoulli", prior="Beta(2, 2)", claims=claim, successes=712e6, trials=1e9, seed=1
+    )
     assert result.verdict == "disagree"
 
 
 def test_undefined_cases_are_skipped_and_counted():
     (some,) = bc.check("bernoulli", prior="Beta(1, 1)", claims="map = k / n", seed=1).claims
-    (every,) = bc.check("bernoulli", prior="Beta(1, 1)", claims="map = 0.5", where="n == 0", seed=1).claims
+    (every,) = bc.check(
+        "bernoulli", prior="Beta(1, 1)", claims="map = 0.5", where="n == 0", seed=1
+    ).claims
     assert (some.verdict, some.skipped > 0) == ("agree", True)
     assert (every.verdict, every.tested) == ("inconclusive", 0)
 

@@ -21,7 +21,10 @@ ROOT = Path(__file__).parents[1]
 def test_json_is_the_python_result_and_nothing_else_is_printed(cli):
     done = cli(*COIN, "--json", "--seed", 1)
     assert (done.returncode, done.stderr) == (0, "")
-    assert json.loads(done.stdout) == bc.fit("bernoulli", successes=712, trials=1000, prior="Beta(2, 2)", seed=1).to_dict()
+    assert (
+        json.loads(done.stdout)
+        == bc.fit("bernoulli", successes=712, trials=1000, prior="Beta(2, 2)", seed=1).to_dict()
+    )
 
 
 def test_the_printed_table(cli):
@@ -68,13 +71,33 @@ def test_exit_statuses(cli, args, status):
         ["--help"],
         [*COIN, "--no-check"],
         ["fit", "normal", "--values", "1,2,4", "--no-check", "--hdi"],
-        ["fit", "bernoulli", "--values", "1", "--prior", ".5*Beta(1, 2) + .5*Beta(3, 1)", "--no-check"],
+        [
+            "fit",
+            "bernoulli",
+            "--values",
+            "1",
+            "--prior",
+            ".5*Beta(1, 2) + .5*Beta(3, 1)",
+            "--no-check",
+        ],
         ["fit", "normal", "--values", "5"],
         ["fit", "bernoulli", "--values", "2", "--prior", "LogitNormal(0, 1)"],
         ["fit", "bernoulli", "--values", "1", "--prior", "Beta(-1, 1)"],
         ["fit", "poisson", "ads.csv", "--values", "clik", "--prior", "LogNormal(0, 1)"],
         ["smooth", "ads.csv", "--by", "advert", "--successes", "clicks", "--trials", "impressions"],
-        ["smooth", "ads.csv", "--by", "ad", "--successes", "clicks", "--trials", "impressions", "--prior", "Beta(1, 9)", "--no-check"],
+        [
+            "smooth",
+            "ads.csv",
+            "--by",
+            "ad",
+            "--successes",
+            "clicks",
+            "--trials",
+            "impressions",
+            "--prior",
+            "Beta(1, 9)",
+            "--no-check",
+        ],
     ],
 )
 def test_quick_paths_never_import_pymc(cli, ads, args):
@@ -86,14 +109,31 @@ def test_quick_paths_never_import_pymc(cli, ads, args):
 
 
 def test_standard_input_to_parquet(cli, ads, tmp_path):
-    args = ["smooth", "-", "--by", "ad", "--successes", "clicks", "--trials", "impressions", "--prior", "Beta(5, 95)", "--no-check", "--json"]
+    args = [
+        "smooth",
+        "-",
+        "--by",
+        "ad",
+        "--successes",
+        "clicks",
+        "--trials",
+        "impressions",
+        "--prior",
+        "Beta(5, 95)",
+        "--no-check",
+        "--json",
+    ]
     done = cli(*args, "--output", tmp_path / "rates.parquet", input=ads.read_text())
     assert "groups" not in json.loads(done.stdout)
     assert pd.read_parquet(tmp_path / "rates.parquet")["mean"][0] == pytest.approx(53 / 1100)
 
 
 def test_two_processes_share_a_cold_cache_with_no_compiler(cli, tmp_path):
-    cold = os.environ | {"PYTENSOR_FLAGS": f"base_compiledir={tmp_path}", "NUMBA_CACHE_DIR": str(tmp_path), "PATH": ""}
+    cold = os.environ | {
+        "PYTENSOR_FLAGS": f"base_compiledir={tmp_path}",
+        "NUMBA_CACHE_DIR": str(tmp_path),
+        "PATH": "",
+    }
     with ThreadPoolExecutor() as pool:
         runs = list(pool.map(lambda _: cli(*COIN, "--seed", 1, env=cold), range(2)))
     runs.append(cli(*COIN, "--seed", 1, env=cold))
@@ -102,9 +142,29 @@ def test_two_processes_share_a_cold_cache_with_no_compiler(cli, tmp_path):
 
 @pytest.mark.skipif(os.name != "posix", reason="sends SIGINT")
 def test_ctrl_c_stops_a_run_cleanly(tmp_path):
-    command = [sys.executable, "-X", "importtime", "-m", "bayescheck", "calibrate", "bernoulli", "--simulations", "100000", "--out", tmp_path / "out"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)) as process:
-        next(line for line in process.stderr if line.rstrip().endswith("| better_optimize"))  # now in find_MAP
+    command = [
+        sys.executable,
+        "-X",
+        "importtime",
+        "-m",
+        "bayescheck",
+        "calibrate",
+        "bernoulli",
+        "--simulations",
+        "100000",
+        "--out",
+        tmp_path / "out",
+    ]
+    with subprocess.Popen(
+        command,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
+        next(
+            line for line in process.stderr if line.rstrip().endswith("| better_optimize")
+        )  # now in find_MAP
         process.send_signal(signal.SIGINT)
         output, errors = process.communicate(timeout=60)
     assert (process.returncode, output) == (130, "")
@@ -114,5 +174,11 @@ def test_ctrl_c_stops_a_run_cleanly(tmp_path):
 
 def test_every_package_is_listed_for_the_wheel():
     listed = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["packages"]
-    found = [path.parent.relative_to(ROOT).as_posix() for top in ("src", "models", "analysis") for path in (ROOT / top).rglob("__init__.py")]
-    assert set(listed) == {f"bayescheck/{name}".replace("bayescheck/src/", "").replace("/", ".") for name in found}
+    found = [
+        path.parent.relative_to(ROOT).as_posix()
+        for top in ("src", "models", "analysis")
+        for path in (ROOT / top).rglob("__init__.py")
+    ]
+    assert set(listed) == {
+        f"bayescheck/{name}".replace("bayescheck/src/", "").replace("/", ".") for name in found
+    }

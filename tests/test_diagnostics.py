@@ -10,8 +10,9 @@ from scipy import stats
 
 import bayescheck as bc
 from bayescheck.analysis import nuts
+from bayescheck.analysis.problem import Problem
 from bayescheck.models import kernels
-from bayescheck.models.families.bernoulli import Bernoulli
+from bayescheck.models.spec import Spec
 
 GOOD = np.random.default_rng(0).normal(size=(4, 1000))
 SOMETIMES = np.abs(GOOD) > 3
@@ -49,9 +50,15 @@ def test_each_fault_has_its_finding(draws, statistics, finding):
 def test_the_eight_schools_funnel(centred, tmp_path):
     with pm.Model():
         mu, tau = pm.Normal("mu", 0, 5), pm.HalfCauchy("tau", 5)
-        theta = pm.Normal("theta", mu, tau, shape=8) if centred else mu + tau * pm.Normal("z", shape=8)
-        pm.Normal("y", theta, [15, 10, 16, 11, 9, 11, 10, 18], observed=[28, 8, -3, 7, -1, 1, 18, 12])
-        idata = pm.sample(chains=4, target_accept=0.95, nuts_sampler="nutpie", random_seed=1, progressbar=False)
+        theta = (
+            pm.Normal("theta", mu, tau, shape=8) if centred else mu + tau * pm.Normal("z", shape=8)
+        )
+        pm.Normal(
+            "y", theta, [15, 10, 16, 11, 9, 11, 10, 18], observed=[28, 8, -3, 7, -1, 1, 18, 12]
+        )
+        idata = pm.sample(
+            chains=4, target_accept=0.95, nuts_sampler="nutpie", random_seed=1, progressbar=False
+        )
     idata.to_netcdf(tmp_path / "draws.nc")
     result = bc.diagnose(tmp_path / "draws.nc")
     assert result.verdict == ("inconclusive" if centred else "consistent")
@@ -62,7 +69,11 @@ def test_the_eight_schools_funnel(centred, tmp_path):
     ("family", "options", "conflict"),
     [
         ("bernoulli", {"successes": 908, "trials": 1000, "prior": "Beta(5, 95)"}, True),
-        ("bernoulli", {"successes": 500, "trials": 1000, "prior": ".5*Beta(5, 95) + .5*Beta(95, 5)"}, True),
+        (
+            "bernoulli",
+            {"successes": 500, "trials": 1000, "prior": ".5*Beta(5, 95) + .5*Beta(95, 5)"},
+            True,
+        ),
         ("bernoulli", {"successes": 60, "trials": 1000, "prior": "Beta(5, 95)"}, False),
         ("bernoulli", {"successes": 1, "trials": 1, "prior": "Beta(2, 2)"}, False),
         ("bernoulli", {"successes": 1000, "trials": 1000}, False),
@@ -86,7 +97,10 @@ def test_prior_data_conflict(family, options, conflict):
 
 def test_conflict_in_a_table(ads):
     options = {"by": "ad", "successes": "clicks", "trials": "impressions", "seed": 1}
-    found = [codes(bc.smooth(ads, prior=prior, **options)) for prior in ("Beta(50, 50)", "Beta(1, 1)", "Beta(5, 75)")]
+    found = [
+        codes(bc.smooth(ads, prior=prior, **options))
+        for prior in ("Beta(50, 50)", "Beta(1, 1)", "Beta(5, 75)")
+    ]
     assert found == [["prior-data-conflict"], [], []]
 
 
@@ -114,22 +128,34 @@ def test_one_outlier_among_many_rows_is_seen():
 
 
 def test_several_priors_at_once():
-    result = bc.fit("bernoulli", successes=7, trials=10, prior=["Beta(1, 1)", "Beta(20, 20)"], seed=1)
+    result = bc.fit(
+        "bernoulli", successes=7, trials=10, prior=["Beta(1, 1)", "Beta(20, 20)"], seed=1
+    )
     wide, narrow = stats.beta(8, 4), stats.beta(27, 23)
     assert result.verdict == "agree"
-    assert result.record["movement"]["theta"]["median"] == pytest.approx((wide.median() - narrow.median()) / narrow.std())
-    assert result.summary()["log_evidence"].tolist() == pytest.approx(stats.betabinom.logpmf(7, 10, [1, 20], [1, 20]))
+    assert result.record["movement"]["theta"]["median"] == pytest.approx(
+        (wide.median() - narrow.median()) / narrow.std()
+    )
+    assert result.summary()["log_evidence"].tolist() == pytest.approx(
+        stats.betabinom.logpmf(7, 10, [1, 20], [1, 20])
+    )
 
 
 @pytest.mark.parametrize(
-    ("family", "prior"), [("bernoulli", "Beta(2, 2)"), ("normal", "NormalInverseGamma(0, 1, 3, 2)"), ("categorical", "Dirichlet(1, 2, 3)")]
+    ("family", "prior"),
+    [
+        ("bernoulli", "Beta(2, 2)"),
+        ("normal", "NormalInverseGamma(0, 1, 3, 2)"),
+        ("categorical", "Dirichlet(1, 2, 3)"),
+    ],
 )
 def test_right_models_are_calibrated(family, prior):
     assert bc.calibrate(family, prior=prior, simulations=60, seed=1).verdict == "consistent"
 
 
 def test_calibration_catches_a_model_that_ignores_its_data(monkeypatch):
-    monkeypatch.setattr(Bernoulli, "kernel", lambda self, stats: kernels.Binomial(0.0, 0.0))
+    deaf = property(lambda problem: Spec(problem.prior, kernels.Binomial(0.0, 0.0)))
+    monkeypatch.setattr(Problem, "spec", deaf)
     result = bc.calibrate("bernoulli", prior="Beta(2, 2)", simulations=60, seed=1)
     assert [check.verdict for check in result.checks] == ["consistent", "disagree"]
 
@@ -142,13 +168,21 @@ def test_calibration_catches_overconfidence(monkeypatch):
         return replace(found, values=(found.values + 2 * found.values.mean()) / 3)
 
     monkeypatch.setattr(nuts, "sample", narrowed)
-    assert "too narrow" in bc.calibrate("bernoulli", prior="Beta(2, 2)", simulations=60, seed=1).checks[0].detail
+    assert (
+        "too narrow"
+        in bc.calibrate("bernoulli", prior="Beta(2, 2)", simulations=60, seed=1).checks[0].detail
+    )
 
 
 def test_calibrating_a_users_model():
     def model(weight):
         with pm.Model() as built:
-            pm.Normal("y", weight * pm.Normal("mu", 0, 2), pm.HalfNormal("s", 1) + 0.5, observed=np.zeros(8))
+            pm.Normal(
+                "y",
+                weight * pm.Normal("mu", 0, 2),
+                pm.HalfNormal("s", 1) + 0.5,
+                observed=np.zeros(8),
+            )
         return built
 
     assert bc.calibrate(model(1), simulations=50, seed=1).verdict == "consistent"

@@ -74,8 +74,17 @@ FAMILIES = [
     Row("normal", *VARIANCE, lambda s: stats.norm(2, s), 1.2, {"mu": 2}),
     Row("lognormal", *NORMAL, lambda m: stats.lognorm(0.8, scale=np.exp(m)), 1.0, {"sigma": 0.8}),
     Row("lognormal", *VARIANCE, lambda s: stats.lognorm(s, scale=np.exp(2)), 1.2, {"mu": 2}),
-    Row("poisson", "LogNormal(0.5, 0.7)", stats.lognorm(0.7, scale=np.exp(0.5)), stats.poisson, 2.0),
-    Row("normal", "Logistic(1, 2)", stats.logistic(1, 2), lambda m: stats.norm(m, 3), 2.0, {"sigma": 3}),
+    Row(
+        "poisson", "LogNormal(0.5, 0.7)", stats.lognorm(0.7, scale=np.exp(0.5)), stats.poisson, 2.0
+    ),
+    Row(
+        "normal",
+        "Logistic(1, 2)",
+        stats.logistic(1, 2),
+        lambda m: stats.norm(m, 3),
+        2.0,
+        {"sigma": 3},
+    ),
 ]
 each_family = pytest.mark.parametrize("row", FAMILIES, ids=lambda row: f"{row.family} {row.prior}")
 
@@ -106,11 +115,15 @@ def test_figures_match_integration_of_scipys_density_and_nuts(row, seed):
     def posterior(value):
         return np.exp(row.log_likelihood(x, value)) * row.scipy_prior.pdf(value) / evidence
 
-    inside, _ = integrate.fixed_quad(np.vectorize(posterior), found["reference"]["lower"], found["reference"]["upper"], n=40)
+    inside, _ = integrate.fixed_quad(
+        np.vectorize(posterior), found["reference"]["lower"], found["reference"]["upper"], n=40
+    )
     assert inside == pytest.approx(0.95, abs=1e-6)
     bounds = max(mean - 4 * sd, nodes[0]), min(mean + 6 * sd, nodes[-1])
     for key, curve in (("find_map", posterior), ("mle", lambda v: row.log_likelihood(x, v))):
-        best = optimize.minimize_scalar(lambda v, f=curve: -f(v), bounds=bounds, options={"xatol": 1e-9})
+        best = optimize.minimize_scalar(
+            lambda v, f=curve: -f(v), bounds=bounds, options={"xatol": 1e-9}
+        )
         assert found[key] == pytest.approx(best.x, abs=1e-5 * sd)
 
 
@@ -120,7 +133,9 @@ def test_predictive_is_the_sampling_distribution_averaged_over_the_posterior(row
     nodes, masses = row.joint(x)
     each, law = row.sampling(nodes[:, None]), row.fit(x, check=False).predictive()
     density = law.pmf(new) if hasattr(each.dist, "pmf") else law.pdf(new)
-    assert density == pytest.approx(masses @ np.exp(log_probability(each, new)) / masses.sum(), rel=1e-6)
+    assert density == pytest.approx(
+        masses @ np.exp(log_probability(each, new)) / masses.sum(), rel=1e-6
+    )
     assert law.cdf(new) == pytest.approx(masses @ each.cdf(new) / masses.sum(), rel=1e-6)
     median = law.ppf(0.5)
     assert law.cdf(median - 1e-6) <= 0.5 <= law.cdf(median + 1e-6)
@@ -136,7 +151,9 @@ def test_plain_model_has_scipys_joint_density(row):
     expected = row.log_likelihood(x, value) + np.log(row.scipy_prior.pdf(value))
     if name == "sigma_squared":
         value, expected = value**2, expected - np.log(2 * value)
-    assert model.compile_logp(mode="FAST_COMPILE")({name: value}) == pytest.approx(expected, rel=1e-7)
+    assert model.compile_logp(mode="FAST_COMPILE")({name: value}) == pytest.approx(
+        expected, rel=1e-7
+    )
 
 
 @each_family
@@ -175,10 +192,16 @@ def test_both_unknown_matches_a_dense_grid(family, prior, density):
     for name, grid in (("mu", mu), ("sigma", sigma)):
         found, mean = result.summary().loc[name], np.average(grid, weights=masses)
         assert found["mean"] == pytest.approx(mean, abs=1e-6)
-        assert found["sd"] ** 2 == pytest.approx(np.average((grid - mean) ** 2, weights=masses), rel=1e-6)
-        assert found["map"] == pytest.approx(grid.flat[masses.argmax()], abs=0.025)  # the grid's step
+        assert found["sd"] ** 2 == pytest.approx(
+            np.average((grid - mean) ** 2, weights=masses), rel=1e-6
+        )
+        assert found["map"] == pytest.approx(
+            grid.flat[masses.argmax()], abs=0.025
+        )  # the grid's step
     new = np.exp(0.3) if family == "lognormal" else 0.3
-    assert result.predictive().cdf(new) == pytest.approx(np.average(law.cdf(0.3)[..., 0], weights=masses), abs=1e-6)
+    assert result.predictive().cdf(new) == pytest.approx(
+        np.average(law.cdf(0.3)[..., 0], weights=masses), abs=1e-6
+    )
     if prior:
         evidence = np.log(masses.sum() * 0.025 * 6.7 / 402) - logs.sum() * (family == "lognormal")
         assert result.log_evidence == pytest.approx(evidence, abs=1e-6)
@@ -187,10 +210,14 @@ def test_both_unknown_matches_a_dense_grid(family, prior, density):
 def test_binomial_rows_and_exposures_enter_the_evidence():
     k, n = np.array([3, 0, 7]), np.array([10, 4, 12])
     result = bc.fit("binomial", successes=k, trials=n, prior="Beta(2, 3)", seed=1)
-    evidence, _ = integrate.quad(lambda p: stats.binom.pmf(k, n, p).prod() * stats.beta.pdf(p, 2, 3), 0, 1)
+    evidence, _ = integrate.quad(
+        lambda p: stats.binom.pmf(k, n, p).prod() * stats.beta.pdf(p, 2, 3), 0, 1
+    )
     assert (result.verdict, result.log_evidence) == ("agree", pytest.approx(np.log(evidence)))
     result = bc.fit("poisson", values=k, exposure=n / 7, prior="Gamma(2, 3)", seed=1)
-    evidence, _ = integrate.quad(lambda r: stats.poisson.pmf(k, r * n / 7).prod() * stats.gamma.pdf(r, 2, scale=1 / 3), 0, 30)
+    evidence, _ = integrate.quad(
+        lambda r: stats.poisson.pmf(k, r * n / 7).prod() * stats.gamma.pdf(r, 2, scale=1 / 3), 0, 30
+    )
     assert (result.verdict, result.log_evidence) == ("agree", pytest.approx(np.log(evidence)))
 
 

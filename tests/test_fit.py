@@ -26,7 +26,9 @@ def test_a_change_of_units_changes_nothing(scale, prior):
     )
     assert scaled.verdict == "agree"
     for key in ("mean", "sd", "lower", "upper", "map", "find_map"):
-        assert scaled.summary()[key].item() / scale == pytest.approx(unit.summary()[key].item(), rel=1e-6)
+        assert scaled.summary()[key].item() / scale == pytest.approx(
+            unit.summary()[key].item(), rel=1e-6
+        )
 
 
 @pytest.mark.parametrize("k", [0, 3, 5e9, 5e11, 1e12 - 3, 1e12])
@@ -34,11 +36,15 @@ def test_counts_up_to_a_trillion(k):
     result = bc.fit("bernoulli", successes=k, trials=1e12, prior="Beta(2, 2)", seed=1)
     a, b = mpmath.mpf(k + 2), mpmath.mpf(1e12 - k + 2)
     assert result.verdict == "agree"
-    assert reference(result)["sd"] == pytest.approx(float(mpmath.sqrt(a * b / (a + b + 1)) / (a + b)), rel=1e-12)
+    assert reference(result)["sd"] == pytest.approx(
+        float(mpmath.sqrt(a * b / (a + b + 1)) / (a + b)), rel=1e-12
+    )
 
 
 def test_quadrature_keeps_its_accuracy_at_a_trillion():
-    found = reference(bc.fit("poisson", 1e12, exposure=1e3, prior="Truncated(Gamma(2, 1e-9), 1, inf)", seed=1))
+    found = reference(
+        bc.fit("poisson", 1e12, exposure=1e3, prior="Truncated(Gamma(2, 1e-9), 1, inf)", seed=1)
+    )
     exact = stats.gamma(1e12 + 2, scale=1 / (1e3 + 1e-9))
     assert found["method"] == "quadrature"
     assert found["mean"] == pytest.approx(exact.mean(), abs=1e-6 * exact.std())
@@ -94,7 +100,8 @@ def test_a_result_shares_nothing_with_its_input_or_with_later_fits():
     bc.fit("normal", [100, 200], sigma=2, seed=1)
     result.to_dict()["parameters"].clear()
     assert result.to_dict() == before
-    assert result.model.rvs_to_values[result.model["y"]].eval().tolist() == [4, 6, 8]
+    model = result.model
+    assert model.rvs_to_values[model["y"]].eval().tolist() == [4, 6, 8]
     assert result.model is not result.model
 
 
@@ -111,7 +118,11 @@ def test_a_frame_a_file_and_numbers_give_one_result(tmp_path):
     frame.to_csv(tmp_path / "h.csv", index=False)
     results = [
         bc.fit("normal", data, values=column, sigma=7, check=False).summary()
-        for data, column in ((frame, "height"), (tmp_path / "h.csv", "height"), (frame["height"], None))
+        for data, column in (
+            (frame, "height"),
+            (tmp_path / "h.csv", "height"),
+            (frame["height"], None),
+        )
     ]
     assert results[0].equals(results[1])
     assert results[0].equals(results[2])
@@ -140,7 +151,10 @@ def test_a_frame_a_file_and_numbers_give_one_result(tmp_path):
         ({"family": "gamma", "values": [1]}, "--shape"),
         ({"family": "geometric", "values": [0]}, "from 1"),
         ({"family": "poisson", "values": [1], "exposure": 0}, "exposure 0"),
-        ({"family": "multinomial", "values": [1, 2], "prior": "Dirichlet(1, 1, 1)"}, "2 categories"),
+        (
+            {"family": "multinomial", "values": [1, 2], "prior": "Dirichlet(1, 1, 1)"},
+            "2 categories",
+        ),
     ],
 )
 def test_bad_input_names_its_cause(arguments, words):
@@ -157,7 +171,11 @@ def test_bad_input_names_its_cause(arguments, words):
         ("Beta(1, 1)", (0.446, 0.415, 0.477), 5e-4),  # Table 2.1, to three places
         ("Beta(97, 103)", (0.453, 0.424, 0.481), 5e-4),
         # Section 2.4, from 1000 draws on a grid of 0.001.
-        ("Interpolated([0, .385, .485, .585, 1], [.5, .5, 5.5, .5, .5])", (0.448, 0.419, 0.48), 2e-3),
+        (
+            "Interpolated([0, .385, .485, .585, 1], [.5, .5, 5.5, .5, .5])",
+            (0.448, 0.419, 0.48),
+            2e-3,
+        ),
     ],
 )
 def test_placenta_previa(prior, published, within):
@@ -170,7 +188,9 @@ def test_placenta_previa(prior, published, within):
 def test_asthma():
     one_year = bc.fit("poisson", 3, exposure=2, prior="Gamma(3, 5)", seed=1)  # section 2.6
     ten_years = one_year.update(27, exposure=18)
-    assert [one_year.probability(above=1), ten_years.probability(above=1)] == pytest.approx([0.30, 0.93], abs=5e-3)
+    assert [one_year.probability(above=1), ten_years.probability(above=1)] == pytest.approx(
+        [0.30, 0.93], abs=5e-3
+    )
     assert ten_years.record["posterior"] == "Gamma(alpha=33, beta=25)"
 
 
@@ -186,11 +206,22 @@ def test_the_worked_examples():
     found = {example["name"]: example for example in result.to_dict()["examples"]}
     assert {example["verdict"] for example in found.values()} == {"agree"}
     expected = {
-        "coin": {"k": 712, "map": 0.7115768, "mean": 0.7111554, "sd": 0.0142966, "lower": 0.6827443, "upper": 0.7387697},
+        "coin": {
+            "k": 712,
+            "map": 0.7115768,
+            "mean": 0.7111554,
+            "sd": 0.0142966,
+            "lower": 0.6827443,
+            "upper": 0.7387697,
+        },
         "single-toss": {"map_after_tail": 1 / 3, "map_after_head": 2 / 3},
         "normal-mean": {"map": 5.2258065, "sd": 1.0776318},
         "flat-prior": {"map": 0.712},
-        "risk": {"minimum_risk": 0.6003512, "empirical_minimiser": 0.712, "structural_minimiser": 0.7115768},
+        "risk": {
+            "minimum_risk": 0.6003512,
+            "empirical_minimiser": 0.712,
+            "structural_minimiser": 0.7115768,
+        },
     }
     for name, figures in expected.items():
         assert {key: found[name][key] for key in figures} == pytest.approx(figures, abs=1e-7)

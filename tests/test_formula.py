@@ -19,8 +19,7 @@ SCOPE = {"a": 2.5, "b": 0.75}
 
 def value(text, how=formula.evaluate):
     tree = formula.parse_tree(text)
-    formula.free_names(tree)
-    return how(tree, SCOPE)
+    return how(tree, dict.fromkeys(formula.free_names(tree), 1.0) | SCOPE)
 
 
 def combine(parts):
@@ -31,11 +30,15 @@ def combine(parts):
     )
     root = parts.map(lambda t: (f"sqrt({t[0]})", mpmath.sqrt(t[1])))
     square = parts.map(lambda t: (f"((-{t[0]})^2)", t[1] ** 2))
-    larger = st.tuples(parts, parts).map(lambda t: (f"max({t[0][0]}, {t[1][0]})", max(t[0][1], t[1][1])))
+    larger = st.tuples(parts, parts).map(
+        lambda t: (f"max({t[0][0]}, {t[1][0]})", max(t[0][1], t[1][1]))
+    )
     return binary | root | square | larger
 
 
-leaves = st.sampled_from([*SCOPE.items(), ("3", 3), ("1e-2", 0.01)]).map(lambda t: (t[0], mpmath.mpf(t[1])))
+leaves = st.sampled_from([*SCOPE.items(), ("3", 3), ("1e-2", 0.01)]).map(
+    lambda t: (t[0], mpmath.mpf(t[1]))
+)
 
 
 @seeded
@@ -44,10 +47,27 @@ def test_all_three_evaluators_match_mpmath(pair):
     text, expected = pair
     assert value(text) == pytest.approx(float(expected), rel=1e-12)
     assert value(text, formula.evaluate_precisely) == pytest.approx(float(expected), rel=1e-12)
-    assert value(text, formula.evaluate_log) == pytest.approx(float(mpmath.log(expected)), abs=1e-11)
+    assert value(text, formula.evaluate_log) == pytest.approx(
+        float(mpmath.log(expected)), abs=1e-11
+    )
 
 
-TOKENS = [*"()[]{},.+-*/^<>=:;~'%@#", "a", "b", "2", "1e9", "Beta", "Truncated", "max", " and ", " not ", "lambda", "None", "**", "\x00"]
+TOKENS = [
+    *"()[]{},.+-*/^<>=:;~'%@#",
+    "a",
+    "b",
+    "2",
+    "1e9",
+    "Beta",
+    "Truncated",
+    "max",
+    " and ",
+    " not ",
+    "lambda",
+    "None",
+    "**",
+    "\x00",
+]
 
 
 @seeded
@@ -60,7 +80,10 @@ def test_any_text_gives_a_number_or_an_input_error(text):
             assert PriorText(prior, {"theta": UNIT}).bind(SCOPE).supports
 
 
-@pytest.mark.parametrize(("text", "expected"), [("2^3^2", 512), ("-2^2", -4), ("2*3^2 + 1", 19), ("1 < a < 2", 0), ("a > 1 and not b > 1", 1)])
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [("2^3^2", 512), ("-2^2", -4), ("2*3^2 + 1", 19), ("1 < a < 2", 0), ("a > 1 and not b > 1", 1)],
+)
 def test_precedence_is_mathematical(text, expected):
     assert value(text) == expected
 

@@ -31,21 +31,35 @@ def test_a_fixed_prior_gives_scipys_figures_and_names_what_was_sampled():
     exact = stats.beta(2 + frame.clicks, 60 + frame.impressions - frame.clicks)
     found = result.table
     assert (result.verdict, result.method, result.warnings) == ("agree", "fixed", [])
-    assert found[["mean", "sd", "lower", "upper"]].to_numpy().T == pytest.approx(np.array([exact.mean(), exact.std(), *exact.interval(0.9)]))
+    assert (
+        pytest.approx(np.array([exact.mean(), exact.std(), *exact.interval(0.9)]))
+        == found[["mean", "sd", "lower", "upper"]].to_numpy().T
+    )
     extremes = found.ad[[found.raw.idxmax(), found.trials.idxmax()]]
     assert set(extremes) <= set(result.record["checked_groups"])
 
 
 @pytest.mark.parametrize(
     ("k", "n"),
-    [([3, 9, 1, 14, 0], [120, 150, 90, 160, 0]), ([5, 5, 6, 4], [100] * 4), ([0, 0, 0], [40] * 3), ([3], [10])],
+    [
+        ([3, 9, 1, 14, 0], [120, 150, 90, 160, 0]),
+        ([5, 5, 6, 4], [100] * 4),
+        ([0, 0, 0], [40] * 3),
+        ([3], [10]),
+    ],
     ids=["never shown", "all alike", "nothing clicked", "one group"],
 )
 def test_hierarchical_rows_match_a_dense_grid(k, n):
     k, n = np.array(k), np.array(n)
     m, s = np.meshgrid(special.expit(np.linspace(-16, 8, 700)), np.exp(np.linspace(-10, 1.5, 200)))
     a, b = (m / s**2)[..., None], ((1 - m) / s**2)[..., None]
-    weights = np.exp(stats.betabinom.logpmf(k, n, a, b).sum(axis=-1)) * m * (1 - m) * s * stats.halfnorm.pdf(s, scale=0.5)
+    weights = (
+        np.exp(stats.betabinom.logpmf(k, n, a, b).sum(axis=-1))
+        * m
+        * (1 - m)
+        * s
+        * stats.halfnorm.pdf(s, scale=0.5)
+    )
     weights = (weights / weights.sum())[..., None]
     each = stats.beta(a + k, b + n - k)
     result = bc.smooth(table(k, n), **CLICKS)
@@ -55,9 +69,12 @@ def test_hierarchical_rows_match_a_dense_grid(k, n):
     assert np.abs((found["mean"] - mean) / sd).max() < 0.005  # the stated tolerance
     assert np.abs(found["sd"] / sd - 1).max() < 0.005
     for end, level in (("lower", 0.025), ("upper", 0.975)):
-        below, above = ((weights * each.cdf(found[end].to_numpy() + step * sd)).sum(axis=(0, 1)) for step in (-0.005, 0.005))
-        assert (below <= level).all()
-        assert (above >= level).all()
+        below, above = (
+            (weights * each.cdf(found[end].to_numpy() + step * sd)).sum(axis=(0, 1))
+            for step in (-0.005, 0.005)
+        )
+        assert below.max() <= level
+        assert above.min() >= level
 
 
 @pytest.mark.parametrize("spread", [3.0, 0.1, 0.0999, 1e-3, 1e-8])
@@ -70,7 +87,10 @@ def test_the_reduced_likelihood_matches_mpmath_up_to_the_binomial_limit(spread):
 
     def exact(m, s):
         a, b = mpmath.mpf(m) / s**2, (1 - mpmath.mpf(m)) / s**2
-        return sum(mpmath.log(mpmath.beta(a + x, b + (y - x)) / mpmath.beta(a, b)) for x, y in zip(k, n, strict=True))
+        return sum(
+            mpmath.log(mpmath.beta(a + x, b + (y - x)) / mpmath.beta(a, b))
+            for x, y in zip(k, n, strict=True)
+        )
 
     points = [(0.03, spread), (0.04, 0.2)]
     with mpmath.workdps(50):
@@ -90,14 +110,24 @@ def test_the_empirical_prior_maximises_scipys_marginal_likelihood():
     frame, _ = simulated(300)
     result = bc.smooth(frame, pool="empirical", **CLICKS)
     best = optimize.minimize(
-        lambda x: -stats.betabinom.logpmf(frame.clicks, frame.impressions, *np.exp(x)).sum(), [0, 3], method="Nelder-Mead", options={"xatol": 1e-7}
+        lambda x: -stats.betabinom.logpmf(frame.clicks, frame.impressions, *np.exp(x)).sum(),
+        [0, 3],
+        method="Nelder-Mead",
+        options={"xatol": 1e-7},
     )
     assert (result.verdict, result.method) == ("agree", "empirical")
     assert list(result.record["prior"].values()) == pytest.approx(np.exp(best.x), rel=1e-4)
 
 
 @pytest.mark.parametrize(
-    ("k", "n"), [([0, 0, 0], [40] * 3), ([5, 5, 6, 4], [100] * 4), ([0, 1, 1, 0], [1] * 4), ([0, 9, 0, 9], [9] * 4), ([9, 9], [9, 9])]
+    ("k", "n"),
+    [
+        ([0, 0, 0], [40] * 3),
+        ([5, 5, 6, 4], [100] * 4),
+        ([0, 1, 1, 0], [1] * 4),
+        ([0, 9, 0, 9], [9] * 4),
+        ([9, 9], [9, 9]),
+    ],
 )
 def test_without_an_empirical_prior_the_answer_is_hierarchical(k, n):
     result = bc.smooth(table(k, n), pool="empirical", **CLICKS)
@@ -105,13 +135,27 @@ def test_without_an_empirical_prior_the_answer_is_hierarchical(k, n):
 
 
 # George, Makov and Smith (1993), and Rubin (1981): ten pumps and eight schools.
-PUMPS = pd.DataFrame({"pump": range(10), "failures": [5, 1, 5, 14, 3, 19, 1, 1, 4, 22], "hours": [94.3, 15.7, 62.9, 126, 5.24, 31.4, 1.05, 1.05, 2.1, 10.5]})
-SCHOOLS = pd.DataFrame({"school": list("ABCDEFGH"), "effect": [28, 8, -3, 7, -1, 1, 18, 12], "se": [15, 10, 16, 11, 9, 11, 10, 18]})
+PUMPS = pd.DataFrame(
+    {
+        "pump": range(10),
+        "failures": [5, 1, 5, 14, 3, 19, 1, 1, 4, 22],
+        "hours": [94.3, 15.7, 62.9, 126, 5.24, 31.4, 1.05, 1.05, 2.1, 10.5],
+    }
+)
+SCHOOLS = pd.DataFrame(
+    {
+        "school": list("ABCDEFGH"),
+        "effect": [28, 8, -3, 7, -1, 1, 18, 12],
+        "se": [15, 10, 16, 11, 9, 11, 10, 18],
+    }
+)
 
 
 def test_pumps_under_their_published_prior():
     hyperprior = "alpha ~ Exponential(1); beta ~ Gamma(0.1, 1)"
-    result = bc.smooth(PUMPS, by="pump", values="failures", exposure="hours", hyperprior=hyperprior, seed=1)
+    result = bc.smooth(
+        PUMPS, by="pump", values="failures", exposure="hours", hyperprior=hyperprior, seed=1
+    )
     found = result.record["parameters"]
     assert result.verdict == "agree"
     # BUGS Examples, volume 1, within three of its Monte Carlo errors.
@@ -122,29 +166,61 @@ def test_pumps_under_their_published_prior():
 
 def test_eight_schools_under_their_published_prior():
     hyperprior = {"mu": "Normal(0, 5)", "tau": "HalfCauchy(5)"}
-    result = bc.smooth(SCHOOLS, by="school", values="effect", errors="se", hyperprior=hyperprior, seed=1)
+    result = bc.smooth(
+        SCHOOLS, by="school", values="effect", errors="se", hyperprior=hyperprior, seed=1
+    )
     assert result.verdict == "agree"
     # posteriordb's reference draws, within three of their Monte Carlo errors.
-    assert result.record["parameters"]["tau"]["reference"]["mean"] == pytest.approx(3.602, abs=3 * 0.032)
-    assert result.table["mean"].tolist() == pytest.approx([6.15, 4.94, 3.91, 4.80, 3.61, 4.05, 6.32, 4.88], abs=3 * 0.056)
+    assert result.record["parameters"]["tau"]["reference"]["mean"] == pytest.approx(
+        3.602, abs=3 * 0.032
+    )
+    assert result.table["mean"].tolist() == pytest.approx(
+        [6.15, 4.94, 3.91, 4.80, 3.61, 4.05, 6.32, 4.88], abs=3 * 0.056
+    )
 
 
 @pytest.mark.parametrize("unit", [1e-9, 1e9])
 def test_a_change_of_units_changes_no_result(unit):
     columns = ["mean", "sd", "lower", "upper"]
-    plain, scaled = (bc.smooth(PUMPS.assign(hours=PUMPS.hours * u), by="pump", values="failures", exposure="hours", seed=1) for u in (1, unit))
-    assert scaled.verdict == "agree"
-    assert (scaled.table[columns] * unit).to_numpy() == pytest.approx(plain.table[columns].to_numpy(), rel=1e-4)
     plain, scaled = (
-        bc.smooth(SCHOOLS.assign(effect=SCHOOLS.effect * u, se=SCHOOLS.se * u), by="school", values="effect", errors="se", seed=1) for u in (1, unit)
+        bc.smooth(
+            PUMPS.assign(hours=PUMPS.hours * u),
+            by="pump",
+            values="failures",
+            exposure="hours",
+            seed=1,
+        )
+        for u in (1, unit)
     )
     assert scaled.verdict == "agree"
-    assert (scaled.table[columns] / unit).to_numpy() == pytest.approx(plain.table[columns].to_numpy(), abs=1e-3)
+    assert (scaled.table[columns] * unit).to_numpy() == pytest.approx(
+        plain.table[columns].to_numpy(), rel=1e-4
+    )
+    plain, scaled = (
+        bc.smooth(
+            SCHOOLS.assign(effect=SCHOOLS.effect * u, se=SCHOOLS.se * u),
+            by="school",
+            values="effect",
+            errors="se",
+            seed=1,
+        )
+        for u in (1, unit)
+    )
+    assert scaled.verdict == "agree"
+    assert (scaled.table[columns] / unit).to_numpy() == pytest.approx(
+        plain.table[columns].to_numpy(), abs=1e-3
+    )
 
 
 def test_an_event_log_equals_its_totals_under_several_keys():
     rng = np.random.default_rng(0)
-    log = pd.DataFrame({"ad": rng.choice(list("abc"), 500), "mean": rng.choice(["x", "y"], 500), "click": rng.random(500) < 0.2})
+    log = pd.DataFrame(
+        {
+            "ad": rng.choice(list("abc"), 500),
+            "mean": rng.choice(["x", "y"], 500),
+            "click": rng.random(500) < 0.2,
+        }
+    )
     totals = log.groupby(["ad", "mean"], sort=False).click.agg(["sum", "size"]).reset_index()
     options = {"by": ["ad", "mean"], "prior": "Beta(1, 4)", "check": False}
     from_log = bc.smooth(log, successes="click", **options).table
@@ -158,7 +234,9 @@ def test_a_saved_population_prior_applies_to_new_groups(tmp_path):
     learnt.save(tmp_path)
     for prior in (learnt, tmp_path):
         new = bc.smooth(table([0], [0]), prior=prior, check=False, **CLICKS).table
-        assert new[["mean", "sd"]].iloc[0].tolist() == pytest.approx(learnt.table[["mean", "sd"]].iloc[-1].tolist(), rel=1e-3)
+        assert new[["mean", "sd"]].iloc[0].tolist() == pytest.approx(
+            learnt.table[["mean", "sd"]].iloc[-1].tolist(), rel=1e-3
+        )
 
 
 @pytest.mark.parametrize("prior", [None, "Beta(2, 30)"])
@@ -166,7 +244,10 @@ def test_joint_draws_and_the_plain_model(ads, prior):
     result = bc.smooth(ads, prior=prior, **CLICKS)
     draws = result.sample(["e", "a"]).posterior["theta"]
     expected = result.table.set_index("ad").loc[["e", "a"]]
-    assert np.abs((draws.mean(("chain", "draw")).to_numpy() - expected["mean"]) / expected["sd"]).max() < 0.1
+    assert (
+        np.abs((draws.mean(("chain", "draw")).to_numpy() - expected["mean"]) / expected["sd"]).max()
+        < 0.1
+    )
     model = result.model
     assert np.isfinite(model.compile_logp(mode="FAST_COMPILE")(model.initial_point()))
 
@@ -175,9 +256,21 @@ def test_joint_draws_and_the_plain_model(ads, prior):
 @pytest.mark.parametrize(
     ("frame", "columns", "laws"),
     [
-        (table([48, 61, 0], [1000, 1010, 3]), {"successes": "clicks", "trials": "impressions"}, [stats.beta(49, 953), stats.beta(62, 950), stats.beta(1, 4)]),
-        (table([4, 0, 900], [2, 1, 500]), {"values": "clicks", "exposure": "impressions"}, [stats.gamma(4.5, scale=0.5), stats.gamma(0.5), stats.gamma(900.5, scale=0.002)]),
-        (table([4, 0, -1], [2, 1, 5]), {"values": "clicks", "errors": "impressions"}, [stats.norm(4, 2), stats.norm(0, 1), stats.norm(-1, 5)]),
+        (
+            table([48, 61, 0], [1000, 1010, 3]),
+            {"successes": "clicks", "trials": "impressions"},
+            [stats.beta(49, 953), stats.beta(62, 950), stats.beta(1, 4)],
+        ),
+        (
+            table([4, 0, 900], [2, 1, 500]),
+            {"values": "clicks", "exposure": "impressions"},
+            [stats.gamma(4.5, scale=0.5), stats.gamma(0.5), stats.gamma(900.5, scale=0.002)],
+        ),
+        (
+            table([4, 0, -1], [2, 1, 5]),
+            {"values": "clicks", "errors": "impressions"},
+            [stats.norm(4, 2), stats.norm(0, 1), stats.norm(-1, 5)],
+        ),
     ],
 )
 def test_compare_matches_scipys_integrals(frame, columns, laws, best):
@@ -185,26 +278,39 @@ def test_compare_matches_scipys_integrals(frame, columns, laws, best):
     found, sign = result.table, 1 if best == "highest" else -1
     x = [law.ppf((np.arange(200_000) + 0.5) / 200_000) for law in laws]
     beats = [
-        np.prod([other.cdf(own) if sign > 0 else other.sf(own) for other in laws if other is not law], axis=0)
+        np.prod(
+            [other.cdf(own) if sign > 0 else other.sf(own) for other in laws if other is not law],
+            axis=0,
+        )
         for law, own in zip(laws, x, strict=True)
     ]
     top = sum(np.mean(own * chance) for own, chance in zip(x, beats, strict=True))
     assert result.verdict == "agree"
     assert found.prob_best.tolist() == pytest.approx(np.mean(beats, axis=1), abs=1e-5)
-    assert found.expected_loss.tolist() == pytest.approx([sign * (top - law.mean()) for law in laws], abs=1e-4)
+    assert found.expected_loss.tolist() == pytest.approx(
+        [sign * (top - law.mean()) for law in laws], abs=1e-4
+    )
     for i in (1, 2):
-        edge = x[0] + found.lift_upper[i] if "errors" in columns else x[0] * (1 + found.lift_upper[i])
+        edge = (
+            x[0] + found.lift_upper[i] if "errors" in columns else x[0] * (1 + found.lift_upper[i])
+        )
         assert laws[i].cdf(edge).mean() == pytest.approx(0.975, abs=1e-4)
         higher = integrate.quad(lambda p, i=i: laws[i].sf(laws[0].ppf(p)), 0, 1, limit=200)[0]
-        assert found.prob_beats_baseline[i] == pytest.approx(higher if sign > 0 else 1 - higher, abs=1e-4)
+        assert found.prob_beats_baseline[i] == pytest.approx(
+            higher if sign > 0 else 1 - higher, abs=1e-4
+        )
 
 
 def test_compare_many_groups_and_within_a_hierarchy():
     frame, _ = simulated(1500)
-    independent, pooled = (bc.compare(frame, pool=pool, **CLICKS) for pool in ("empirical", "hierarchical"))
+    independent, pooled = (
+        bc.compare(frame, pool=pool, **CLICKS) for pool in ("empirical", "hierarchical")
+    )
     assert (independent.verdict, pooled.verdict) == ("agree", "agree")
     # With so many groups the prior is all but known, so the two differ by Monte Carlo error.
-    assert pooled.table.prob_best.tolist() == pytest.approx(independent.table.prob_best.tolist(), abs=0.03)
+    assert pooled.table.prob_best.tolist() == pytest.approx(
+        independent.table.prob_best.tolist(), abs=0.03
+    )
 
 
 def test_a_dask_frame_is_reduced_on_its_workers():
@@ -213,13 +319,20 @@ def test_a_dask_frame_is_reduced_on_its_workers():
 
     frame = pd.concat([simulated(40, seed)[0] for seed in range(5)], ignore_index=True)
     frame["height"] = np.random.default_rng(0).normal(1e6, 3, len(frame))
-    cluster = LocalCluster(n_workers=1, threads_per_worker=1, host="127.0.0.1", dashboard_address=None)
+    cluster = LocalCluster(
+        n_workers=1, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+    )
     with cluster, Client(cluster):
         remote = dd.from_pandas(frame, npartitions=4)
-        smoothed, fitted = bc.smooth(remote, **CLICKS), bc.fit("normal", remote, values="height", seed=1)
+        smoothed, fitted = (
+            bc.smooth(remote, **CLICKS),
+            bc.fit("normal", remote, values="height", seed=1),
+        )
     assert smoothed.table.equals(bc.smooth(frame, **CLICKS).table)
     assert fitted.verdict == "agree"
-    assert fitted.summary()["sd"].tolist() == pytest.approx(bc.fit("normal", frame.height, check=False).summary()["sd"].tolist())
+    assert fitted.summary()["sd"].tolist() == pytest.approx(
+        bc.fit("normal", frame.height, check=False).summary()["sd"].tolist()
+    )
 
 
 @pytest.mark.parametrize(

@@ -79,7 +79,11 @@ def joint(mu, variance):
         (regression, {"beta": stats.multivariate_normal(MEAN, COVARIANCE)}, "agree"),
         (regression, {"beta": pm.MvNormal.dist(MEAN, COVARIANCE)}, "agree"),
         (regression, {"beta": stats.norm(MEAN, np.diag(COVARIANCE) ** 0.5)}, "consistent"),
-        (regression, {"beta": stats.multivariate_normal(MEAN, np.diag(np.diag(COVARIANCE)))}, "disagree"),
+        (
+            regression,
+            {"beta": stats.multivariate_normal(MEAN, np.diag(np.diag(COVARIANCE)))},
+            "disagree",
+        ),
         (regression, {"beta": stats.multivariate_normal(MEAN, np.linalg.inv(X.T @ X))}, "disagree"),
         (regression, None, "consistent"),
         (normal, joint, "agree"),
@@ -104,9 +108,17 @@ def test_verdicts(model, claims, verdict):
 
 def test_the_model_is_left_unchanged():
     model = coin()
-    before = model.str_repr(), list(model.named_vars), model.compile_logp(mode="FAST_COMPILE")(model.initial_point())
+    before = (
+        model.str_repr(),
+        list(model.named_vars),
+        model.compile_logp(mode="FAST_COMPILE")(model.initial_point()),
+    )
     bc.check_model(model, {"theta": stats.beta(714, 290)}, seed=1)
-    assert before == (model.str_repr(), list(model.named_vars), model.compile_logp(mode="FAST_COMPILE")(model.initial_point()))
+    assert before == (
+        model.str_repr(),
+        list(model.named_vars),
+        model.compile_logp(mode="FAST_COMPILE")(model.initial_point()),
+    )
 
 
 def test_a_missed_mode_in_a_users_model():
@@ -142,19 +154,26 @@ def autocorrelated(seed, rho=0.6, draws=2000):
 
 
 def test_draws_allow_for_autocorrelation():
-    verdicts = [bc.check_draws(autocorrelated(seed), {"x": stats.norm()}).verdict for seed in range(40)]
+    verdicts = [
+        bc.check_draws(autocorrelated(seed), {"x": stats.norm()}).verdict for seed in range(40)
+    ]
     assert set(verdicts) == {"consistent"}
 
 
 def test_draws_catch_the_error_that_they_report_as_detectable():
     shift = bc.check_draws(autocorrelated(0), stats.norm()).detectable_error
-    caught = [bc.check_draws(autocorrelated(seed) + shift, stats.norm()).verdict == "disagree" for seed in range(40)]
+    caught = [
+        bc.check_draws(autocorrelated(seed) + shift, stats.norm()).verdict == "disagree"
+        for seed in range(40)
+    ]
     assert 0.05 < shift < 0.15
     assert np.mean(caught) >= 0.75  # three standard errors below the stated 90%
 
 
 def test_draws_from_an_arviz_object_in_any_units():
-    idata = az.from_dict({"posterior": {"x": 1e-18 * autocorrelated(0), "other": np.ones((4, 2000))}})
+    idata = az.from_dict(
+        {"posterior": {"x": 1e-18 * autocorrelated(0), "other": np.ones((4, 2000))}}
+    )
     assert bc.check_draws(idata, {"x": stats.norm(0, 1e-18)}).verdict == "consistent"
     assert bc.check_draws(idata, {"x": stats.norm(0, 1.2e-18)}).verdict == "disagree"
     assert bc.check_draws(idata, {"other": stats.norm(1, 1)}).verdict == "inconclusive"
@@ -165,7 +184,10 @@ def test_draws_show_a_wrong_correlation_and_survive_heavy_tails():
     draws = truth.rvs((4, 1000), random_state=0)
     assert bc.check_draws(draws, truth).verdict == "consistent"
     assert bc.check_draws(draws, stats.multivariate_normal([0, 0])).verdict == "disagree"
-    assert bc.check_draws(stats.cauchy.rvs(size=(4, 1000), random_state=0), stats.cauchy()).verdict == "consistent"
+    assert (
+        bc.check_draws(stats.cauchy.rvs(size=(4, 1000), random_state=0), stats.cauchy()).verdict
+        == "consistent"
+    )
 
 
 def test_assert_posterior_holds_the_evidence():

@@ -18,7 +18,17 @@ from scipy import stats
 import bayescheck as bc
 from bayescheck.render.digits import to_sd
 
-LABELS = ["=1+1", "@cmd", "-2+3", "-5", "<script>document.title='ran'</script>", "[bold]x[/]", r"$\frac{$", "春季 café", "\x1b[31mred"]
+LABELS = [
+    "=1+1",
+    "@cmd",
+    "-2+3",
+    "-5",
+    "<script>document.title='ran'</script>",
+    "[bold]x[/]",
+    r"$\frac{$",
+    "春季 café",
+    "\x1b[31mred",
+]
 CLICKS = {"by": "ad", "successes": "clicks", "trials": "impressions", "seed": 1}
 
 
@@ -42,7 +52,9 @@ RESULTS = {
     "categories": lambda ads: bc.fit("categorical", ["a/b", "$x$", "春"], seed=1),
     "priors": lambda ads: bc.fit("poisson", [3], prior=[None, "Gamma(3, 5)"], seed=1),
     "claims": lambda ads: bc.check("bernoulli", claims="mean = k / n", seed=1),
-    "draws": lambda ads: bc.check_draws(np.random.default_rng(0).normal(size=(4, 500, 2)), stats.norm()),
+    "draws": lambda ads: bc.check_draws(
+        np.random.default_rng(0).normal(size=(4, 500, 2)), stats.norm()
+    ),
     "hierarchy": lambda ads: bc.compare(ads, pool="hierarchical", baseline="a", **CLICKS),
     "calibration": lambda ads: bc.calibrate("poisson", prior="Gamma(2, 2)", simulations=20, seed=1),
     "example": lambda ads: bc.examples("coin", seed=1),
@@ -54,7 +66,11 @@ def test_a_saved_result_loads_whole(kind, ads, tmp_path):
     result = RESULTS[kind](ads)
     result.save(tmp_path / "out")
     loaded = bc.load(tmp_path / "out")
-    assert (type(loaded), loaded.to_dict(), repr(loaded)) == (type(result), result.to_dict(), repr(result))
+    assert (type(loaded), loaded.to_dict(), repr(loaded)) == (
+        type(result),
+        result.to_dict(),
+        repr(result),
+    )
     assert loaded.summary().equals(result.summary())
     assert len(loaded.plot()) == len(list((tmp_path / "out").glob("*.png")))
     if result.idata is not None:
@@ -97,9 +113,15 @@ def test_the_input_is_never_overwritten(tmp_path, ads):
 
 @pytest.mark.parametrize(
     ("owner", "method", "call", "error"),
-    [(Figure, "savefig", 2, OSError), (Path, "replace", 3, KeyboardInterrupt), (Path, "replace", 9, OSError)],
+    [
+        (Figure, "savefig", 2, OSError),
+        (Path, "replace", 3, KeyboardInterrupt),
+        (Path, "replace", 9, OSError),
+    ],
 )
-def test_a_failed_save_leaves_earlier_output_whole(tmp_path, monkeypatch, owner, method, call, error):
+def test_a_failed_save_leaves_earlier_output_whole(
+    tmp_path, monkeypatch, owner, method, call, error
+):
     coin().save(tmp_path)
     before, original, calls = contents(tmp_path), getattr(owner, method), iter(range(1, 99))
 
@@ -128,7 +150,12 @@ def test_labels_stay_text_everywhere(tmp_path):
     result = awkward()
     result.save(tmp_path)
     with (tmp_path / "groups.csv").open(encoding="utf-8-sig", newline="") as file:
-        assert [row["ad"] for row in csv.DictReader(file)] == ["'=1+1", "'@cmd", "'-2+3", *LABELS[3:]]
+        assert [row["ad"] for row in csv.DictReader(file)] == [
+            "'=1+1",
+            "'@cmd",
+            "'-2+3",
+            *LABELS[3:],
+        ]
     assert bc.load(tmp_path).table.ad.tolist() == LABELS
     assert "[bold]x[/]" in repr(result)
     assert "\x1b" not in repr(result)
@@ -143,15 +170,27 @@ def test_plotting_changes_no_global_state():
     assert (dict(matplotlib.rcParams), plt.get_fignums()) == before
 
 
-@pytest.mark.skipif(not shutil.which("chromium") and not os.environ.get("CI"), reason="needs Chromium")
+@pytest.mark.skipif(
+    not shutil.which("chromium") and not os.environ.get("CI"), reason="needs Chromium"
+)
 def test_the_report_opens_offline_in_chromium(tmp_path):
     awkward().save(tmp_path / "out")
     report = shutil.copy(tmp_path / "out" / "report.html", tmp_path)  # away from the figures' files
-    flags = ["--headless", "--disable-gpu", "--no-first-run", "--disable-background-networking", "--disable-component-update", "--disable-sync", f"--user-data-dir={tmp_path / 'profile'}"]
+    flags = [
+        "--headless",
+        "--disable-gpu",
+        "--no-first-run",
+        "--disable-background-networking",
+        "--disable-component-update",
+        "--disable-sync",
+        f"--user-data-dir={tmp_path / 'profile'}",
+    ]
     if hasattr(os, "geteuid") and os.geteuid() == 0:
         flags.append("--no-sandbox")
     command = ["chromium", *flags, "--dump-dom", Path(report).as_uri()]
-    page = subprocess.run(command, capture_output=True, encoding="utf-8", check=True, timeout=120).stdout
+    page = subprocess.run(
+        command, capture_output=True, encoding="utf-8", check=True, timeout=120
+    ).stdout
     assert "<title>unchecked: smooth: 9 groups</title>" in page
     assert page.index("<strong>unchecked") < page.index("<table") < page.index("<img")
     assert page.count('src="data:image/png') == page.count("src=") == 3
@@ -161,7 +200,13 @@ def test_the_report_opens_offline_in_chromium(tmp_path):
 
 @pytest.mark.parametrize(
     ("value", "sd", "text"),
-    [(1234.5, 0.2, "1,234.500"), (0.71116, 0.0143, "0.7112"), (5225806.5, 1077631, "5,230,000"), (5.22581e-12, 1.08e-12, "5.23e-12"), (-1e-9, 1, "0.00")],
+    [
+        (1234.5, 0.2, "1,234.500"),
+        (0.71116, 0.0143, "0.7112"),
+        (5225806.5, 1077631, "5,230,000"),
+        (5.22581e-12, 1.08e-12, "5.23e-12"),
+        (-1e-9, 1, "0.00"),
+    ],
 )
 def test_digits_follow_the_sd(value, sd, text):
     assert to_sd(value, sd) == text

@@ -30,14 +30,21 @@ def tamper(monkeypatch, owner, name, change):
 @pytest.mark.parametrize("n", [1, 1e3, 1e6, 1e9, 1e12])
 @pytest.mark.parametrize("parameter", ["alpha", "beta"])
 def test_an_update_that_is_off_by_one(monkeypatch, n, parameter):
-    tamper(monkeypatch, Bernoulli, "update", lambda law: replace(law, **{parameter: getattr(law, parameter) + 1}))
+    tamper(
+        monkeypatch,
+        Bernoulli,
+        "update",
+        lambda law: replace(law, **{parameter: getattr(law, parameter) + 1}),
+    )
     result = coin(n)
     assert result.verdict == "disagree"
     assert "density" in failures(result)
 
 
 def test_a_wrong_model(monkeypatch):
-    tamper(monkeypatch, Bernoulli, "kernel", lambda k: kernels.Binomial(k.successes, k.failures + 1))
+    tamper(
+        monkeypatch, Bernoulli, "kernel", lambda k: kernels.Binomial(k.successes, k.failures + 1)
+    )
     assert "density" in failures(coin())
 
 
@@ -71,7 +78,9 @@ def test_a_wrong_mle(monkeypatch):
     assert coin().verdict == "disagree"
 
 
-@pytest.mark.parametrize("change", [lambda x: x + 0.003, lambda x: x.mean() + 1.15 * (x - x.mean())])
+@pytest.mark.parametrize(
+    "change", [lambda x: x + 0.003, lambda x: x.mean() + 1.15 * (x - x.mean())]
+)
 def test_biased_draws(monkeypatch, change):
     tamper(monkeypatch, nuts, "sample", lambda s: replace(s, values=change(s.values)))
     result = coin()

@@ -62,7 +62,9 @@ def test_each_distribution_as_text_and_as_an_object(text):
 
     def moment(power):
         breaks = [x for x in (0, 1) if low < x < high]
-        return integrate.quad(lambda x: x**power * twin.pdf(x) * likelihood.pdf(x), low, high, points=breaks)[0]
+        return integrate.quad(
+            lambda x: x**power * twin.pdf(x) * likelihood.pdf(x), low, high, points=breaks
+        )[0]
 
     result = bc.fit("normal", 0.8, sigma=0.5, prior=text, seed=1)
     assert result.verdict == "agree"
@@ -77,9 +79,18 @@ def test_each_distribution_as_text_and_as_an_object(text):
     ("prior", "text"),
     [
         (pz.Gamma(3, 4), "Gamma(alpha=3, beta=4)"),
-        (pm.Truncated.dist(pm.Cauchy.dist(0, 2), 0, None), "Truncated(Cauchy(alpha=0, beta=2), 0, inf)"),
-        (pm.Mixture.dist([0.5, 0.5], pm.Beta.dist([1, 2], 3)), "0.5*Beta(alpha=1, beta=3) + 0.5*Beta(alpha=2, beta=3)"),
-        ({"sigma": pm.HalfNormal.dist(2), "mu": "Flat()"}, "sigma ~ HalfNormal(sigma=2); mu ~ Flat()"),
+        (
+            pm.Truncated.dist(pm.Cauchy.dist(0, 2), 0, None),
+            "Truncated(Cauchy(alpha=0, beta=2), 0, inf)",
+        ),
+        (
+            pm.Mixture.dist([0.5, 0.5], pm.Beta.dist([1, 2], 3)),
+            "0.5*Beta(alpha=1, beta=3) + 0.5*Beta(alpha=2, beta=3)",
+        ),
+        (
+            {"sigma": pm.HalfNormal.dist(2), "mu": "Flat()"},
+            "sigma ~ HalfNormal(sigma=2); mu ~ Flat()",
+        ),
     ],
 )
 def test_objects_become_text(prior, text):
@@ -119,7 +130,11 @@ def test_a_bad_prior_is_refused_with_its_cause(prior, words):
     "arguments",
     [
         {"family": "normal", "values": [1], "prior": "mu ~ Normal(0, 10)"},
-        {"family": "normal", "values": [1, 1], "prior": "mu ~ Normal(0, 10); sigma ~ HalfNormal(5)"},
+        {
+            "family": "normal",
+            "values": [1, 1],
+            "prior": "mu ~ Normal(0, 10); sigma ~ HalfNormal(5)",
+        },
         {"family": "normal", "values": [], "sigma": 1, "prior": "HalfFlat()"},
         {"family": "poisson", "values": [0], "prior": "1/rate"},
     ],
@@ -130,7 +145,8 @@ def test_an_improper_posterior_is_refused(arguments):
 
 
 @pytest.mark.parametrize(
-    ("family", "options"), [("bernoulli", {}), ("poisson", {"exposure": 0}), ("normal", {"sigma": 1})]
+    ("family", "options"),
+    [("bernoulli", {}), ("poisson", {"exposure": 0}), ("normal", {"sigma": 1})],
 )
 def test_a_prior_from_an_interval_has_that_interval(family, options):
     prior = "90% between 0.02 and 0.08"
@@ -155,7 +171,10 @@ def test_a_far_second_mode_is_named_and_never_agreed_away(seed):
     def joint(x):
         return stats.t.pdf(x, 4) * stats.norm.pdf(750, x, 100) * 1e18
 
-    mass, first = (integrate.quad(lambda x, p=p: x**p * joint(x), -500, 2000, points=[-5, 0, 5, 650])[0] for p in (0, 1))
+    mass, first = (
+        integrate.quad(lambda x, p=p: x**p * joint(x), -500, 2000, points=[-5, 0, 5, 650])[0]
+        for p in (0, 1)
+    )
     assert figures(result)["mean"] == pytest.approx(first / mass, abs=1e-6 * 161)
     assert result.summary()["find_map"].item() == pytest.approx(0.06005, abs=1e-4)
     assert len(figures(result)["region"]) == len(result.to_dict()["modes"]) == 2
@@ -165,10 +184,14 @@ def test_a_far_second_mode_is_named_and_never_agreed_away(seed):
 
 
 def test_a_mixture_of_conjugate_priors_has_a_closed_form():
-    result = bc.fit("bernoulli", successes=4, trials=10, prior="0.7*Beta(2, 3) + 0.3*Beta(5, 4)", seed=1)
+    result = bc.fit(
+        "bernoulli", successes=4, trials=10, prior="0.7*Beta(2, 3) + 0.3*Beta(5, 4)", seed=1
+    )
 
     def joint(p):
-        return stats.binom.pmf(4, 10, p) * (0.7 * stats.beta.pdf(p, 2, 3) + 0.3 * stats.beta.pdf(p, 5, 4))
+        return stats.binom.pmf(4, 10, p) * (
+            0.7 * stats.beta.pdf(p, 2, 3) + 0.3 * stats.beta.pdf(p, 5, 4)
+        )
 
     found, evidence = figures(result), integrate.quad(joint, 0, 1)[0]
     assert (result.verdict, found["method"]) == ("agree", "closed-form")
@@ -185,7 +208,10 @@ def test_moments_that_do_not_exist_are_null(nu, mean, sd):
 
 def test_missing_moments_with_two_parameters():
     # Far out, sigma's marginal falls as sigma^-(n - 1) times the prior's sigma^-2.
-    two, three = (bc.fit("normal", x, prior="sigma ~ HalfCauchy(1)", check=False).summary() for x in ([1, 2], [1, 2, 4]))
+    two, three = (
+        bc.fit("normal", x, prior="sigma ~ HalfCauchy(1)", check=False).summary()
+        for x in ([1, 2], [1, 2, 4])
+    )
     assert two["sd"].isna().all()
     assert two["mean"].notna().all()
     assert three["sd"].notna().all()
@@ -194,7 +220,9 @@ def test_missing_moments_with_two_parameters():
 def test_an_endpoint_singularity():
     found = figures(bc.fit("exponential", [], prior="Weibull(0.3, 2)", check=False))
     exact = stats.weibull_min(0.3, scale=2)
-    assert [found[key] for key in ("mean", "sd", "lower")] == pytest.approx([exact.mean(), exact.std(), exact.ppf(0.025)], rel=1e-6)
+    assert [found[key] for key in ("mean", "sd", "lower")] == pytest.approx(
+        [exact.mean(), exact.std(), exact.ppf(0.025)], rel=1e-6
+    )
     assert (found["map_kind"], found["map"]) == ("boundary", 0)
 
 

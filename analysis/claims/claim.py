@@ -13,13 +13,13 @@ from bayescheck.analysis.claims.cases import Case
 from bayescheck.analysis.reference import Reference
 from bayescheck.models import formula
 from bayescheck.models.columns import Array
-from bayescheck.models.errors import InputError, InvalidParameterError, unknown
+from bayescheck.models.errors import InputError, InvalidParameterError, NegligibleMassError, unknown
 from bayescheck.models.families.categorical import Categorical
 from bayescheck.models.family import Family
 from bayescheck.models.priors.joint import JointPrior, Separate
 from bayescheck.models.priors.text import PriorText
 from bayescheck.models.statistics import Stats
-from bayescheck.models.support import POSITIVE, REAL
+from bayescheck.models.support import POSITIVE, REAL, Support
 
 NUMBERS = ("map", "mle", "mean", "sd", "var", "median")
 QUANTITIES = (*NUMBERS, "posterior", "density")
@@ -129,6 +129,8 @@ class Claim:
         actual = problem.closed_form.text if problem.closed_form else "prior times likelihood"
         try:
             shown, log_density = self._log_density(case)
+        except NegligibleMassError:
+            return None
         except InvalidParameterError as error:
             if not problem.stats.n and re.search("nan|inf", str(error)):
                 return None
@@ -147,7 +149,7 @@ class Claim:
         if not check.passed:
             return None
         # A distribution of the right shape can still reach beyond the parameter's range.
-        if self.quantity == "posterior" and not problem.closed_form:
+        if self.quantity == "posterior" and self._reaches_further(case):
             spill = found.constant + problem.offset - reference.log_evidence
             if spill > 1e-6 + found.tolerance + 10 * reference.error + crosscheck.evidence_rounding(
                 problem
@@ -156,6 +158,10 @@ class Claim:
                     False, shown, actual, "Some of its mass lies outside the prior's support."
                 )
         return Outcome(True, shown, actual)
+
+    def _reaches_further(self, case: Case) -> bool:
+        claimed, actual = self._distribution.bind(case.scope).supports, case.problem.prior.supports
+        return not all(map(Support.covers, actual, claimed))
 
     def _test_marginal(
         self, reference: Reference, shown: str, log_density: Callable[[Array], Array]

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 from bayescheck.analysis.claims.cases import Case
-from bayescheck.analysis.claims.claim import NUMBERS, Claim, Outcome, truth
+from bayescheck.analysis.claims.claim import NUMBERS, Claim, Outcome, truth, variables
 from bayescheck.models import formula
 from bayescheck.models.errors import InputError
 from bayescheck.models.families.categorical import Categorical
@@ -82,7 +82,7 @@ def _alternatives(claim: Claim) -> Iterator[tuple[str, Test]]:
             "The prior was left out: this is the answer under a flat prior.",
             lambda case: claim.test(_without_prior(case)),
         )
-    for count, (slip, tree) in enumerate(_edits(claim.tree)):
+    for count, (slip, tree) in enumerate(_edits(claim.tree, {"n", "k", *variables(claim.family)})):
         if count < _MOST_EDITS:
             repaired = replace(claim, tree=tree)
             shown = ast.unparse(tree).replace(" ** ", "^").replace("lambda_", "lambda")
@@ -102,7 +102,7 @@ def _without_prior(case: Case) -> Case:
     )
 
 
-def _edits(tree: ast.expr) -> Iterator[tuple[str, ast.expr]]:
+def _edits(tree: ast.expr, not_scales: set[str]) -> Iterator[tuple[str, ast.expr]]:
     """The formula with one slip undone: in one place, for one name, or for the scales."""
     called = {id(node.func) for node in ast.walk(tree) if isinstance(node, ast.Call)}
     places = [
@@ -119,7 +119,7 @@ def _edits(tree: ast.expr) -> Iterator[tuple[str, ast.expr]]:
     scales = {
         i
         for name, own in by_name.items()
-        if name not in ("n", "k") and "_x" not in name
+        if name not in not_scales and "_x" not in name
         for i in own
     }
     pairs = [by_name["sigma"] | own for own in by_name.values()] if "sigma" in by_name else []

@@ -96,7 +96,7 @@ def _on_model(claim: Claim, case: Case) -> bool | None:
 
     problem, index = case.problem, claim.index or 0
     if claim.quantity == "mle":
-        return _peaks_at_mle(case)
+        return crosscheck.mle_is_highest(problem)
     if problem.closed_form is None:
         return True  # the reference is itself the model, integrated
     if not (shape := crosscheck.check_closed_form(problem)).passed:
@@ -109,27 +109,6 @@ def _on_model(claim: Claim, case: Case) -> bool | None:
         return None
     exact = truth(case, case.reference, claim.quantity, index)
     return None if not (exact and numeric) else abs(exact[0] - numeric[0]) <= 100 * numeric[1]
-
-
-def _peaks_at_mle(case: Case) -> bool:
-    """The kernel is what the model's likelihood is built from; no nearby value may beat the MLE."""
-    family, stats = case.problem.family, case.problem.stats
-    best = np.array(family.mle(stats), dtype=float)
-    nearby = best * (
-        1 + 1e-3 * np.vstack([np.zeros(len(best)), np.eye(len(best)), -np.eye(len(best))])
-    )
-    if not case.problem.prior.supports:
-        nearby /= nearby.sum(axis=1, keepdims=True)
-    kept = np.all(
-        [
-            (d.lower <= x) & (x <= d.upper)
-            for d, x in zip(family.domains.values(), nearby.T, strict=False)
-        ],
-        axis=0,
-    )
-    with np.errstate(all="ignore"):
-        heights = family.kernel(stats).log_likelihood(*family.arguments(nearby[kept]))
-    return not (heights > heights[0] + 1e-9 * (1 + abs(heights[0]))).any()
 
 
 def _inputs(case: Case, claim: Claim) -> dict[str, Any]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from bayescheck.analysis import figures
 from bayescheck.analysis.figures import Interval
-from bayescheck.analysis.fit import WITNESS_ROWS, Estimate, multimodal
+from bayescheck.analysis.fit import Estimate, multimodal
 from bayescheck.analysis.groups import fixed, rows
 from bayescheck.analysis.groups.table import Groups, Smoothed
 from bayescheck.analysis.problem import Target
@@ -15,8 +15,7 @@ from bayescheck.analysis.reference import by_quadrature
 from bayescheck.analysis.verdicts import Check, Verdict
 from bayescheck.models.columns import Array
 from bayescheck.models.errors import Caveat, InputError
-from bayescheck.models.family import log_probability
-from bayescheck.models.laws import Beta, GroupLaw, Normal
+from bayescheck.models.laws import GroupLaw, Normal
 from bayescheck.models.pooled.population import Population
 from bayescheck.models.priors.component import FLAT_ON, law_text
 from bayescheck.models.priors.joint import JointPrior
@@ -74,6 +73,7 @@ def hierarchical(groups: Groups, text: str, interval: Interval, seed: int | None
         return smoothed
     from bayescheck.analysis import crosscheck
     from bayescheck.analysis.check_draws import Expected
+    from bayescheck.analysis.groups import witness
 
     def draw_rates(values: Array, rng: np.random.Generator) -> Array:
         return groups.draw(values, rng, chosen)
@@ -101,7 +101,8 @@ def hierarchical(groups: Groups, text: str, interval: Interval, seed: int | None
         f"{groups.named(chosen)}."
     )
     checks = [
-        _check_likelihood(groups, hyperprior, centre + scale * [[0, 0], [-1, 1], [1, 0.5]]),
+        witness.check_likelihood(groups, hyperprior, centre + scale * [[0, 0], [-1, 1], [1, 0.5]]),
+        witness.check_update(groups, law),
         crosscheck.check_quadrature(reference),
         Check("rows", Verdict.AGREE if settled else Verdict.INCONCLUSIVE, detail),
         peak,
@@ -143,10 +144,11 @@ def empirical(groups: Groups, interval: Interval, seed: int | None) -> Smoothed:
     if seed is None:
         return smoothed
     from bayescheck.analysis import crosscheck
+    from bayescheck.analysis.groups import witness
 
     peak, _ = crosscheck.check_mode(density, target.starts, best)
     steps = peaks.widths(density, found[0].point).min(axis=0) * [[0, 0], [0, 1], [1, -1]]
-    likelihood = _check_likelihood(groups, flat, found[0].point + steps)
+    likelihood = witness.check_likelihood(groups, flat, found[0].point + steps)
     learnt = [replace(check, name=f"prior {check.name}") for check in (likelihood, peak)]
     return replace(smoothed, checks=[*learnt, *smoothed.checks])
 
@@ -156,27 +158,3 @@ def _average_prior(population: Population, cells: rows.Cells) -> GroupLaw:
     mean = cells.weights @ each.mean.mean(axis=-1)
     variance = cells.weights @ (each.sd**2 + (each.mean - mean) ** 2).mean(axis=-1)
     return population.law.matching(float(mean), float(variance))
-
-
-def _check_likelihood(groups: Groups, hyperprior: JointPrior, points: Array) -> Check:
-    """The reduced likelihood against SciPy's on a sample of groups, up to a constant."""
-    from bayescheck.analysis import crosscheck
-    from bayescheck.analysis.density import Density
-
-    population, (x, size) = groups.population, groups.witnesses(WITNESS_ROWS)
-    # Counting the groups twice over adds their likelihood once more, and the prior cancels.
-    once, twice = (
-        Density.of(Spec(hyperprior, population.likelihood(np.tile(x, times), np.tile(size, times))))
-        for times in (1, 2)
-    )
-    ours = twice.log(points) - once.log(points)
-    priors = population.prior(*once.values(points).T[:, :, None])
-    scipys = log_probability(population.marginal(priors, size), x).sum(axis=1)
-    # SciPy takes differences of log-gamma functions, which lose digits as the counts grow.
-    magnitude = len(x) * np.max(priors.mean / priors.sd**2 * priors.mean) + np.abs(x).sum()
-    if population.law is Beta:
-        magnitude += len(x) * np.max(priors.mean / priors.sd**2) + size.sum()
-    allowed = 1e-8 + 1e-10 * np.abs(scipys) + 1e-13 * magnitude * (population.law is not Normal)
-    return crosscheck.likelihood_verdict(
-        ours - ours[0], scipys - scipys[0], allowed, f"{len(x):,} of the groups"
-    )

@@ -21,7 +21,7 @@ COLUMNS = ("mean", "sd", "lower", "upper")
 TOLERANCE = 0.005
 """For rows that carry the hyperparameters' uncertainty, in the row's own sd."""
 
-_LEVELS = (1, 4, 8, 16, 32, 64)
+_LEVELS = (1, 4, 8, 16, 32, 64, 128)
 _CHUNK = 200_000
 
 
@@ -42,9 +42,11 @@ class Cells:
         from bayescheck.analysis.panels import nodes_and_weights
 
         # Even steps in normal scores, so that the tails get cells of their own.
-        levels = ndtr(np.linspace(-4, 4, per_axis + 1)[1:-1])
+        # The far ones matter little to a quantile, but can carry much of an unseen group's sd.
+        scores = np.linspace(-3, 3, per_axis + 1)[1:-1]
+        levels = ndtr(np.append(scores, np.outer([-1, 1], np.arange(3, 7.1, 0.5)) if per_axis > 4 else []))
         laws, masses = quadrature.marginals, quadrature.masses
-        starts = [np.union1d(0, np.searchsorted(np.cumsum(law.masses), levels)) for law in laws]
+        starts = [np.union1d(0, np.searchsorted(np.cumsum(law.masses)[:-1], levels)) for law in laws]
         origin = np.array([law.free_ppf(0.5) for law in laws])
         u, v = np.meshgrid(
             *(nodes_and_weights(law.edges)[0] - o for law, o in zip(laws, origin, strict=True)),
@@ -57,7 +59,7 @@ class Cells:
             ).ravel()
 
         weights = total(1.0)
-        kept = weights > 1e-9
+        kept = weights > 1e-14
         mu, mv, uu, uv, vv = (total(x)[kept] / weights[kept] for x in (u, v, u * u, u * v, v * v))
         spreads, axes = np.linalg.eigh(
             np.array([[uu - mu * mu, uv - mu * mv], [uv - mu * mv, vv - mv * mv]]).T
@@ -114,9 +116,11 @@ def fine_enough(
         finer = Cells.of(quadrature, level)
         better = finer.rows(population, x, size, interval)
         change = float(np.max(np.abs(better - rows) / better[1]))
-        if change <= TOLERANCE / 2:
+        if change <= TOLERANCE / 10:
             break
         cells, rows = finer, better
+        if change <= TOLERANCE / 2:
+            break
     return cells, change
 
 

@@ -87,7 +87,6 @@ class BetaBinomial(Population):
         return self.family, {"successes": x, "trials": size}
 
     def observe(self, x: Array, size: Array, first: Tensor, second: Tensor) -> None:
-        prior = self.prior(first, second)
-        pymc().BetaBinomial(
-            "y", size.astype("int64"), prior.alpha, prior.beta, observed=x.astype("int64")
-        )
+        prior, seen = self.prior(first, second), size > 0
+        trials, observed = size[seen].astype("int64"), x[seen].astype("int64")
+        pymc().BetaBinomial("y", n=trials, alpha=prior.alpha, beta=prior.beta, observed=observed)

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from bayescheck.models.errors import InputError, InvalidParameterError, unknown
+from bayescheck.models.errors import InputError, InvalidParameterError, NegligibleMassError, unknown
 from bayescheck.models.priors.component import IMPROPER, Component, as_law, show
 from bayescheck.models.support import POSITIVE, REAL, UNIT, Support
 
@@ -82,10 +82,11 @@ def component(
     whole = Component(name, arguments, support)
     if name in IMPROPER:
         raise InputError(f"{whole} is improper and cannot be truncated. Use Uniform(lower, upper).")
-    if kept.lower >= kept.upper or not isfinite(log_mass := _log_mass(name, given, kept)):
-        raise InvalidParameterError(
-            f"{whole} has no mass between {within.lower:g} and {within.upper:g}."
-        )
+    message = f"{whole} has no mass between {within.lower:g} and {within.upper:g}."
+    if kept.lower >= kept.upper:
+        raise InvalidParameterError(message)
+    if not isfinite(log_mass := _log_mass(name, given, kept)):
+        raise NegligibleMassError(message)
     return Component(name, arguments, kept, log_mass)
 
 

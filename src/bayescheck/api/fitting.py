@@ -80,7 +80,6 @@ def fit(
         counts, caveats = _counts(kind, source, roles, by, options)
         labels = _categories(counts, categories, "" if kind is Multinomial else texts[0])
         model = make_family(family, categories=labels, **constants)
-        priors = [bind(model, text) for text in texts]
         observed = Observed.of(model, {"values": observations.in_order(counts, labels)}, caveats)
     else:
         if by is not None:
@@ -88,8 +87,9 @@ def fit(
                 "--by labels a multinomial's counts. For a rate per group, use smooth."
             )
         model = make_family(family, categories=categories, **constants)
-        priors = [bind(model, text) for text in texts]
         observed = observations.observe(model, source, roles, options)
+    # After the data: some priors need PyMC, and a refusal of the data should not wait for it.
+    priors = [bind(model, text) for text in texts]
     named = {"family": family, "columns": roles if source is not None else None}
     fits = [
         replace(
@@ -110,7 +110,7 @@ def solve(
     named: dict[str, Any],
 ) -> FitResult:
     if check:
-        estimate = routes.checked(problem, observed.witness, interval, seed)
+        estimate = routes.checked(problem, observed.witness, interval, seed, observed.rows)
         caveats = [*observed.caveats, *conflicts(problem)]
     else:
         estimate, caveats = routes.unchecked(problem, interval), list(observed.caveats)

@@ -79,7 +79,7 @@ def legend_below(figure: Figure, axes: Any) -> None:
 
 
 def shortened(label: str, most: int = 36) -> str:
-    label = " ".join(label.split())
+    label = "".join(filter(str.isprintable, " ".join(label.split())))
     return label if len(label) <= most else label[: most - 1] + "…"
 
 
