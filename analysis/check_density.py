@@ -6,6 +6,7 @@ points, whose scatter measures the rounding error there, whatever formula the cl
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
@@ -124,6 +125,7 @@ def residual(
     )
 
 
+@cache
 def _directions(size: int) -> Array:
     """Both ways along each axis, and along fixed slants that expose a wrong correlation."""
     slants = np.random.default_rng(0).uniform(-1, 1, (4, size)) if size > 1 else np.empty((0, 1))

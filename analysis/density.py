@@ -32,6 +32,7 @@ class Compiled:
     """Kept so that the machine code at `address` stays alive."""
     address: int
     size: int
+    value_count: int
 
 
 @dataclass(frozen=True)
@@ -59,10 +60,6 @@ class Density:
         return [any(support.bounded) for support in self.supports] or [True] * self.size
 
     @cached_property
-    def value_count(self) -> int:
-        return len(self.compiled.function(np.zeros(self.size), self.inputs)[2])
-
-    @cached_property
     def natural(self) -> "Density":
         """The density of the parameters as named, whose peak is the MAP."""
         return replace(self, inputs=np.append(self.inputs[:-1], 0.0))
@@ -79,7 +76,7 @@ class Density:
 
     def values(self, points: Array) -> Array:
         """The parameters as named."""
-        return self._evaluate(points, 1 + self.size + self.value_count)[:, 1 + self.size :]
+        return self._evaluate(points, 1 + self.size + self.compiled.value_count)[:, 1 + self.size :]
 
     def to_free(self, values: Array) -> Array:
         return np.array([s.to_free(x) for s, x in zip(self.supports, values, strict=True)])
@@ -124,6 +121,7 @@ def compile_density(
     values: Sequence[Tensor],
     free: Mapping[Tensor, tuple[int, ...]],
     inputs: Tensor,
+    value_count: int,
 ) -> Compiled:
     """`free` gives the shape of each of a model's value variables, of which the rest are graphs."""
     point = pt.dvector("point")
@@ -146,7 +144,7 @@ def compile_density(
         # An invalid parameter gives a density of zero, as it does in PyMC's own samplers.
         mode = pytensor.compile.get_mode("NUMBA").including("local_check_parameter_to_ninf_switch")
         function = pytensor.function([point, inputs], outputs, mode=mode, on_unused_input="ignore")
-        return Compiled(function, native.address_of(function.vm.jit_fn), size)
+        return Compiled(function, native.address_of(function.vm.jit_fn), size, value_count)
 
 
 @lru_cache(maxsize=128)
@@ -156,4 +154,6 @@ def _compile_shape(shape: Hashable) -> Compiled:
         model = assemble(shape, inputs).build(jacobian_weight=inputs[-1])
         values = model.replace_rvs_by_values(model.deterministics)
         free = {variable: variable.type.shape for variable in model.value_vars}
-        return compile_density(model.logp(), values, free, inputs)
+        # A vector is a simplex, with one more value than it has coordinates.
+        count = sum(prod(shape) + len(shape) for shape in free.values())
+        return compile_density(model.logp(), values, free, inputs, count)

@@ -5,7 +5,7 @@ from functools import cached_property
 from math import inf
 
 import numpy as np
-from numpy.polynomial import legendre
+from numpy.polynomial import chebyshev, legendre
 
 from bayescheck.models.columns import Array
 from bayescheck.models.laws import Marginal, Numbers
@@ -17,12 +17,10 @@ TO_SERIES = (legendre.legvander(NODES, ORDER - 1) * WEIGHTS[:, None]) * (np.aran
 """Takes a panel's values at the nodes to the coefficients of their Legendre series."""
 
 _INTEGRATE = legendre.legint(np.eye(ORDER), lbnd=-1).T
-_TO_COSINES = np.array(
-    [
-        np.pad(unit.convert(kind=np.polynomial.Chebyshev).coef, (0, ORDER - degree))
-        for degree, unit in enumerate(map(legendre.Legendre.basis, range(ORDER + 1)))
-    ]
-)
+_POINTS = chebyshev.chebpts1(ORDER + 1)
+_TO_COSINES = np.linalg.solve(
+    chebyshev.chebvander(_POINTS, ORDER), legendre.legvander(_POINTS, ORDER)
+).T
 
 
 def nodes_and_weights(edges: Array) -> tuple[Array, Array]:

@@ -73,11 +73,13 @@ def adopt(model: Any, wanted: Sequence[str] = (), new_data: bool = False) -> Use
     with PYTENSOR_LOCK, warnings.catch_warnings(action="ignore"):
         start = model.initial_point(0)
         free = {v: start[v.name].shape for v in model.value_vars}
-        density = _compile(model, list(kept.values()), free, new_data)
         values = model.replace_rvs_by_values(list(kept.values()))
         at_start = model.compile_fn(
             values, inputs=model.value_vars, mode="FAST_COMPILE", on_unused_input="ignore"
         )(start)
+        density = _compile(
+            model, list(kept.values()), free, sum(x.size for x in at_start), new_data
+        )
         points = [start]
         with suppress(NotImplementedError):  # a flat prior cannot be drawn from
             draw = make_initial_point_fn(model=model, default_strategy="prior")
@@ -97,7 +99,7 @@ def adopt(model: Any, wanted: Sequence[str] = (), new_data: bool = False) -> Use
 
 
 def _compile(
-    model: Any, kept: list[Any], free: dict[Any, tuple[int, ...]], new_data: bool
+    model: Any, kept: list[Any], free: dict[Any, tuple[int, ...]], count: int, new_data: bool
 ) -> Density:
     inputs = pt.dvector("inputs")
     jacobians = [
@@ -123,7 +125,9 @@ def _compile(
     ]
     frozen = {v: v.type.filter_variable(pt.constant(v.get_value())) for v in shared}
     graphs = graph_replace(graphs, frozen) if frozen else graphs
-    return Density(compile_density(graphs[0], graphs[1:], free, inputs), np.append(numbers, 1.0))
+    return Density(
+        compile_density(graphs[0], graphs[1:], free, inputs, count), np.append(numbers, 1.0)
+    )
 
 
 def _bounds(density: Density, count: int) -> list[Support]:

@@ -69,7 +69,7 @@ class Law(Marginal):
 
     @property
     def proper(self) -> bool:
-        return all(np.all(getattr(self, field.name) > 0) for field in fields(self))
+        return bool(np.minimum(*vars(self).values()).min() > 0)
 
     @property
     @abstractmethod

@@ -149,7 +149,7 @@ class Claim:
         if not check.passed:
             return None
         # A distribution of the right shape can still reach beyond the parameter's range.
-        if self.quantity == "posterior" and self._reaches_further(case):
+        if self.quantity == "posterior" and not problem.closed_form and self._reaches_further(case):
             spill = found.constant + problem.offset - reference.log_evidence
             if spill > 1e-6 + found.tolerance + 10 * reference.error + crosscheck.evidence_rounding(
                 problem

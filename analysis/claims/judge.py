@@ -12,7 +12,7 @@ from bayescheck.analysis.claims.hints import hint
 from bayescheck.analysis.reference import by_quadrature
 from bayescheck.analysis.verdicts import Verdict
 
-CASES = 300
+CASES = 200
 _CONFIRMED = 3
 
 

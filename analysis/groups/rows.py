@@ -44,9 +44,13 @@ class Cells:
         # Even steps in normal scores, so that the tails get cells of their own.
         # The far ones matter little to a quantile, but can carry much of an unseen group's sd.
         scores = np.linspace(-3, 3, per_axis + 1)[1:-1]
-        levels = ndtr(np.append(scores, np.outer([-1, 1], np.arange(3, 7.1, 0.5)) if per_axis > 4 else []))
+        levels = ndtr(
+            np.append(scores, np.outer([-1, 1], np.arange(3, 7.1, 0.5)) if per_axis > 4 else [])
+        )
         laws, masses = quadrature.marginals, quadrature.masses
-        starts = [np.union1d(0, np.searchsorted(np.cumsum(law.masses)[:-1], levels)) for law in laws]
+        starts = [
+            np.union1d(0, np.searchsorted(np.cumsum(law.masses)[:-1], levels)) for law in laws
+        ]
         origin = np.array([law.free_ppf(0.5) for law in laws])
         u, v = np.meshgrid(
             *(nodes_and_weights(law.edges)[0] - o for law, o in zip(laws, origin, strict=True)),

@@ -7,6 +7,7 @@ import ast
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from math import inf, isclose
 from typing import Any
 
@@ -65,7 +66,7 @@ class PriorText:
                 self.clauses[name] = self._read(f"{name} ~ {(defaults or {})[name]}")
         self.free_names = set().union(*(_names(c.tree) for c in self.clauses.values()))
 
-    @property
+    @cached_property
     def joint(self) -> bool:
         return any(_is_joint(clause.tree) for clause in self.clauses.values())
 

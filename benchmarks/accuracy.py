@@ -1,0 +1,67 @@
+"""How good the smoothed rates are. Usage: accuracy.py [UPWORTHY.csv]
+
+The file is the Upworthy Research Archive's exploratory packages, with `clicks` and `impressions`.
+"""
+
+import sys
+
+import numpy as np
+import pandas as pd
+
+import bayescheck as bc
+from timing import heading, row
+
+RNG = np.random.default_rng(0)
+
+
+def smooth(**columns: np.ndarray) -> pd.DataFrame:
+    table = pd.DataFrame(columns).rename_axis("group").reset_index()
+    return bc.smooth(table, by="group", check=False, **{role: role for role in columns}).table
+
+
+def covered(model: str, groups: int) -> np.ndarray:
+    size = 1 + RNG.lognormal(5, 1.5, groups).astype(int)
+    if model == "Beta-binomial":
+        truth = RNG.beta(2, 60, groups)
+        found = smooth(successes=RNG.binomial(size, truth), trials=size)
+    elif model == "Gamma-Poisson":
+        truth = RNG.gamma(2, 0.01, groups)
+        found = smooth(values=RNG.poisson(size * truth), exposure=size)
+    else:
+        truth = RNG.normal(5, 1, groups)
+        found = smooth(values=RNG.normal(truth, 10 / size**0.5), errors=10 / size**0.5)
+    return ((found.lower <= truth) & (truth <= found.upper)).to_numpy()
+
+
+def held_out(path: str) -> None:
+    """Each impression is kept with chance 0.1; the estimates are scored on the rest."""
+    table = pd.read_csv(path)
+    clicks, misses = table.clicks.to_numpy(), (table.impressions - table.clicks).to_numpy()
+    k, m = RNG.binomial(clicks, 0.1), RNG.binomial(misses, 0.1)
+    seen = k + m > 0
+    found = smooth(successes=k[seen], trials=(k + m)[seen])
+    rest = ((clicks - k) / (clicks + misses - k - m))[seen]
+    raw, smoothed = (np.mean((found[column] - rest) ** 2) for column in ("raw", "mean"))
+    heading(
+        "Upworthy, a tenth of the impressions", "headlines", "raw MSE", "smoothed MSE", "lower by"
+    )
+    row(f"{seen.sum():,}", f"{raw:.3g}", f"{smoothed:.3g}", f"{1 - smoothed / raw:.1%}")
+
+
+if __name__ == "__main__":
+    designs = ((50, 100), (1000, 20), (20_000, 1))
+    heading(
+        "Coverage of 95% intervals",
+        "model",
+        *(f"{groups:,} groups × {tables}" for groups, tables in designs),
+    )
+    for name in ("Beta-binomial", "Gamma-Poisson", "Normal-Normal"):
+        row(
+            name,
+            *(
+                f"{np.mean([covered(name, groups) for _ in range(tables)]):.1%}"
+                for groups, tables in designs
+            ),
+        )
+    if sys.argv[1:]:
+        held_out(sys.argv[1])

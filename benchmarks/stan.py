@@ -1,0 +1,40 @@
+"""The same jobs in CmdStan: its MAP, 4 × 1000 draws on every core, and its summary.
+
+Set CMDSTAN to its folder, and put the compiler that it was installed with on the PATH.
+"""
+
+import json
+import os
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pandas as pd
+
+from timing import process
+
+COIN = """
+data { int rows; array[rows] int x; }
+parameters { real<lower=0, upper=1> p; }
+model { p ~ beta(2, 2); x ~ bernoulli(p); }
+"""
+GROUPS = """
+data { int rows; array[rows] int k; array[rows] int n; }
+parameters { real<lower=0, upper=1> m; real<lower=0> s; }
+model { s ~ normal(0, 0.5); k ~ beta_binomial(n, m / s^2, (1 - m) / s^2); }
+"""
+
+
+def build(folder: Path, program: str) -> None:
+    (folder / "model.stan").write_text(program)
+    process(["make", folder / "model"], cwd=os.environ["CMDSTAN"])
+
+
+def run(folder: Path, table: pd.DataFrame) -> None:
+    (folder / "data.json").write_text(json.dumps({"rows": len(table), **table.to_dict("list")}))
+    data = ["data", "file=data.json", "output"]
+    process(["./model", "optimize", *data, "file=mode.csv"], cwd=folder)
+    chains = [["./model", "sample", f"id={i + 1}", *data, f"file=chain{i}.csv"] for i in range(4)]
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        list(pool.map(lambda command: process(command, cwd=folder), chains))
+    summary = Path(os.environ["CMDSTAN"]) / "bin" / "stansummary"
+    process([summary, *(f"chain{i}.csv" for i in range(4))], cwd=folder)
