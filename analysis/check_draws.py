@@ -1,5 +1,6 @@
 """Draws against a claimed distribution: the mean, the sd and five quantiles, in MCSE units."""
 
+import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -50,7 +51,8 @@ class Expected:
         mean: float | None,
         sd: float | None,
     ) -> "Expected":
-        points = ppf(np.append(QUANTILES, _LEVELS))
+        with warnings.catch_warnings(action="ignore"):  # SciPy grumbles about such far quantiles
+            points = ppf(np.append(QUANTILES, _LEVELS))
         quantiles = dict(zip(QUANTILES, points, strict=False))
         points, moments = points[len(QUANTILES) :], None
         if mean is not None and sd:

@@ -57,24 +57,34 @@ def _evaluate(address: int, inputs: Array, points: Array, results: Array) -> Non
             results[i, j] = gradient[j - 1] if j <= size else values[j - 1 - size]
 
 
-def pack(address: int, centre: Array, scale: Array, inputs: Array) -> Array:
-    """What `log_density_callback` is handed. It works on z, where point = centre + scale * z."""
-    return np.concatenate([[address, len(inputs)], centre, scale, inputs])
+def pack(address: int, centre: Array, left: Array, right: Array, inputs: Array) -> Array:
+    """What `log_density_callback` is handed. It works on z, where
+    point = centre + right * softplus(z) - left * softplus(-z)."""
+    return np.concatenate([[address, len(inputs)], centre, left, right, inputs])
 
 
 def _log_density(unsigned_size: int, z: Any, gradient_out: Any, out: Any, packed: Any) -> int:
     size = np.int64(unsigned_size)
-    point = np.empty(size)
+    numbers = numba.carray(packed, 2 + 3 * size + int(packed[1]))[2:]
+    scratch = np.empty((3, size))
+    point, slope, bend = scratch[0], scratch[1], scratch[2]
+    total = 0.0
     for j in range(size):
-        point[j] = packed[2 + j] + packed[2 + size + j] * z[j]
-    inputs = numba.carray(packed, 2 + 2 * size + int(packed[1]))[2 + 2 * size :]
+        left, right = numbers[size + j], numbers[2 * size + j]
+        point[j], slope[j], bend[j] = numbers[j] + right * z[j], right, 0.0
+        if left != right:
+            share = 1 / (1 + np.exp(z[j]))
+            point[j] += (right - left) * np.logaddexp(0.0, -z[j])
+            slope[j] += (left - right) * share
+            bend[j] = (right - left) * share * (1 - share) / slope[j]
+            total += np.log(slope[j])
     try:
-        log_density, gradient, _ = _call(int(packed[0]), (point, inputs))
+        log_density, gradient, _ = _call(int(packed[0]), (point, numbers[3 * size :]))
     except Exception:
         return 1
-    total = out[0] = log_density.item()
+    total = out[0] = total + log_density.item()
     for j in range(size):
-        gradient_out[j] = gradient[j] * packed[2 + size + j]
+        gradient_out[j] = gradient[j] * slope[j] + bend[j]
         total += gradient_out[j]
     return 0 if np.isfinite(total) else 1  # nutpie counts a positive code as a divergence
 

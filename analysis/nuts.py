@@ -5,11 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 import nutpie
+import pyarrow
 from nutpie.compile_pymc import CompiledPyMCModel
 
 from bayescheck.analysis import native
 from bayescheck.analysis.density import Density
 from bayescheck.analysis.mode import Summit
+from bayescheck.analysis.peaks import widths
 from bayescheck.analysis.sample import Sample
 from bayescheck.models.columns import Array
 
@@ -41,18 +43,21 @@ def sample(
     """Chains start around the summits that hold a fair share of the mass, so R-hat sees them."""
     log_masses = np.array([s.height + np.log(s.scale).sum() for s in summits])
     homes = [summits[i] for i in np.argsort(-log_masses) if log_masses[i] > log_masses.max() - 4]
-    centre, scale = homes[0].point, homes[0].scale
+    peak, scale = homes[0].point, homes[0].scale
+    left, right = _scales(density, homes[0]) if len(homes) == 1 else (scale, scale)
+    turn = np.log(left / right)
+    centre = peak - right * np.logaddexp(0, turn) + left * np.logaddexp(0, -turn)
 
     def start(seed: int) -> Array:
         generator = np.random.default_rng(seed)
         home = homes[generator.integers(len(homes))]
         point = home.point + home.scale * generator.uniform(-2, 2, density.size)
-        return np.asarray((point - centre) / scale)
+        return np.asarray((point - peak) / scale)
 
     model = CompiledPyMCModel(
         compiled_logp_func=native.log_density_callback,
         compiled_expand_func=native.keep_draw_callback,
-        user_data=native.pack(density.compiled.address, centre, scale, density.inputs),
+        user_data=native.pack(density.compiled.address, centre, left, right, density.inputs),
         logp_func=density.compiled.function,
         expand_func=None,
         initial_point_func=start,
@@ -85,7 +90,8 @@ def sample(
         running.cancel()
         raise
     z = np.array([_flat(chain.column("z")) for chain in draws]).reshape(CHAINS, -1, density.size)
-    values = density.values(centre + scale * z[:, effort.tune :])
+    z = z[:, effort.tune :]
+    values = density.values(centre + right * z + (right - left) * np.logaddexp(0, -z))
     return Sample(
         values.reshape(CHAINS, effort.draws, -1),
         {
@@ -95,7 +101,22 @@ def sample(
     )
 
 
-def _flat(column: object) -> Array:
-    import pyarrow
+def _scales(density: Density, summit: Summit) -> tuple[Array, Array]:
+    """A scale for each side of the peak; they differ only where it is very lopsided.
 
+    On the log scale, Gamma(0.001) slopes gently for thousands of units and then meets a wall.
+    No one step size suits both, so the sampler's coordinate bends smoothly between the two.
+    """
+    left, right = widths(density, summit.point) if density.supports else (summit.scale,) * 2
+    sharp = np.minimum(summit.scale, 1)
+    lopsided = np.array(density.curved) & (
+        np.maximum(left, right) > 4 * np.maximum(sharp, np.minimum(left, right) / 2)
+    )
+    return (
+        np.where(lopsided, np.where(left > right, left, sharp), summit.scale),
+        np.where(lopsided, np.where(left > right, sharp, right), summit.scale),
+    )
+
+
+def _flat(column: object) -> Array:
     return np.asarray(pyarrow.array(column).flatten())

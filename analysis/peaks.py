@@ -105,26 +105,37 @@ def _line_peaks(density: Density, axis: int, through: Array, places: Array) -> l
     turns |= (slopes[1:] < 0) & (rises > 0.01)
     peaks = []
     for sign, outwards in ((-1, finite[::-1]), (1, finite)):
-        end = outwards[-1]
         # Rounding ends some densities early, once their value can no longer be told from a bound.
-        reaches_bound = any(support.bounded) and sign * places[end] > 15
-        if not reaches_bound or heights[end] < heights.max() - 1e6:
+        if not (any(support.bounded) and sign * places[outwards[-1]] > 15):
             continue
-        tie = TIE + 1e-13 * abs(heights[end])
-        level = outwards[np.flatnonzero(np.abs(heights[outwards] - heights[end]) > tie)]
-        unbounded = sign * slopes[end] > tie and len(level) > 0
-        if unbounded or not len(level) or heights[level[-1]] < heights[end]:
+        height, level = _at_bound(heights[outwards], sign * slopes[outwards])
+        if height > heights.max() - 1e6:
             point = density.along(axis, through, np.array([sign * EDGE]))[0]
-            peaks.append(Peak(point, np.inf if unbounded else heights[end], True))
+            peaks.append(Peak(point, height, True))
             # Turns on the level stretch before the bound are rounding.
-            last = level[-1] if len(level) else outwards[0]
-            turns[slice(last, None) if sign > 0 else slice(0, last)] = False
+            turns[slice(outwards[level], None) if sign > 0 else slice(outwards[level])] = False
     brackets = np.flatnonzero(turns)
     for i in brackets[np.argsort(-heights[brackets])][:_MOST_PEAKS]:
         place = _summit(density, axis, through, places[i], places[i + 1])
         point = density.along(axis, through, np.array([place]))[0]
         peaks.append(Peak(point, float(density.log(point)[0]), False))
     return peaks
+
+
+def _at_bound(heights: Array, slopes: Array) -> tuple[float, int]:
+    """For a path out to a bound: the height there, or minus infinity if it is no peak; and the
+    last step before the path levels off."""
+    tie = TIE + 1e-13 * abs(heights[-1])
+    uneven = np.flatnonzero(np.abs(heights - heights[-1]) > tie)
+    if not len(uneven):
+        return heights[-1], 0
+    last = int(uneven[-1])
+    if slopes[-1] > tie:
+        return np.inf, last
+    # A summit may stand less than rounding above the bound. Its slope still turns just once.
+    signs = np.sign(slopes[last:][slopes[last:] != 0])
+    descends = len(signs) > 1 and signs[-1] < 0 and np.count_nonzero(np.diff(signs)) <= 1
+    return (-np.inf if descends or heights[last] > heights[-1] else heights[-1]), last
 
 
 def _summit(density: Density, axis: int, through: Array, low: float, high: float) -> float:

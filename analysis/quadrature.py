@@ -17,7 +17,7 @@ from bayescheck.analysis.peaks import EDGE, Peak, find_peaks, widths
 from bayescheck.analysis.tails import tail_index
 from bayescheck.models.columns import Array
 
-_TOLERANCE = {1: 1e-10, 2: 1e-8}
+_TOLERANCE = {1: 1e-10, 2: 1e-7}
 """For one panel's share of the integral, by number of parameters."""
 _MOST_POINTS = {1: 100_000, 2: 3_000_000}
 _GRADING = np.append(2.0, 4.5 * 2.5 ** np.arange(300))
@@ -36,6 +36,7 @@ class Quadrature:
     log_integral: float
     error: float
     """Bounds the error in a probability, and in a mean or sd as a share of the sd."""
+    peaks: list[Peak]
 
     def draw(self, rng: np.random.Generator, count: int) -> Array:
         """Rows of parameter values: nodes of the grid, each as often as its mass."""
@@ -47,7 +48,8 @@ class Quadrature:
 
 
 def integrate(density: Density, landmarks: list[Array]) -> Quadrature:
-    peaks = _anchors(density, landmarks)
+    summits = find_peaks(density, landmarks)
+    peaks = _anchors(density, summits, landmarks)
     centre, scale = peaks[0][0], peaks[0][1].min(axis=0)
     tails = [tail_index(density, axis, centre, scale) for axis in range(density.size)]
     if min(tails) <= 0:
@@ -87,7 +89,7 @@ def integrate(density: Density, landmarks: list[Array]) -> Quadrature:
             zip(density.supports, grid.edges, tails, strict=True)
         )
     )
-    return Quadrature(marginals, masses, log_integral, float(error + beyond + noise))
+    return Quadrature(marginals, masses, log_integral, float(error + beyond + noise), summits)
 
 
 class _Grid:
@@ -121,9 +123,10 @@ class _Grid:
         return self.density.log(points).reshape(points.shape[:-1])
 
 
-def _anchors(density: Density, landmarks: list[Array]) -> list[tuple[Array, Array]]:
+def _anchors(
+    density: Density, peaks: list[Peak], landmarks: list[Array]
+) -> list[tuple[Array, Array]]:
     """The peaks that can matter, each with its widths; the heaviest first."""
-    peaks = find_peaks(density, landmarks)
     if not peaks or any(_escapes(density, peak) for peak in peaks):
         raise DivergentError
     points = [peak.point for peak in peaks if not peak.on_edge]

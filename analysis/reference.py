@@ -57,7 +57,7 @@ def by_quadrature(target: Target, offset: float = 0.0, jacobian: bool = False) -
 
     quadrature = integrate(target.density, target.landmarks)
     density = target.density if jacobian else target.density.natural
-    found = peaks.find_peaks(density, target.landmarks)
+    found = quadrature.peaks if jacobian else peaks.find_peaks(density, target.landmarks)
     basins = (
         _basins(target, np.array([peak.point for peak in found]), quadrature) if found[1:] else ()
     )

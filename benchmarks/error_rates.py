@@ -20,7 +20,7 @@ from timing import heading, row
 
 
 def random_fit(seed: int) -> dict[str, Any]:
-    """A family, a prior and data, over many sizes and scales. One prior in five is not conjugate."""
+    """A family, a prior and data, over many sizes and scales. A fifth are not conjugate."""
     rng = np.random.default_rng(seed)
     n, p = int(10 ** rng.uniform(0, 3.5)), rng.uniform(0.05, 0.95)
     a, b = 10 ** rng.uniform(-0.3, 1.5, 2)

@@ -76,6 +76,18 @@ def test_boundary_and_missing_modes_are_named(k, n, prior, kind, peak):
     assert result.to_dict()["parameters"]["theta"]["find_map"] is None
 
 
+@pytest.mark.parametrize(
+    ("family", "x", "prior"),
+    [
+        ("poisson", 0, "Gamma(0.001, 0.001)"),
+        ("bernoulli", 0, "Beta(0.001, 0.001)"),
+        ("bernoulli", 1, "Beta(0.05, 0.05)"),
+    ],
+)
+def test_vague_priors_with_no_events_can_still_be_sampled(family, x, prior):
+    assert bc.fit(family, [x] * 10, prior=prior, seed=1).verdict == "agree"
+
+
 def test_the_seed_fixes_the_result_and_is_recorded():
     first = bc.fit("bernoulli", successes=7, trials=10)
     again = bc.fit("bernoulli", successes=7, trials=10, seed=first.seed)

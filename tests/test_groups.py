@@ -106,6 +106,16 @@ def test_intervals_cover_the_true_rates():
     assert 0.94 < ((result.table.lower < rates) & (rates < result.table.upper)).mean() < 0.96
 
 
+def test_a_trillion_impressions():
+    rng = np.random.default_rng(0)
+    n, rates = rng.integers(10**9, 10**10, 300), rng.beta(2, 60, 300)
+    result = bc.smooth(table(rng.binomial(n, rates), n), **CLICKS)
+    assert result.verdict == "agree"
+    assert result.record["parameters"]["mean"]["reference"]["mean"] == pytest.approx(
+        rates.mean(), rel=0.02
+    )
+
+
 def test_the_empirical_prior_maximises_scipys_marginal_likelihood():
     frame, _ = simulated(300)
     result = bc.smooth(frame, pool="empirical", **CLICKS)

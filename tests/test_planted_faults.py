@@ -115,10 +115,15 @@ def test_a_wrong_group_update(monkeypatch, ads, options):
 
 
 def test_wrong_rows_in_a_hierarchy(monkeypatch, ads):
-    tamper(monkeypatch, rows.Cells, "rows", lambda found: found * [[1], [1.2], [1], [1]])
+    tamper(monkeypatch, rows.Averaging, "rows", lambda found: found * [[1], [1.2], [1], [1]])
     assert smooth(ads).verdict == "disagree"
 
 
 def test_a_wrong_pooled_likelihood(monkeypatch, ads):
-    tamper(monkeypatch, BetaBinomial, "likelihood", lambda k: replace(k, trials=k.failures))
+    tamper(
+        monkeypatch,
+        BetaBinomial,
+        "likelihood",
+        lambda k: replace(k, successes=replace(k.successes, x=k.successes.x + 1)),
+    )
     assert "likelihood" in failures(smooth(ads))

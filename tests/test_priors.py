@@ -217,6 +217,12 @@ def test_missing_moments_with_two_parameters():
     assert three["sd"].notna().all()
 
 
+def test_a_mode_a_hair_inside_its_bound_is_interior():
+    result = bc.fit("normal", 1e-5, sigma=1, prior="HalfNormal(1)", seed=1)
+    assert (result.verdict, figures(result)["map_kind"]) == ("agree", "interior")
+    assert figures(result)["map"] == pytest.approx(5e-6)
+
+
 def test_an_endpoint_singularity():
     found = figures(bc.fit("exponential", [], prior="Weibull(0.3, 2)", check=False))
     exact = stats.weibull_min(0.3, scale=2)

@@ -102,15 +102,16 @@ class Claim:
             return None
         if abs(claimed - value) <= error:
             return Outcome(True, claimed, value)
-        if not abs(claimed - value) > 0.5 * abs(value) or case.observations is None:
-            # Perhaps the formula is right and only its rounding, or its inputs', is not.
-            claimed = formula.evaluate_precisely(self.tree, case.scope)
-            for name in self.names:
-                if (x := case.scope[name]) % 1 or abs(x) > 2**53:
-                    nudged = formula.evaluate_precisely(
-                        self.tree, {**case.scope, name: x * (1 + 2**-50)}
-                    )
-                    error += np.nan_to_num(abs(nudged - claimed), posinf=0)
+        # Perhaps the formula is right and only its rounding, or its inputs', is not.
+        claimed = formula.evaluate_precisely(self.tree, case.scope)
+        for name in self.names:
+            if (x := case.scope[name]) % 1 or abs(x) > 2**53:
+                nudged = formula.evaluate_precisely(
+                    self.tree, {**case.scope, name: x * (1 + 2**-50)}
+                )
+                if np.isnan(claimed) and np.isfinite(nudged) and name not in case.numbers:
+                    return None  # as for the root of a difference that rounding made negative
+                error += np.nan_to_num(abs(nudged - claimed), posinf=0)
         return Outcome(bool(abs(claimed - value) <= error), claimed, value)
 
     @cached_property

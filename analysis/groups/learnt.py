@@ -15,7 +15,7 @@ from bayescheck.analysis.reference import by_quadrature
 from bayescheck.analysis.verdicts import Check, Verdict
 from bayescheck.models.columns import Array
 from bayescheck.models.errors import Caveat, InputError
-from bayescheck.models.laws import GroupLaw, Normal
+from bayescheck.models.laws import Beta, GroupLaw, Normal
 from bayescheck.models.pooled.population import Population
 from bayescheck.models.priors.component import FLAT_ON, law_text
 from bayescheck.models.priors.joint import JointPrior
@@ -49,23 +49,27 @@ def hierarchical(groups: Groups, text: str, interval: Interval, seed: int | None
     try:
         reference = by_quadrature(target, jacobian=True)
     except DivergentError:
+        if hyperprior.proper:
+            raise InputError(
+                "These counts are too large to pool in floats. Give --prior."
+            ) from None
         raise InputError(
             f"The posterior is improper under {hyperprior}. Give proper hyperpriors."
         ) from None
     assert reference.quadrature is not None
     chosen = rows.spread_of(groups.raw, groups.size, CHECKED_GROUPS)
-    cells, change = rows.fine_enough(
+    averaging, change = rows.fine_enough(
         reference.quadrature, population, groups.x[chosen], groups.size[chosen], interval
     )
     table = rows.for_all(
-        lambda x, size: cells.rows(population, x, size, interval),
+        lambda x, size: averaging.rows(population, x, size, interval),
         groups.x,
         groups.size,
-        4 * len(cells.weights),
+        4 * len(averaging.bulk.weights),
     )
     printed = [figures.of_marginal(law, interval) for law in reference.marginals]
     estimate = Estimate(names, reference, printed, caveats=multimodal(names, reference.basins))
-    law = _average_prior(population, rows.Cells.of(reference.quadrature, 16))
+    law = _average_prior(population, rows.Cells.of(reference.quadrature, (8, 8), tails=True))
     smoothed = Smoothed(
         "hierarchical", population, table, law, (), estimate.caveats, (), hyperprior, estimate
     )
@@ -127,10 +131,15 @@ def empirical(groups: Groups, interval: Interval, seed: int | None) -> Smoothed:
         if groups.x.any() or population.law is Normal
         else []
     )
+    events = (
+        0
+        if population.law is Normal
+        else max(groups.x.sum(), groups.size.sum() * (population.law is Beta))
+    )
     # The likelihood levels off as the spread vanishes; a peak has to stand clear of that level.
     if found and not found[0].on_edge:
         level = density.log(np.array([found[0].point[0], found[0].point[1] - 30]))[0]
-        clear = found[0].height > level + 1e-6 + 1e-12 * abs(level)
+        clear = found[0].height > level + 1e-6 + 1e-12 * (abs(level) + events)
     if not found or found[0].on_edge or not clear:
         smoothed = hierarchical(groups, "", interval, seed)
         message = (
@@ -146,7 +155,9 @@ def empirical(groups: Groups, interval: Interval, seed: int | None) -> Smoothed:
     from bayescheck.analysis import crosscheck
     from bayescheck.analysis.groups import witness
 
-    peak, _ = crosscheck.check_mode(density, target.starts, best)
+    # From several spreads, since a climb that reaches the level stretch cannot come back.
+    starts = [target.starts[0] + [0, step] for step in (0, -1.5, -3, -5, 1.5)]
+    peak, _ = crosscheck.check_mode(density, starts, best)
     steps = peaks.widths(density, found[0].point).min(axis=0) * [[0, 0], [0, 1], [1, -1]]
     likelihood = witness.check_likelihood(groups, flat, found[0].point + steps)
     learnt = [replace(check, name=f"prior {check.name}") for check in (likelihood, peak)]

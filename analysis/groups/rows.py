@@ -1,13 +1,14 @@
 """Each group's mean, sd and interval, under one prior or averaged over many."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import cache
 from os import cpu_count
 from typing import TYPE_CHECKING
 
 import numpy as np
-from scipy.special import ndtr
+from scipy.special import ndtr, ndtri
 
 from bayescheck.analysis.figures import Interval
 from bayescheck.models.columns import Array
@@ -21,7 +22,8 @@ COLUMNS = ("mean", "sd", "lower", "upper")
 TOLERANCE = 0.005
 """For rows that carry the hyperparameters' uncertainty, in the row's own sd."""
 
-_LEVELS = (1, 4, 8, 16, 32, 64, 128)
+_FAR_SCORES = np.outer([-1, 1], np.arange(3, 7.1, 0.5))
+_MOST_CELLS = 256
 _CHUNK = 200_000
 
 
@@ -38,19 +40,15 @@ class Cells:
     """Hyperparameter by cell by point."""
 
     @classmethod
-    def of(cls, quadrature: "Quadrature", per_axis: int) -> "Cells":
+    def of(cls, quadrature: "Quadrature", counts: Sequence[int], tails: bool = False) -> "Cells":
+        """`counts` gives the cells along each axis. With `tails`, the far tails get more."""
         from bayescheck.analysis.panels import nodes_and_weights
 
-        # Even steps in normal scores, so that the tails get cells of their own.
-        # The far ones matter little to a quantile, but can carry much of an unseen group's sd.
-        scores = np.linspace(-3, 3, per_axis + 1)[1:-1]
-        levels = ndtr(
-            np.append(scores, np.outer([-1, 1], np.arange(3, 7.1, 0.5)) if per_axis > 4 else [])
-        )
-        laws, masses = quadrature.marginals, quadrature.masses
-        starts = [
-            np.union1d(0, np.searchsorted(np.cumsum(law.masses)[:-1], levels)) for law in laws
-        ]
+        laws, masses, starts = quadrature.marginals, quadrature.masses, []
+        for law, count in zip(laws, counts, strict=True):
+            scores = np.linspace(-3, 3, count + 1)[1:-1]
+            levels = ndtr(np.append(scores, _FAR_SCORES if tails and count > 1 else []))
+            starts.append(np.union1d(0, np.searchsorted(np.cumsum(law.masses)[:-1], levels)))
         origin = np.array([law.free_ppf(0.5) for law in laws])
         u, v = np.meshgrid(
             *(nodes_and_weights(law.edges)[0] - o for law, o in zip(laws, origin, strict=True)),
@@ -75,34 +73,52 @@ class Cells:
         points = np.array([law.support.to_value(free[:, i]) for i, law in enumerate(laws)])
         return cls(weights[kept] / weights[kept].sum(), points)
 
-    def rows(self, population: Population, x: Array, size: Array, interval: Interval) -> Array:
-        from scipy.optimize.elementwise import find_root
-
+    def moments(self, population: Population, x: Array, size: Array) -> tuple[Array, Array]:
+        """Each group's mean and variance in each cell."""
         each = population.update(
             population.prior(*self.points), x[:, None, None], size[:, None, None]
         )
-        means = each.mean.mean(axis=-1)
-        variances = (each.sd**2).mean(axis=-1) + each.mean.var(axis=-1)
-        laws = population.law.matching(means, variances)
-        if len(self.weights) == 1:
+        means = each.mean
+        return means.mean(axis=-1), (each.sd**2).mean(axis=-1) + means.var(axis=-1)
+
+
+@dataclass(frozen=True)
+class Averaging:
+    """Groups' rows, averaged over the hyperparameters at one level of detail."""
+
+    bulk: Cells
+    """For the quantiles, which cost more a cell and care little for the far tails."""
+    whole: Cells
+    """For the moments: the far tails can carry much of an unseen group's sd."""
+
+    @classmethod
+    def of(cls, quadrature: "Quadrature", counts: Sequence[int]) -> "Averaging":
+        fewer = [max(count // 2, 1) for count in counts]
+        return cls(Cells.of(quadrature, counts), Cells.of(quadrature, fewer, tails=True))
+
+    def rows(self, population: Population, x: Array, size: Array, interval: Interval) -> Array:
+        from scipy.optimize.elementwise import find_root
+
+        weights = self.bulk.weights
+        laws = population.law.matching(*self.bulk.moments(population, x, size))
+        if len(weights) == 1:
             return of_law(laws[:, 0], interval)
-        mean = means @ self.weights
-        sd = np.sqrt((variances + (means - mean[:, None]) ** 2) @ self.weights)
+        means, variances = self.whole.moments(population, x, size)
+        mean = means @ self.whole.weights
+        sd = np.sqrt((variances + (means - mean[:, None]) ** 2) @ self.whole.weights)
 
         def excess(z: Array, row: Array, p: Array) -> Array:
-            return np.asarray(
-                laws[row].cdf((mean[row] + sd[row] * z)[..., None]) @ self.weights - p
-            )
+            """In normal scores, where it is nearly a straight line."""
+            below = laws[row].cdf((mean[row] + sd[row] * z)[..., None]) @ weights
+            return np.asarray(ndtri(below.clip(1e-12, 1 - 1e-12)) - ndtri(p))
 
         # Cantelli's inequality brackets every quantile of any distribution.
-        p = np.array(interval.tails)[:, None]
-        floor, ceiling = ((bound - mean) / sd for bound in (laws.support.lower, laws.support.upper))
-        bracket = (
-            np.maximum(-np.sqrt(1 / p), floor - 1e-9),
-            np.minimum(np.sqrt(1 / (1 - p)), ceiling + 1e-9),
-        )
-        z = find_root(excess, bracket, args=(np.arange(len(x)), p), tolerances={"xatol": 1e-5}).x
-        return np.vstack([mean, sd, np.clip(mean + sd * z, laws.support.lower, laws.support.upper)])
+        p, support = np.array(interval.tails)[:, None], laws.support
+        low = np.maximum(-np.sqrt(1 / p - 1) - 0.1, (support.lower - mean) / sd - 1e-9)
+        high = np.minimum(np.sqrt(p / (1 - p)) + 0.1, (support.upper - mean) / sd + 1e-9)
+        tolerances = {"xatol": 1e-5, "fatol": 1e-4}
+        z = find_root(excess, (low, high), args=(np.arange(len(x)), p), tolerances=tolerances).x
+        return np.vstack([mean, sd, np.clip(mean + sd * z, support.lower, support.upper)])
 
 
 def of_law(law: GroupLaw, interval: Interval) -> Array:
@@ -112,20 +128,22 @@ def of_law(law: GroupLaw, interval: Interval) -> Array:
 
 def fine_enough(
     quadrature: "Quadrature", population: Population, x: Array, size: Array, interval: Interval
-) -> tuple[Cells, float]:
+) -> tuple[Averaging, float]:
     """The fewest cells at which these groups' rows have settled, and how far they then move."""
-    cells = Cells.of(quadrature, _LEVELS[0])
-    rows = cells.rows(population, x, size, interval)
-    for level in _LEVELS[1:]:
-        finer = Cells.of(quadrature, level)
-        better = finer.rows(population, x, size, interval)
-        change = float(np.max(np.abs(better - rows) / better[1]))
-        if change <= TOLERANCE / 10:
-            break
-        cells, rows = finer, better
-        if change <= TOLERANCE / 2:
-            break
-    return cells, change
+
+    @cache
+    def at(*counts: int) -> Array:
+        return Averaging.of(quadrature, counts).rows(population, x, size, interval)
+
+    counts = np.array([1, 1])
+    while True:  # each axis is refined only as far as it needs
+        finer, rows = np.maximum(2 * counts, 4), at(*counts)
+        trials = at(finer[0], counts[1]), at(counts[0], finer[1])
+        changes = np.array([np.max(np.abs(trial - rows) / trial[1]) for trial in trials])
+        refine = (changes > TOLERANCE / 5) & (counts < _MOST_CELLS)
+        if not refine.any():
+            return Averaging.of(quadrature, counts.tolist()), float(changes.sum())
+        counts = np.where(refine, finer, counts)
 
 
 def for_all(

@@ -7,18 +7,16 @@ import numpy as np
 from bayescheck.models.columns import Array, Columns, Kind
 from bayescheck.models.families.bernoulli import Bernoulli
 from bayescheck.models.family import Family, Frozen, pymc, scipy_stats
-from bayescheck.models.kernels import Binomial, Tensor
+from bayescheck.models.kernels import Tensor
 from bayescheck.models.laws import Beta, Numbers
-from bayescheck.models.pooled.histogram import Histogram
+from bayescheck.models.pooled.histogram import NO_SPREAD, Histogram
 from bayescheck.models.pooled.population import Population
 from bayescheck.models.support import POSITIVE, UNIT
 
 
 @dataclass(frozen=True)
 class _Likelihood:
-    """The binomial likelihood of the pooled counts, plus what the spread adds to it."""
-
-    pooled: Binomial
+    pooled_rate: float
     successes: Histogram
     failures: Histogram
     trials: Histogram
@@ -26,7 +24,7 @@ class _Likelihood:
 
     @property
     def anchor(self) -> tuple[Numbers, ...]:
-        (mean,) = self.pooled.anchor
+        mean = self.pooled_rate
         return (
             (10 * mean, 10 * (1 - mean))
             if self.by_shape
@@ -42,9 +40,9 @@ class _Likelihood:
             log_odds, log_c = pt.log(values[0]) - pt.log(values[1]), pt.log(values[0] + values[1])
         else:
             log_odds, log_c = logit(values[0]), -2 * pt.log(values[1])
+        log_c = pt.minimum(log_c, NO_SPREAD)
         return (
-            self.pooled.centred(pt.sigmoid(log_odds))
-            + self.successes.rising(log_c - pt.softplus(-log_odds))
+            self.successes.rising(log_c - pt.softplus(-log_odds))
             + self.failures.rising(log_c - pt.softplus(log_odds))
             - self.trials.rising(log_c)
         )
@@ -65,7 +63,7 @@ class BetaBinomial(Population):
         return {"mean": "Uniform(0, 1)", "spread": "HalfNormal(0.5)"}
 
     def likelihood(self, x: Array, size: Array) -> _Likelihood:
-        pooled = Binomial(float(x.sum()), float((size - x).sum()))
+        pooled = float((x.sum() + 0.5) / (size.sum() + 1))
         return _Likelihood(
             pooled, Histogram.of(x), Histogram.of(size - x), Histogram.of(size), self.by_shape
         )

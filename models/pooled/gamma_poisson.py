@@ -10,7 +10,7 @@ from bayescheck.models.families.poisson import Poisson
 from bayescheck.models.family import Family, Frozen, pymc
 from bayescheck.models.kernels import Tensor
 from bayescheck.models.laws import Gamma, Numbers
-from bayescheck.models.pooled.histogram import Histogram
+from bayescheck.models.pooled.histogram import NO_SPREAD, Histogram
 from bayescheck.models.pooled.population import Population
 from bayescheck.models.support import POSITIVE
 
@@ -32,14 +32,11 @@ class _Likelihood:
 
         first, second = map(pt.log, values)
         log_mean, log_shape = (first - second, first) if self.by_shape else (first, -2 * second)
-        log_shape = pt.minimum(log_shape, 200)
+        log_shape = pt.minimum(log_shape, NO_SPREAD)
         groups, counts = self.exposures.weights
-        shrinkage = pt.log1p(self.exposures.x * pt.exp(log_mean - log_shape))
-        return (
-            self.counts.rising(log_shape)
-            + counts.sum() * (log_mean - pt.log(self.pooled_rate))
-            - ((pt.exp(log_shape) * groups + counts) * shrinkage).sum()
-        )
+        odds = self.exposures.x * pt.exp(log_mean - log_shape)
+        terms = pt.exp(log_shape) * groups * pt.log1p(odds) + counts * pt.log1p(1 / odds)
+        return self.counts.rising(log_shape) - terms.sum()
 
 
 @dataclass(frozen=True)

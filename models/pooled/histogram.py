@@ -13,6 +13,9 @@ from numpy.polynomial import chebyshev
 from bayescheck.models.columns import Array
 from bayescheck.models.kernels import Tensor
 
+NO_SPREAD = 70.0
+"""The log concentration beyond which groups are alike to the last digit."""
+
 _NODES = chebyshev.chebpts1(20)
 _FROM_MOMENTS = np.linalg.inv(chebyshev.chebvander(_NODES, len(_NODES) - 1))
 _STRETCH = np.log(16)
@@ -55,21 +58,22 @@ class Histogram:
         return cls(np.hstack(places), tuple(np.hstack(moved)))
 
     def rising(self, log_a: Tensor) -> Tensor:
-        """The sum of log Gamma(a + x) - log Gamma(a) - x log a, which tends to 0 as a grows.
+        """The sum of log Gamma(a + x) - log Gamma(a), up to a constant.
 
-        The plain difference cancels there, so Stirling's series takes over.
+        The plain difference cancels when either a or x is large. This is Stirling's form of
+        -log Beta(a, x), whose terms grow only with the smaller of the two.
         """
         import pytensor.tensor as pt
 
-        x, a = self.x, pt.exp(pt.minimum(log_a, 200))
-        small, large = pt.switch(a < 100, a, 100), pt.switch(a < 100, 100, a)
-        plain = pt.gammaln(small + x) - pt.gammaln(small) - x * log_a
-        series = (
-            (large + x - 0.5) * pt.log1p(x / large) - x + _stirling(large + x) - _stirling(large)
-        )
-        return (self.weights[0] * pt.switch(a < 100, plain, series)).sum()
+        x, a = self.x, pt.exp(pt.maximum(log_a, -300))
+        main = (a - 0.5) * pt.log1p(x / a) + (x - 0.5) * pt.log1p(a / x) + 0.5 * pt.log(a + x)
+        return (self.weights[0] * (main + _remainder(a + x) - _remainder(a))).sum()
 
 
-def _stirling(z: Tensor) -> Tensor:
-    w = 1 / z
-    return w * (1 / 12 - w * w * (1 / 360 - w * w / 1260))
+def _remainder(z: Tensor) -> Tensor:
+    """What Stirling's formula leaves of log Gamma(z)."""
+    import pytensor.tensor as pt
+
+    small, w = pt.switch(z < 100, z, 100), 1 / pt.switch(z < 100, 100, z)
+    exact = pt.gammaln(small) - (small - 0.5) * pt.log(small) + small - np.log(2 * np.pi) / 2
+    return pt.switch(z < 100, exact, w * (1 / 12 - w * w * (1 / 360 - w * w / 1260)))
