@@ -4,7 +4,7 @@ That difference is tested in the bulk and far outside it. Each probe is a tight 
 points, whose scatter measures the rounding error there, whatever formula the claim hides.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
 
@@ -65,10 +65,16 @@ def residual(
     centre: Array,
     scale: Array,
     precision: float = 1e-13,
+    also: Sequence[Array] = (),
 ) -> Residual:
-    """`claim` takes rows of parameter values. `precision` is the relative error it may carry."""
+    """`claim` takes rows of parameter values. `precision` is the relative error it may carry.
+
+    `also` are further places to probe, such as other modes.
+    """
     steps = _directions(density.size)[None] * _WIDTHS[:, None, None] * scale
-    steps = np.vstack([0.11 * scale, steps.reshape(-1, density.size)])
+    steps = np.vstack(
+        [0.11 * scale, steps.reshape(-1, density.size), *(point - centre for point in also)]
+    )
     reach = np.abs(steps / scale).max(axis=1)
     # Far along a log or logit axis, values round to a bound and lose their identity.
     kept = (reach < 4) | (np.abs(steps[:, density.curved]) < 12).all(axis=1)
@@ -96,9 +102,9 @@ def residual(
         sound = np.isfinite(gaps).all(axis=1)
         floor = np.max(scatter, where=sound & (reach < 2) & (shifts < 1e-3), initial=0.0)
         errors = 8 * (np.maximum(scatter, floor) + shifts) + 1e-9
-        errors += precision * np.abs(model - model[0]) + 8 * EPSILON * (
-            np.abs(model) + np.abs(claimed)
-        )
+        fall = np.abs(model - model[0])  # a wrong width shows as this, a wrong centre as its root
+        errors += precision * (fall + 10 * np.sqrt(fall))
+        errors += 8 * EPSILON * (np.abs(model) + np.abs(claimed))
         departures = gaps[:, 0] - gaps[0, 0]
         # A claim may underflow where the model is negligible, but must not vanish anywhere else.
         resolved = np.isfinite(model) & (shifts < 0.1)

@@ -21,8 +21,9 @@ from bayescheck.analysis.verdicts import Check, Verdict
 from bayescheck.models.columns import Array
 from bayescheck.models.errors import InputError
 
-CLAIM_PRECISION = 1e-9
-"""The relative error allowed in a claim, whose parameters may come from a matrix inverse."""
+MULTIVARIATE_PRECISION = 1e-7
+"""The relative error allowed in a claim whose parameters may come from a matrix inverse."""
+UNIVARIATE_PRECISION = 1e-12
 
 
 def check_model(model: Any, given: Any, seed: int) -> Examined:
@@ -47,7 +48,7 @@ def check_model(model: Any, given: Any, seed: int) -> Examined:
         )
     checks, found = [], None
     if joint:
-        checks.append(_check_density(user, claims, summits[0], reference))
+        checks.append(_check_density(user, claims, summits, reference))
     checks += _outside(user, expected)
     if reference:
         peak, found = crosscheck.check_mode(
@@ -116,17 +117,15 @@ def _is_joint(user: UserModel, claims: Sequence[Claimed], summit: Summit) -> boo
 
 
 def _check_density(
-    user: UserModel, claims: Sequence[Claimed], summit: Summit, reference: Reference | None
+    user: UserModel, claims: Sequence[Claimed], summits: list[Summit], reference: Reference | None
 ) -> Check:
     def log_density(values: Array) -> Array:
         return np.asarray(np.sum([c.log_density(values[:, c.columns]) for c in claims], axis=0))
 
-    scale = (
-        np.where(user.density.curved, np.minimum(summit.scale, 1), summit.scale)
-        if user.density.supports
-        else summit.scale
-    )
-    found = residual(user.density, log_density, summit.point, scale, CLAIM_PRECISION)
+    simple = all(claim.elementwise or len(claim.names) == 1 for claim in claims)
+    precision = UNIVARIATE_PRECISION if simple else MULTIVARIATE_PRECISION
+    top, others = summits[0], [*(summit.point for summit in summits[1:]), *user.seeds]
+    found = residual(user.density, log_density, top.point, top.scale, precision, others)
     if found.verdict is Verdict.AGREE and reference and all(claim.normalised for claim in claims):
         gap = found.constant - reference.log_evidence
         if gap > 1e-6 + 10 * reference.error + found.tolerance + 1e-13 * abs(found.constant):

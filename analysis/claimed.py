@@ -137,6 +137,15 @@ def _adapt(claim: Any, own: Shapes, shape: tuple[int, ...]) -> tuple[Any, ...]:
             return np.reshape(claim.rvs(count, random_state=0), (count, -1))
 
         return _row_by_row(lambda row: claim.logpdf(row.reshape(shape))), False, None, simulate
+    if hasattr(claim, "icdf") and hasattr(claim, "sample"):  # SciPy's newer kind
+
+        def sample(count: int) -> Array:
+            own_axes = np.ndim(claim.median())
+            return np.reshape(
+                claim.sample((count, *shape[: len(shape) - own_axes]), rng=0), (count, -1)
+            )
+
+        return _row_by_row(lambda row: claim.logpdf(row.reshape(shape))), True, None, sample
     if callable(claim) and not hasattr(claim, "rvs"):
         return _row_by_row(_spread(claim, own)), False
     raise InputError(

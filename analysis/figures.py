@@ -17,7 +17,7 @@ class Interval:
     hdi: bool = False
 
     def __post_init__(self) -> None:
-        if not (isinstance(self.mass, float) and 0.001 <= self.mass <= 0.999999):
+        if not (isinstance(self.mass, float | np.floating) and 0.001 <= self.mass <= 0.999999):
             raise InputError(
                 f"--interval is {self.mass!r}; it must be from 0.001 to 0.999999, such as 0.95."
             )

@@ -42,7 +42,7 @@ def sample(
 ) -> Sample:
     """Chains start around the summits that hold a fair share of the mass, so R-hat sees them."""
     log_masses = np.array([s.height + np.log(s.scale).sum() for s in summits])
-    homes = [summits[i] for i in np.argsort(-log_masses) if log_masses[i] > log_masses.max() - 4]
+    homes = [summits[i] for i in np.argsort(-log_masses) if log_masses[i] >= log_masses.max() - 4]
     peak, scale = homes[0].point, homes[0].scale
     left, right = _scales(density, homes[0]) if len(homes) == 1 else (scale, scale)
     turn = np.log(left / right)

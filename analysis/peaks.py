@@ -109,7 +109,7 @@ def _line_peaks(density: Density, axis: int, through: Array, places: Array) -> l
         if not (any(support.bounded) and sign * places[outwards[-1]] > 15):
             continue
         height, level = _at_bound(heights[outwards], sign * slopes[outwards])
-        if height > heights.max() - 1e6:
+        if min(height, heights[outwards[-1]]) > heights.max() - 1e6:
             point = density.along(axis, through, np.array([sign * EDGE]))[0]
             peaks.append(Peak(point, height, True))
             # Turns on the level stretch before the bound are rounding.

@@ -134,7 +134,7 @@ def _anchors(
     if not points:  # a ridge that narrows towards a bound: start from the data, at a modest size
         found = [(point, np.minimum(size, 1e3 * size.min())) for point, size in found]
     log_masses = np.array([density.log(p)[0] + np.log(w.sum(axis=0)).sum() for p, w in found])
-    return [found[i] for i in np.argsort(-log_masses) if log_masses[i] > log_masses.max() - 150]
+    return [found[i] for i in np.argsort(-log_masses) if log_masses[i] >= log_masses.max() - 150]
 
 
 def _escapes(density: Density, peak: Peak) -> bool:

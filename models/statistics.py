@@ -1,6 +1,9 @@
 """Sufficient statistics: all that any family keeps of its observations."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+
+import numpy as np
 
 from bayescheck.models.columns import Array
 from bayescheck.models.laws import Numbers
@@ -45,3 +48,11 @@ class Stats:
             self.exposure + other.exposure,
             self.log_base + other.log_base,
         )
+
+
+def sum_over_counts(term: Callable[[Array], Array], counts: Array) -> float:
+    """The sum of a costly term, evaluated once for each value where many rows share a few."""
+    if counts.max(initial=0) >= len(counts):
+        return float(term(counts).sum())
+    rows = np.bincount(counts.astype("int64"))
+    return float(rows @ term(np.arange(len(rows), dtype=float)))

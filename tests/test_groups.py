@@ -174,6 +174,13 @@ def test_pumps_under_their_published_prior():
     assert result.table["mean"][9] == pytest.approx(1.995, abs=3 * 0.002895)
 
 
+def test_a_flat_hyperprior_on_the_spread_is_proper_once_groups_have_mixed_outcomes():
+    result = bc.smooth(simulated(70)[0], hyperprior="spread ~ HalfFlat()", **CLICKS)
+    assert result.verdict == "agree"
+    with pytest.raises(bc.InputError, match="improper"):
+        bc.smooth(table([0, 9], [9, 9]), hyperprior="spread ~ HalfFlat()", **CLICKS)
+
+
 def test_eight_schools_under_their_published_prior():
     hyperprior = {"mu": "Normal(0, 5)", "tau": "HalfCauchy(5)"}
     result = bc.smooth(

@@ -106,6 +106,26 @@ def test_verdicts(model, claims, verdict):
     assert result.verdict == verdict, result
 
 
+@pytest.mark.parametrize("n", [10**9, 10**12])
+def test_an_off_by_one_among_very_many_trials(n):
+    with pm.Model() as model:
+        pm.Binomial("y", n, pm.Beta("theta", 2, 2), observed=n // 4)
+    found = [
+        bc.check_model(model, stats.beta(n / 4 + a, 3 * n / 4 + 2), seed=1).verdict for a in (2, 1)
+    ]
+    assert found == ["agree", "disagree"]
+
+
+def test_rounding_in_an_ill_conditioned_inverse_is_forgiven():
+    years = np.column_stack([np.ones(50), 2000 + np.arange(50.0)])
+    y = years @ [3, 0.5] + np.random.default_rng(0).normal(size=50)
+    covariance = np.linalg.inv(years.T @ years + np.eye(2) / 1e4)
+    with pm.Model() as model:
+        pm.Normal("y", years @ pm.Normal("beta", 0, 100, shape=2), 1, observed=y)
+    claim = pm.MvNormal.dist(covariance @ years.T @ y, covariance)
+    assert bc.check_model(model, claim, seed=1).verdict == "agree"
+
+
 def test_the_model_is_left_unchanged():
     model = coin()
     before = (
@@ -127,6 +147,16 @@ def test_a_missed_mode_in_a_users_model():
     result = bc.check_model(model, seed=1)
     assert result.verdict == "inconclusive"
     assert result.summary().loc["mu", "mean"] == pytest.approx(650.5673, abs=1e-3)
+
+
+def test_a_claim_that_leaves_out_a_narrow_mode():
+    with pm.Model() as model:
+        pm.NormalMixture("x", [0.7, 0.3], [0, 60], [1, 0.01])
+        pm.Normal("z", shape=2)
+    assert (
+        bc.check_model(model, {"x": stats.Normal(), "z": stats.norm()}, seed=1).verdict
+        == "disagree"
+    )
 
 
 def test_with_no_claim_and_no_quadrature_it_says_so():

@@ -139,8 +139,9 @@ class Claim:
         if self.index is not None and len(reference.marginals) > 1:
             return self._test_marginal(reference, shown, log_density)
         target = problem.target
+        peaks = [target.density.to_free(np.array(basin.point)) for basin in reference.basins]
         found = crosscheck.residual(
-            target.density, log_density, *crosscheck.bulk(target, reference.marginals)
+            target.density, log_density, *crosscheck.bulk(target, reference.marginals), also=peaks
         )
         check = found.check("The claim")
         if found.at is not None:

@@ -98,14 +98,13 @@ def hierarchical(groups: Groups, text: str, interval: Interval, seed: int | None
     sampled = crosscheck.check_sampler(
         target, names, reference.marginals, reference.basins, rng, expected, draw_rates
     )
-    centre, scale = crosscheck.bulk(target, reference.marginals)
     settled = change <= rows.TOLERANCE and np.isfinite(table).all()
     detail = (
         f"A finer grid moves the rows by {change:.1g} sd. The draws check covers "
         f"{groups.named(chosen)}."
     )
     checks = [
-        witness.check_likelihood(groups, hyperprior, centre + scale * [[0, 0], [-1, 1], [1, 0.5]]),
+        witness.check_likelihood(groups, hyperprior, reference.quadrature.peaks[0].point),
         witness.check_update(groups, law),
         crosscheck.check_quadrature(reference),
         Check("rows", Verdict.AGREE if settled else Verdict.INCONCLUSIVE, detail),
@@ -158,8 +157,7 @@ def empirical(groups: Groups, interval: Interval, seed: int | None) -> Smoothed:
     # From several spreads, since a climb that reaches the level stretch cannot come back.
     starts = [target.starts[0] + [0, step] for step in (0, -1.5, -3, -5, 1.5)]
     peak, _ = crosscheck.check_mode(density, starts, best)
-    steps = peaks.widths(density, found[0].point).min(axis=0) * [[0, 0], [0, 1], [1, -1]]
-    likelihood = witness.check_likelihood(groups, flat, found[0].point + steps)
+    likelihood = witness.check_likelihood(groups, flat, found[0].point)
     learnt = [replace(check, name=f"prior {check.name}") for check in (likelihood, peak)]
     return replace(smoothed, checks=[*learnt, *smoothed.checks])
 

@@ -11,10 +11,10 @@ import numpy as np
 from scipy.special import betaln
 
 from bayescheck.models import kernels
-from bayescheck.models.columns import Columns, Kind
+from bayescheck.models.columns import Array, Columns, Kind
 from bayescheck.models.family import Family, Frozen, pymc, ratio, scipy_stats
 from bayescheck.models.laws import Beta, Law, Numbers
-from bayescheck.models.statistics import Stats
+from bayescheck.models.statistics import Stats, sum_over_counts
 from bayescheck.models.support import UNIT
 
 
@@ -27,10 +27,12 @@ class NegativeBinomial(Family):
     smallest: ClassVar[int] = 0
 
     def statistics(self, data: Columns) -> Stats:
-        failures = data["values"] - self.smallest
-        log_choices = -np.log(failures + self.size) - betaln(failures + 1, self.size)
-        n = float(len(failures))
-        return Stats(n, float(data["values"].sum()), log_base=float(log_choices.sum()))
+        def log_choices(failures: Array) -> Array:
+            return np.asarray(-np.log(failures + self.size) - betaln(failures + 1, self.size))
+
+        x = data["values"]
+        log_base = sum_over_counts(log_choices, x - self.smallest)
+        return Stats(float(len(x)), float(x.sum()), log_base=log_base)
 
     def mle(self, stats: Stats) -> tuple[Numbers, ...]:
         return (ratio(stats.n * self.size, stats.n * (self.size - self.smallest) + stats.total),)

@@ -12,7 +12,7 @@ from bayescheck.models import kernels
 from bayescheck.models.columns import Columns, Kind
 from bayescheck.models.family import Family, Frozen, pymc, ratio, scipy_stats
 from bayescheck.models.laws import Gamma, Law, Numbers
-from bayescheck.models.statistics import Stats
+from bayescheck.models.statistics import Stats, sum_over_counts
 from bayescheck.models.support import POSITIVE
 
 
@@ -26,7 +26,7 @@ class Poisson(Family):
     def statistics(self, data: Columns) -> Stats:
         x = data["values"]
         n = exposure = float(len(x))
-        log_base = -gammaln(x + 1).sum()
+        log_base = -sum_over_counts(lambda k: gammaln(k + 1), x)
         if "exposure" in data:
             exposure = float(data["exposure"].sum())
             log_base += xlogy(x, data["exposure"]).sum()

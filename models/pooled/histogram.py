@@ -67,6 +67,7 @@ class Histogram:
 
         x, a = self.x, pt.exp(pt.maximum(log_a, -300))
         main = (a - 0.5) * pt.log1p(x / a) + (x - 0.5) * pt.log1p(a / x) + 0.5 * pt.log(a + x)
+        main += pt.minimum(log_a + 300, 0)  # below that floor it is a straight line in log a
         return (self.weights[0] * (main + _remainder(a + x) - _remainder(a))).sum()
 
 

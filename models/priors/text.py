@@ -7,7 +7,6 @@ import ast
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
 from math import inf, isclose
 from typing import Any
 
@@ -57,18 +56,16 @@ class PriorText:
             if self.clauses.setdefault(clause.name, clause) is not clause:
                 raise InputError(f"Two priors are on {clause.name}. Name each: NAME ~ PRIOR.")
         self.given = tuple(self.clauses)
-        if self.joint and len(self.given) > 1:
+        joint = any(_is_joint(clause.tree) for clause in self.clauses.values())
+        if joint and len(self.given) > 1:
             raise InputError("A joint prior covers every parameter, so it must stand alone.")
         for name in domains:
-            if name not in self.clauses and not self.joint:
+            if name not in self.clauses and not joint:
                 if name not in (defaults or {}):
                     raise InputError(f"Give a prior for {name} too, as {name} ~ PRIOR.")
                 self.clauses[name] = self._read(f"{name} ~ {(defaults or {})[name]}")
+        self.joint = any(_is_joint(clause.tree) for clause in self.clauses.values())
         self.free_names = set().union(*(_names(c.tree) for c in self.clauses.values()))
-
-    @cached_property
-    def joint(self) -> bool:
-        return any(_is_joint(clause.tree) for clause in self.clauses.values())
 
     def bind(self, scope: Scope) -> JointPrior:
         if missing := sorted(self.free_names - scope.keys()):

@@ -12,7 +12,7 @@ from bayescheck.analysis.figures import Interval
 from bayescheck.analysis.groups import fixed, learnt
 from bayescheck.analysis.groups.table import Groups, Smoothed
 from bayescheck.api.arguments import column_names, layout_for, path_of, present, quietly, seed_of
-from bayescheck.api.observations import sort_out
+from bayescheck.api.observations import as_table
 from bayescheck.models.errors import InputError, unknown
 from bayescheck.models.pooled import POPULATIONS
 from bayescheck.models.priors.objects import PriorLike, prior_text
@@ -123,10 +123,9 @@ def _estimate(
         raise InputError("Give --prior to fix the prior or --pool to learn it, not both.")
     if hyperprior is not None and pool != "hierarchical":
         raise InputError("--hyperprior belongs to --pool hierarchical.")
-    source, _ = sort_out(data, {})
-    if source is None:
-        raise InputError("Give a table: a path, or a pandas or Dask DataFrame.")
     kinds = layout_for(roles, [layout for one in POPULATIONS for layout in one.layouts], "A table")
+    if (source := as_table(data)) is None:
+        raise InputError("Give a table: a path, or a pandas or Dask DataFrame.")
     population = next(one for one in POPULATIONS if kinds in one.layouts)
     text = _prior_text(prior)
     if pool is None:

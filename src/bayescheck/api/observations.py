@@ -11,7 +11,7 @@ import numpy as np
 
 from bayescheck.analysis.fit import witness_of
 from bayescheck.api.arguments import Data, column_names, columns_of, items_of, layout_for
-from bayescheck.models.columns import Array, Columns, Kind
+from bayescheck.models.columns import LARGEST_COUNT, Array, Columns, Kind
 from bayescheck.models.errors import Caveat, InputError, unknown
 from bayescheck.models.family import Family
 from bayescheck.models.statistics import Stats
@@ -29,19 +29,31 @@ class Observed:
     """None when they stay on a cluster."""
     caveats: Sequence[Caveat] = ()
 
+    def __post_init__(self) -> None:
+        if self.stats.n > LARGEST_COUNT:
+            raise InputError(f"The counts add up to {self.stats.n:.3g}; the limit is 1e15.")
+
     @classmethod
     def of(cls, family: Family, rows: Columns, caveats: Sequence[Caveat] = ()) -> "Observed":
         return cls(family.statistics(rows), witness_of(rows), rows, caveats)
 
 
-def sort_out(data: Any, roles: dict[str, Data]) -> tuple[Any, dict[str, Data]]:
-    """The table, if any, and the roles. Bare numbers in the table's place are the values."""
-    if isinstance(data, Mapping):
+def as_table(data: Any) -> Any:
+    """A path or a data frame; None if `data` is no table."""
+    if isinstance(data, Mapping) and any(np.ndim(column) for column in data.values()):
         import pandas as pd
 
-        return pd.DataFrame(data), roles
-    if data is None or isinstance(data, str | PathLike) or hasattr(data, "columns"):
-        return data, roles
+        try:
+            return pd.DataFrame(data)
+        except ValueError as error:
+            raise InputError(f"The data are not a table: {error}.") from None
+    return data if isinstance(data, str | PathLike) or hasattr(data, "columns") else None
+
+
+def sort_out(data: Any, roles: dict[str, Data]) -> tuple[Any, dict[str, Data]]:
+    """The table, if any, and the roles. Bare numbers in the table's place are the values."""
+    if (table := as_table(data)) is not None or data is None:
+        return table, roles
     if "values" in roles or "successes" in roles:
         raise InputError("The data were given twice: as numbers, and by name.")
     return None, {"values": data, **roles}

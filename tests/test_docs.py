@@ -1,0 +1,56 @@
+"""Run every command and snippet in the README and the manual."""
+
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+import pytest
+from typer.testing import CliRunner
+
+from bayescheck import Verdict
+from bayescheck.cli.commands import app
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+
+
+def blocks(page):
+    return re.findall(
+        r"^```(python|console)\n(.*?)^```", page.read_text(encoding="utf-8"), re.S | re.M
+    )
+
+
+def run_command(text):
+    """The output shown must appear, apart from its digits, which vary with the draws."""
+    command, *shown = text.replace("\\\n", "").strip().splitlines()
+    program, *args = shlex.split(command)
+    done = CliRunner().invoke(app, args, catch_exceptions=False)
+    last = shown[-1].split(":")[0] if shown else ""
+    assert program == "bayescheck"
+    assert done.exit_code == (Verdict(last).exit_status if last in list(Verdict) else 0), (
+        done.output
+    )
+    printed = re.sub(r"[-+\d.,─\s]+", " ", done.output)
+    for line in shown:
+        assert re.sub(r"[-+\d.,─\s]+", " ", line).strip() in printed
+
+
+@pytest.mark.parametrize("page", list(filter(blocks, PAGES)), ids=lambda page: page.name)
+def test_commands_and_snippets(page, tmp_path, monkeypatch):
+    shutil.copytree(ROOT / "docs", tmp_path / "docs")
+    monkeypatch.chdir(tmp_path)
+    namespace = {}
+    for language, text in blocks(page):
+        if language == "python":
+            exec(compile(text, page.name, "exec"), namespace)
+        else:
+            for command in re.split(r"^\$ ", text, flags=re.M)[1:]:
+                run_command(command)
+
+
+@each_page
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text(encoding="utf-8"))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
