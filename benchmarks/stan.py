@@ -31,7 +31,9 @@ def build(folder: Path, program: str) -> None:
 
 def run(folder: Path, table: pd.DataFrame) -> None:
     (folder / "data.json").write_text(json.dumps({"rows": len(table), **table.to_dict("list")}))
-    data = ["data", "file=data.json", "output"]
+    # From Stan's random starts, chains on the groups get stuck where beta_binomial cancels.
+    (folder / "start.json").write_text(json.dumps({"p": 0.5, "m": 0.05, "s": 0.2}))
+    data = ["data", "file=data.json", "init=start.json", "output"]
     process(["./model", "optimize", *data, "file=mode.csv"], cwd=folder)
     chains = [["./model", "sample", f"id={i + 1}", *data, f"file=chain{i}.csv"] for i in range(4)]
     with ThreadPoolExecutor(os.cpu_count()) as pool:

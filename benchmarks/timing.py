@@ -31,7 +31,7 @@ def side_by_side(theirs: Callable[[], Any], ours: Callable[[], Any], repeats: in
     """Median seconds of each, run in turn, and their ratio."""
     times = [(seconds(theirs), seconds(ours)) for _ in range(repeats)]
     slow, fast = map(median, zip(*times, strict=True))
-    return f"{slow:.3g} / {fast:.3g} = **{slow / fast:.1f}×**"
+    return f"{slow:.3g} / {fast:.3g} = **{slow / fast:.{1 if slow > fast / 5 else 2}f}×**"
 
 
 def heading(title: str, *columns: str) -> None:

@@ -124,6 +124,6 @@ def test_a_wrong_pooled_likelihood(monkeypatch, ads):
         monkeypatch,
         BetaBinomial,
         "likelihood",
-        lambda k: replace(k, successes=replace(k.successes, x=k.successes.x + 1)),
+        lambda k: replace(k, counts=replace(k.counts, x=k.counts.x + 1)),
     )
     assert "likelihood" in failures(smooth(ads))

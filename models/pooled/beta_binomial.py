@@ -17,9 +17,8 @@ from bayescheck.models.support import POSITIVE, UNIT
 @dataclass(frozen=True)
 class _Likelihood:
     pooled_rate: float
-    successes: Histogram
-    failures: Histogram
-    trials: Histogram
+    counts: Histogram
+    """Successes, failures and trials."""
     by_shape: bool
 
     @property
@@ -41,10 +40,8 @@ class _Likelihood:
         else:
             log_odds, log_c = logit(values[0]), -2 * pt.log(values[1])
         log_c = pt.minimum(log_c, NO_SPREAD)
-        return (
-            self.successes.rising(log_c - pt.softplus(-log_odds))
-            + self.failures.rising(log_c - pt.softplus(log_odds))
-            - self.trials.rising(log_c)
+        return self.counts.rising(
+            log_c - pt.softplus(-log_odds), log_c - pt.softplus(log_odds), log_c
         )
 
 
@@ -64,9 +61,8 @@ class BetaBinomial(Population):
 
     def likelihood(self, x: Array, size: Array) -> _Likelihood:
         pooled = float((x.sum() + 0.5) / (size.sum() + 1))
-        return _Likelihood(
-            pooled, Histogram.of(x), Histogram.of(size - x), Histogram.of(size), self.by_shape
-        )
+        counts = Histogram.stacked([Histogram.of(c) for c in (x, size - x, size)], (1, 1, -1))
+        return _Likelihood(pooled, counts, self.by_shape)
 
     def prior(self, first: Numbers, second: Numbers) -> Beta:
         return (

@@ -5,6 +5,7 @@ hyperparameters. So on a stretch of x spanning a factor of 16, interpolation at 
 reproduces it to about 1e-13, and the groups' weights can be moved onto those nodes once.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -57,18 +58,34 @@ class Histogram:
             moved.append(moments @ _FROM_MOMENTS)
         return cls(np.hstack(places), tuple(np.hstack(moved)))
 
-    def rising(self, log_a: Tensor) -> Tensor:
-        """The sum of log Gamma(a + x) - log Gamma(a), up to a constant.
+    @classmethod
+    def stacked(cls, parts: Sequence["Histogram"], signs: Sequence[int]) -> "Histogram":
+        """Rows of equal length, so that one short graph serves them all and compiles quickly."""
+        length = max(len(part.x) for part in parts)
+        x = [np.pad(part.x, (0, length - len(part.x)), constant_values=1) for part in parts]
+        weights = [np.pad(part.weights[0], (0, length - len(part.x))) for part in parts]
+        return cls(
+            np.hstack(x), (np.hstack([sign * w for sign, w in zip(signs, weights, strict=True)]),)
+        )
+
+    def rising(self, *log_as: Tensor) -> Tensor:
+        """The sum of log Gamma(a + x) - log Gamma(a), up to a constant; one a for each row.
 
         The plain difference cancels when either a or x is large. This is Stirling's form of
         -log Beta(a, x), whose terms grow only with the smaller of the two.
         """
         import pytensor.tensor as pt
 
-        x, a = self.x, pt.exp(pt.maximum(log_a, -300))
+        shape = len(log_as), self.x.shape[0] // len(log_as)
+        x, weights, log_a = (
+            self.x.reshape(shape),
+            self.weights[0].reshape(shape),
+            pt.stack(log_as)[:, None],
+        )
+        a = pt.exp(pt.maximum(log_a, -300))
         main = (a - 0.5) * pt.log1p(x / a) + (x - 0.5) * pt.log1p(a / x) + 0.5 * pt.log(a + x)
         main += pt.minimum(log_a + 300, 0)  # below that floor it is a straight line in log a
-        return (self.weights[0] * (main + _remainder(a + x) - _remainder(a))).sum()
+        return (weights * (main + _remainder(a + x) - _remainder(a))).sum()
 
 
 def _remainder(z: Tensor) -> Tensor:
