@@ -33,19 +33,14 @@ def covered(model: str, groups: int) -> np.ndarray:
     return ((found.lower <= truth) & (truth <= found.upper)).to_numpy()
 
 
-def held_out(path: str) -> None:
-    """Each impression is kept with chance 0.1; the estimates are scored on the rest."""
-    table = pd.read_csv(path)
+def held_out(table: pd.DataFrame) -> tuple[float, float]:
+    """Raw and smoothed squared error, from a random tenth of the impressions, on the rest."""
     clicks, misses = table.clicks.to_numpy(), (table.impressions - table.clicks).to_numpy()
     k, m = RNG.binomial(clicks, 0.1), RNG.binomial(misses, 0.1)
     seen = k + m > 0
     found = smooth(successes=k[seen], trials=(k + m)[seen])
     rest = ((clicks - k) / (clicks + misses - k - m))[seen]
-    raw, smoothed = (np.mean((found[column] - rest) ** 2) for column in ("raw", "mean"))
-    heading(
-        "Upworthy, a tenth of the impressions", "headlines", "raw MSE", "smoothed MSE", "lower by"
-    )
-    row(f"{seen.sum():,}", f"{raw:.3g}", f"{smoothed:.3g}", f"{1 - smoothed / raw:.1%}")
+    return np.mean((found["raw"] - rest) ** 2), np.mean((found["mean"] - rest) ** 2)
 
 
 if __name__ == "__main__":
@@ -64,4 +59,16 @@ if __name__ == "__main__":
             ),
         )
     if sys.argv[1:]:
-        held_out(sys.argv[1])
+        raw, smoothed = np.transpose([held_out(pd.read_csv(sys.argv[1])) for _ in range(40)])
+        gains = np.quantile(1 - smoothed / raw, [0, 0.5, 1])
+        heading(
+            "Upworthy, 40 thinnings",
+            "raw MSE",
+            "smoothed MSE",
+            "lower by",
+            "least",
+            "median",
+            "most",
+        )
+        shares = (f"{gain:.1%}" for gain in (1 - smoothed.mean() / raw.mean(), *gains))
+        row(f"{raw.mean():.3g}", f"{smoothed.mean():.3g}", *shares)

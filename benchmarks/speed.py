@@ -1,4 +1,4 @@
-"""Time bayescheck beside plain PyMC. Usage: speed.py [fits] [tables] [others] [large] [stan]
+"""Time bayescheck beside plain PyMC. Usage: speed.py [SECTION...]
 
 Cells read "their seconds / our seconds = ratio". Run it on an otherwise idle machine.
 """
@@ -245,13 +245,20 @@ def large(folder: Path) -> None:
             [CLI, "smooth", log, "--by=ad", "--successes=click"],
         )
         log.unlink()
+
+
+def memory(_folder: Path) -> None:
+    heading("Memory of one process", "over", "growth in MB")
     resident = []
-    for count in (100, 1000):
+    for count in (100, 1000, 1000):
         for _ in range(count):
             our_call(COIN, new_data(COIN))
         gc.collect()
         resident.append(int(Path("/proc/self/statm").read_text().split()[1]) * 4096 / 2**20)
-    row("growth over 1,000 fits in one process", "", f"{resident[1] - resident[0]:+.1f}")
+    for label, growth in zip(
+        ("fits 100 to 1,100", "fits 1,100 to 2,100"), np.diff(resident), strict=True
+    ):
+        row(label, f"{growth:+.1f}")
 
 
 def cmdstan(folder: Path) -> None:
@@ -280,7 +287,14 @@ def cmdstan(folder: Path) -> None:
         )
 
 
-SECTIONS = {"fits": fits, "tables": tables, "others": others, "large": large, "stan": cmdstan}
+SECTIONS = {
+    "memory": memory,
+    "fits": fits,
+    "tables": tables,
+    "others": others,
+    "large": large,
+    "stan": cmdstan,
+}
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
