@@ -64,11 +64,9 @@ def calibrate(
         np.stack([ranks, np.abs(2 * ranks - 1)]), "uniform", axis=1
     )
     p_values = np.minimum(tests.pvalue.min(axis=0) * 2 * len(names), 1)
-    checks = [
-        _finding(*parts, not troubled > 0.1 * len(ranks))
-        for parts in zip(names, ranks.T, p_values, strict=True)
-    ]
-    if troubled > 0.1 * len(ranks):
+    trusted = troubled <= 0.1 * len(ranks)
+    checks = [_finding(*parts, trusted) for parts in zip(names, ranks.T, p_values, strict=True)]
+    if not trusted:
         detail = (
             f"NUTS diverged in {troubled} of {len(ranks)} simulations; reparameterise the model."
         )

@@ -32,7 +32,7 @@ def check_quadrature(numeric: Reference) -> Check:
 def check_figures(
     names: Sequence[str],
     printed: Sequence[Figures],
-    peak: Mode | None,
+    peak: Mode,
     numeric: Reference,
     interval: Interval,
 ) -> Check:
@@ -42,7 +42,7 @@ def check_figures(
     tolerance = FIGURE_TOLERANCE + 10 * numeric.error
     for i, (name, figures, law) in enumerate(zip(names, printed, numeric.marginals, strict=True)):
         wrong = wrong_figure(figures, law, interval, tolerance)
-        if not wrong and peak and not _same_mode(peak, numeric.mode, i, law):
+        if not wrong and not _same_mode(peak, numeric.mode, i, law):
             wrong = f"mode is {_mode_text(peak)}, but the density's is {_mode_text(numeric.mode)}"
         if wrong:
             return Check("quadrature", Verdict.DISAGREE, f"For {name}, the {wrong}.")
@@ -53,7 +53,7 @@ def check_figures(
 def wrong_figure(
     figures: Figures, law: Marginal, interval: Interval, tolerance: float
 ) -> str | None:
-    spread = law.sd or float(np.ptp(law.ppf(np.array([0.16, 0.84]))))
+    spread = _spread(law)
     grain = 8 * np.spacing(abs(figures.median))
     for label, given, actual in (("mean", figures.mean, law.mean), ("sd", figures.sd, law.sd)):
         if given is None or actual is None:
@@ -78,10 +78,13 @@ def wrong_figure(
 def _same_mode(one: Mode, other: Mode, index: int, law: Marginal) -> bool:
     if one.point is None or other.point is None:
         return one.point is other.point
-    allowed = 1e-4 * (law.sd or np.ptp(law.ppf(np.array([0.16, 0.84])))) + 8 * np.spacing(
-        abs(one.point[index])
-    )
+    allowed = 1e-4 * _spread(law) + 8 * np.spacing(abs(one.point[index]))
     return bool(abs(one.point[index] - other.point[index]) <= allowed)
+
+
+def _spread(law: Marginal) -> float:
+    """The sd, or the width of the bulk where there is none."""
+    return law.sd or float(np.ptp(law.ppf(np.array([0.16, 0.84]))))
 
 
 def _mode_text(peak: Mode) -> str:

@@ -97,10 +97,9 @@ def conflicts(groups: Groups, law: GroupLaw) -> list[Caveat]:
     seen = np.nanquantile(groups.raw, [0.025, 0.975])
     message = (
         f"The prior puts 95% of the groups between {low:.3g} and {high:.3g}, but the raw values "
-        "run "
-        f"from {seen[0]:.3g} to {seen[1]:.3g}; under 1 in {1 / conflict.LEVEL:.0f} tables from "
-        "it are as "
-        "unlikely. Smoothing with it can be worse than none. Leave out --prior to learn one."
+        f"run from {seen[0]:.3g} to {seen[1]:.3g}; under 1 in {1 / conflict.LEVEL:.0f} tables "
+        "from it are as unlikely. Smoothing with it can be worse than none. Leave out --prior to "
+        "learn one."
     )
     return [Caveat(conflict.CODE, message)]
 

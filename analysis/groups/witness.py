@@ -23,9 +23,10 @@ def check_likelihood(groups: Groups, hyperprior: JointPrior, peak: Array) -> Che
         Spec(hyperprior, population.likelihood(np.tile(x, times), np.tile(size, times)))
         for times in (1, 2)
     )
-    once, twice = Density.of(spec), Density.of(doubled)
+    target = Target.of(spec)
+    once, twice = target.density, Density.of(doubled)
     # Mostly at middling spreads: a wrong model might peak where SciPy has no digits left.
-    middle = np.array([marks[0] for marks in Target.of(spec).landmarks])
+    middle = np.array([marks[0] for marks in target.landmarks])
     step = np.where(once.curved, 1, np.exp(middle[1]))
     points = np.vstack([middle + step * np.array([[0, 0], [0.3, -1], [-0.3, 0.7]]), peak])
     ours = twice.log(points) - once.log(points)
