@@ -6,17 +6,18 @@ from typing import Any
 
 import numpy as np
 
-from bayescheck.analysis import crosscheck, nuts
-from bayescheck.analysis.check_density import residual
-from bayescheck.analysis.check_draws import Expected
-from bayescheck.analysis.claimed import Claimed, claimed_names, expectations, read_claims
-from bayescheck.analysis.diagnose import Draws
-from bayescheck.analysis.given_draws import Examined
-from bayescheck.analysis.mode import Summit
-from bayescheck.analysis.quadrature import DivergentError
-from bayescheck.analysis.reference import Reference, by_quadrature
-from bayescheck.analysis.sampling import sample_and_check, summits_of
-from bayescheck.analysis.user_model import UserModel, adopt
+from bayescheck.analysis import crosscheck
+from bayescheck.analysis.backend import nuts
+from bayescheck.analysis.backend.optimiser import Summit
+from bayescheck.analysis.backend.user_model import UserModel, adopt
+from bayescheck.analysis.checks.density import residual
+from bayescheck.analysis.checks.draws import Expected
+from bayescheck.analysis.checks.schedule import sample_and_check, summits_of
+from bayescheck.analysis.claims.objects import Claimed, claimed_names, expectations, read_claims
+from bayescheck.analysis.draws.given import Examined
+from bayescheck.analysis.draws.reading import Draws
+from bayescheck.analysis.references.quadrature.grid import DivergentError
+from bayescheck.analysis.references.solve import Reference, by_quadrature
 from bayescheck.analysis.verdicts import Check, Verdict
 from bayescheck.models.columns import Array
 from bayescheck.models.errors import InputError

@@ -1,21 +1,21 @@
 """The checks behind a verdict, under one name. Importing them imports PyMC."""
 
-from bayescheck.analysis.check_density import residual
-from bayescheck.analysis.check_figures import (
-    FIGURE_TOLERANCE,
-    TRUSTED_ERROR,
-    check_figures,
-    check_quadrature,
-)
-from bayescheck.analysis.check_likelihood import (
+from bayescheck.analysis.checks.density import residual
+from bayescheck.analysis.checks.likelihood import (
     check_likelihood,
     evidence_rounding,
     likelihood_verdict,
     mle_is_highest,
 )
-from bayescheck.analysis.check_mode import check_mode
-from bayescheck.analysis.check_sampler import check_sampler, explained
-from bayescheck.analysis.check_update import bulk, check_closed_form
+from bayescheck.analysis.checks.mode import check_mode
+from bayescheck.analysis.checks.sampler import check_sampler, explained
+from bayescheck.analysis.checks.summaries import (
+    FIGURE_TOLERANCE,
+    TRUSTED_ERROR,
+    check_figures,
+    check_quadrature,
+)
+from bayescheck.analysis.checks.update import bulk, check_closed_form
 
 __all__ = [
     "FIGURE_TOLERANCE",

@@ -5,12 +5,17 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from bayescheck.analysis import figures
-from bayescheck.analysis.figures import Figures, Interval
-from bayescheck.analysis.model_fit import Discrepancy, discrepancies, lone_outlier, poor_fit
+from bayescheck.analysis.criticism.model_fit import (
+    Discrepancy,
+    discrepancies,
+    lone_outlier,
+    poor_fit,
+)
+from bayescheck.analysis.draws.chains import Sample
 from bayescheck.analysis.problem import Problem
-from bayescheck.analysis.reference import Basin, Reference, by_quadrature, solve
-from bayescheck.analysis.sample import Sample
+from bayescheck.analysis.references import summaries as figures
+from bayescheck.analysis.references.solve import Basin, Reference, by_quadrature, solve
+from bayescheck.analysis.references.summaries import Figures, Interval
 from bayescheck.analysis.verdicts import Check, Verdict, overall
 from bayescheck.models.columns import Array, Columns
 from bayescheck.models.errors import Caveat
@@ -66,7 +71,7 @@ def checked(
     """`witness` is a sample of the `rows`, which may have stayed on a cluster."""
     estimate = unchecked(problem, interval)  # first, so that a refusal need not wait for PyMC
     from bayescheck.analysis import crosscheck
-    from bayescheck.analysis.quadrature import DivergentError
+    from bayescheck.analysis.references.quadrature.grid import DivergentError
 
     names, reference, target = estimate.names, estimate.reference, problem.target
     centre, scale = crosscheck.bulk(target, reference.marginals)

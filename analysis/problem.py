@@ -14,7 +14,7 @@ from bayescheck.models.spec import Spec
 from bayescheck.models.statistics import Stats
 
 if TYPE_CHECKING:
-    from bayescheck.analysis.density import Density
+    from bayescheck.analysis.backend.density import Density
 
 _MOST_STARTS = 12
 
@@ -31,7 +31,7 @@ class Target:
 
     @classmethod
     def of(cls, spec: Spec) -> "Target":
-        from bayescheck.analysis.density import Density  # imports PyMC
+        from bayescheck.analysis.backend.density import Density  # imports PyMC
 
         density = Density.of(spec)
         landmarks = []

@@ -12,9 +12,9 @@ from scipy import signal, stats
 
 import bayescheck as bc
 from bayescheck.analysis import crosscheck
-from bayescheck.analysis.check_draws import Expected
+from bayescheck.analysis.checks.draws import Expected
+from bayescheck.analysis.checks.schedule import sample_and_check, summits_of
 from bayescheck.analysis.problem import Problem
-from bayescheck.analysis.sampling import sample_and_check, summits_of
 from bayescheck.models.statistics import Stats
 from timing import heading, row
 

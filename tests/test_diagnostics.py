@@ -9,7 +9,7 @@ import pytest
 from scipy import stats
 
 import bayescheck as bc
-from bayescheck.analysis import nuts
+from bayescheck.analysis.backend import nuts
 from bayescheck.analysis.problem import Problem
 from bayescheck.models import kernels
 from bayescheck.models.spec import Spec

@@ -7,7 +7,7 @@ import pytest
 from scipy import integrate, optimize, special, stats
 
 import bayescheck as bc
-from bayescheck.analysis.density import Density
+from bayescheck.analysis.backend.density import Density
 from bayescheck.models.pooled.beta_binomial import BetaBinomial
 from bayescheck.models.priors.text import PriorText
 from bayescheck.models.spec import Spec

@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 import bayescheck as bc
-from bayescheck.analysis import mode, nuts
+from bayescheck.analysis.backend import nuts
+from bayescheck.analysis.backend import optimiser as mode
 from bayescheck.analysis.groups import rows
 from bayescheck.models import kernels, laws
 from bayescheck.models.families.bernoulli import Bernoulli

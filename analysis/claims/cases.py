@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from bayescheck.analysis.problem import Problem
-from bayescheck.analysis.reference import Reference, solve
+from bayescheck.analysis.references.solve import Reference, solve
 from bayescheck.models import formula
 from bayescheck.models.errors import InputError, InvalidParameterError
 from bayescheck.models.families.categorical import Categorical

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from bayescheck.analysis.claims.cases import Case
-from bayescheck.analysis.reference import Reference
+from bayescheck.analysis.references.solve import Reference
 from bayescheck.models import formula
 from bayescheck.models.columns import Array
 from bayescheck.models.errors import InputError, InvalidParameterError, NegligibleMassError, unknown
@@ -205,7 +205,7 @@ class Claim:
         (prior,), column = claimed.priors, self.index or 0
 
         def log_density(rows: Array) -> Array:
-            from bayescheck.analysis.prior_draws import alone
+            from bayescheck.analysis.simulation.prior_draws import alone
 
             x = rows[:, column]
             if (law := prior.law) is not None and law.proper:

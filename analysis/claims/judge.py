@@ -9,7 +9,7 @@ import numpy as np
 from bayescheck.analysis.claims.cases import Case, Sweep
 from bayescheck.analysis.claims.claim import NUMBERS, Claim, Outcome, truth
 from bayescheck.analysis.claims.hints import hint
-from bayescheck.analysis.reference import by_quadrature
+from bayescheck.analysis.references.solve import by_quadrature
 from bayescheck.analysis.verdicts import Verdict
 
 CASES = 200
@@ -92,7 +92,7 @@ def _shrink(claim: Claim, sweep: Sweep, case: Case, outcome: Outcome) -> tuple[C
 def _on_model(claim: Claim, case: Case) -> bool | None:
     """Whether the PyMC model gives the value that the claim was held to. None if it cannot say."""
     from bayescheck.analysis import crosscheck
-    from bayescheck.analysis.quadrature import DivergentError
+    from bayescheck.analysis.references.quadrature.grid import DivergentError
 
     problem, index = case.problem, claim.index or 0
     if claim.quantity == "mle":

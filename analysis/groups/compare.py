@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from bayescheck.analysis.figures import Interval
 from bayescheck.analysis.groups import ranking
 from bayescheck.analysis.groups.table import Groups, Smoothed
+from bayescheck.analysis.references.summaries import Interval
 from bayescheck.analysis.verdicts import Check, Verdict
 from bayescheck.models.columns import Array
 from bayescheck.models.errors import InputError

@@ -4,11 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from bayescheck.analysis import conflict, fit
-from bayescheck.analysis.figures import Interval
+from bayescheck.analysis import fit
+from bayescheck.analysis.criticism import conflict
 from bayescheck.analysis.groups import rows
 from bayescheck.analysis.groups.table import Groups, Smoothed
 from bayescheck.analysis.problem import Problem
+from bayescheck.analysis.references.summaries import Interval
 from bayescheck.analysis.verdicts import Check, Verdict, overall
 from bayescheck.models.columns import Array
 from bayescheck.models.errors import Caveat, InputError

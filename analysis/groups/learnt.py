@@ -5,13 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from bayescheck.analysis import figures
-from bayescheck.analysis.figures import Interval
 from bayescheck.analysis.fit import Estimate, multimodal
 from bayescheck.analysis.groups import fixed, rows
 from bayescheck.analysis.groups.table import Groups, Smoothed
 from bayescheck.analysis.problem import Target
-from bayescheck.analysis.reference import by_quadrature
+from bayescheck.analysis.references import summaries as figures
+from bayescheck.analysis.references.solve import by_quadrature
+from bayescheck.analysis.references.summaries import Interval
 from bayescheck.analysis.verdicts import Check, Verdict
 from bayescheck.models.columns import Array
 from bayescheck.models.errors import Caveat, InputError
@@ -42,7 +42,7 @@ def with_hyperprior(groups: Groups, text: str) -> tuple[Groups, JointPrior]:
 def hierarchical(groups: Groups, text: str, interval: Interval, seed: int | None) -> Smoothed:
     """With no seed, nothing is checked."""
     groups, hyperprior = with_hyperprior(groups, text)
-    from bayescheck.analysis.quadrature import DivergentError
+    from bayescheck.analysis.references.quadrature.grid import DivergentError
 
     population, names = groups.population, list(groups.population.domains)
     target = Target.of(Spec(hyperprior, population.likelihood(groups.x, groups.size)))
@@ -76,7 +76,7 @@ def hierarchical(groups: Groups, text: str, interval: Interval, seed: int | None
     if seed is None:
         return smoothed
     from bayescheck.analysis import crosscheck
-    from bayescheck.analysis.check_draws import Expected
+    from bayescheck.analysis.checks.draws import Expected
     from bayescheck.analysis.groups import witness
 
     def draw_rates(values: Array, rng: np.random.Generator) -> Array:
@@ -120,7 +120,7 @@ def empirical(groups: Groups, interval: Interval, seed: int | None) -> Smoothed:
     groups, flat = with_hyperprior(
         groups, "; ".join(f"{name} ~ {FLAT_ON[d]}" for name, d in groups.population.domains.items())
     )
-    from bayescheck.analysis import peaks
+    from bayescheck.analysis.references.quadrature import peaks
 
     population = groups.population
     target = Target.of(Spec(flat, population.likelihood(groups.x, groups.size)))

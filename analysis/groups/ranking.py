@@ -5,8 +5,8 @@ from collections.abc import Callable
 import numpy as np
 from scipy.special import expit, ndtr
 
-from bayescheck.analysis.figures import Interval
-from bayescheck.analysis.panels import nodes_and_weights
+from bayescheck.analysis.references.quadrature.panels import nodes_and_weights
+from bayescheck.analysis.references.summaries import Interval
 from bayescheck.analysis.verdicts import Check, Verdict
 from bayescheck.models.columns import Array
 from bayescheck.models.errors import InputError

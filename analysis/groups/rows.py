@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from bayescheck.analysis.figures import Interval
+from bayescheck.analysis.references.summaries import Interval
 from bayescheck.models.columns import Array
 from bayescheck.models.laws import GroupLaw
 from bayescheck.models.pooled.population import Population
 
 if TYPE_CHECKING:
-    from bayescheck.analysis.quadrature import Quadrature
+    from bayescheck.analysis.references.quadrature.grid import Quadrature
 
 COLUMNS = ("mean", "sd", "lower", "upper")
 TOLERANCE = 0.005
@@ -42,7 +42,7 @@ class Cells:
     @classmethod
     def of(cls, quadrature: "Quadrature", counts: Sequence[int], tails: bool = False) -> "Cells":
         """`counts` gives the cells along each axis. With `tails`, the far tails get more."""
-        from bayescheck.analysis.panels import nodes_and_weights
+        from bayescheck.analysis.references.quadrature.panels import nodes_and_weights
 
         laws, masses, starts = quadrature.marginals, quadrature.masses, []
         for law, count in zip(laws, counts, strict=True):

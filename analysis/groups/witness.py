@@ -3,7 +3,7 @@
 import numpy as np
 
 from bayescheck.analysis import crosscheck
-from bayescheck.analysis.density import Density
+from bayescheck.analysis.backend.density import Density
 from bayescheck.analysis.fit import WITNESS_ROWS
 from bayescheck.analysis.groups.table import Groups
 from bayescheck.analysis.problem import Target

@@ -57,7 +57,7 @@ def calibrate(
                 "--prior."
             )
         inputs |= {"family": model, "prior": str(like.prior), "constants": constants, "n": int(n)}
-    from bayescheck.analysis import calibrate as sbc  # imports PyMC
+    from bayescheck.analysis.simulation import calibration as sbc  # imports PyMC
 
     if like is not None:
         names, runs = list(like.family.parameter_names), sbc.of_family(like, simulations, rng)

@@ -4,8 +4,8 @@ from dataclasses import replace
 from os import PathLike
 from typing import Any
 
-from bayescheck.analysis import diagnose as diagnostics
-from bayescheck.analysis.given_draws import Examined, check_given
+from bayescheck.analysis.draws import reading as diagnostics
+from bayescheck.analysis.draws.given import Examined, check_given
 from bayescheck.api.arguments import path_of, quietly, seed_of
 from bayescheck.results.draws import DrawsResult
 from bayescheck.results.netcdf import read_netcdf

@@ -7,9 +7,9 @@ from typing import Any, Literal
 import numpy as np
 
 from bayescheck.analysis import fit as routes
-from bayescheck.analysis.conflict import conflicts
-from bayescheck.analysis.figures import Interval
+from bayescheck.analysis.criticism.conflict import conflicts
 from bayescheck.analysis.problem import Problem
+from bayescheck.analysis.references.summaries import Interval
 from bayescheck.api import observations
 from bayescheck.api.arguments import Data, items_of, layout_for, path_of, present, quietly, seed_of
 from bayescheck.api.observations import Counts, Observed

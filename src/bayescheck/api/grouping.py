@@ -8,9 +8,9 @@ from typing import Any, Literal
 
 import numpy as np
 
-from bayescheck.analysis.figures import Interval
 from bayescheck.analysis.groups import fixed, learnt
 from bayescheck.analysis.groups.table import Groups, Smoothed
+from bayescheck.analysis.references.summaries import Interval
 from bayescheck.api.arguments import column_names, layout_for, path_of, present, quietly, seed_of
 from bayescheck.api.observations import as_table
 from bayescheck.models.errors import InputError, unknown

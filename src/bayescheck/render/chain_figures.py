@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from bayescheck.analysis.sample import Sample, arviz, effective_size
+from bayescheck.analysis.draws.chains import Sample, arviz, effective_size
 from bayescheck.models.columns import Array
 from bayescheck.models.laws import Marginal
 from bayescheck.render import style

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from bayescheck.analysis.model_fit import Discrepancy
-from bayescheck.analysis.prior_draws import prior_marginals
+from bayescheck.analysis.criticism.model_fit import Discrepancy
+from bayescheck.analysis.draws.chains import Sample
 from bayescheck.analysis.problem import Problem
-from bayescheck.analysis.sample import Sample
+from bayescheck.analysis.simulation.prior_draws import prior_marginals
 from bayescheck.models.columns import Array
 from bayescheck.models.kernels import Binomial
 from bayescheck.models.laws import Marginal

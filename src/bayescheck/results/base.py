@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from bayescheck.analysis.diagnose import Draws
+from bayescheck.analysis.draws.reading import Draws
 from bayescheck.analysis.verdicts import Check, Verdict, overall
 from bayescheck.models.columns import Array
 from bayescheck.models.errors import Caveat

@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from bayescheck.analysis import figures
-from bayescheck.analysis.figures import Interval
+from bayescheck.analysis.draws.given import Examined
 from bayescheck.analysis.fit import Estimate, multimodal
-from bayescheck.analysis.given_draws import Examined
+from bayescheck.analysis.references import summaries as figures
+from bayescheck.analysis.references.summaries import Interval
 from bayescheck.models.errors import Caveat
 from bayescheck.render import pages
 from bayescheck.render.page import Page

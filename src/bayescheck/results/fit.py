@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from bayescheck.analysis.diagnose import Draws
-from bayescheck.analysis.figures import Interval
+from bayescheck.analysis.draws.reading import Draws
 from bayescheck.analysis.fit import Estimate, witness_of
 from bayescheck.analysis.problem import Problem
-from bayescheck.analysis.reference import solve
+from bayescheck.analysis.references.solve import solve
+from bayescheck.analysis.references.summaries import Interval
 from bayescheck.models.columns import Columns, Kind, validate
 from bayescheck.models.errors import Caveat, InputError, unknown
 from bayescheck.models.families import constants_of, make_family
@@ -130,7 +130,7 @@ class FitResult(Result):
 
         For a conjugate prior it is a frozen SciPy distribution; otherwise it reads like one.
         """
-        from bayescheck.analysis.predictive import predictive
+        from bayescheck.analysis.references.predictive import predictive
 
         family = self.problem.family
         takes = {role for layout in family.layouts for role in layout}
@@ -161,7 +161,7 @@ class FitResult(Result):
         return parameters.flattened(self.record["parameters"])
 
     def _figures(self) -> list["Figure"]:
-        from bayescheck.analysis.model_fit import discrepancies
+        from bayescheck.analysis.criticism.model_fit import discrepancies
         from bayescheck.render import chain_figures, fit_figures
 
         sample = self.draws.sample if self.draws else None

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from bayescheck.analysis.diagnose import Draws
-from bayescheck.analysis.figures import Interval
+from bayescheck.analysis.draws.reading import Draws
 from bayescheck.analysis.groups import fixed, rows
 from bayescheck.analysis.groups.table import Groups, Smoothed
+from bayescheck.analysis.references.summaries import Interval
 from bayescheck.analysis.verdicts import Check, overall
 from bayescheck.models.columns import Array
 from bayescheck.models.errors import Caveat, InputError, unknown

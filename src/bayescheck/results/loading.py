@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from bayescheck.analysis.diagnose import read_draws
+from bayescheck.analysis.draws.reading import read_draws
 from bayescheck.models.errors import InputError
 from bayescheck.render.page import Record
 from bayescheck.results.base import Result

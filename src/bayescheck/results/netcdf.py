@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from bayescheck.analysis.diagnose import Draws
+from bayescheck.analysis.draws.reading import Draws
 from bayescheck.models.columns import Array
 from bayescheck.models.errors import InputError
 

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from bayescheck.analysis import figures
-from bayescheck.analysis.figures import Interval
+from bayescheck.analysis.draws.chains import Sample
 from bayescheck.analysis.fit import Estimate
-from bayescheck.analysis.sample import Sample
+from bayescheck.analysis.references import summaries as figures
+from bayescheck.analysis.references.summaries import Interval
 from bayescheck.models.laws import Marginal
 from bayescheck.render.page import Record
 

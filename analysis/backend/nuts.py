@@ -8,11 +8,11 @@ import nutpie
 import pyarrow
 from nutpie.compile_pymc import CompiledPyMCModel
 
-from bayescheck.analysis import native
-from bayescheck.analysis.density import Density
-from bayescheck.analysis.mode import Summit
-from bayescheck.analysis.peaks import widths
-from bayescheck.analysis.sample import Sample
+from bayescheck.analysis.backend import native
+from bayescheck.analysis.backend.density import Density
+from bayescheck.analysis.backend.optimiser import Summit
+from bayescheck.analysis.draws.chains import Sample
+from bayescheck.analysis.references.quadrature.peaks import widths
 from bayescheck.models.columns import Array
 
 CHAINS = 4

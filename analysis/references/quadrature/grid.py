@@ -11,10 +11,15 @@ from math import log
 
 import numpy as np
 
-from bayescheck.analysis.density import Density
-from bayescheck.analysis.panels import ORDER, TO_SERIES, Tabulated, nodes_and_weights
-from bayescheck.analysis.peaks import EDGE, Peak, find_peaks, widths
-from bayescheck.analysis.tails import tail_index
+from bayescheck.analysis.backend.density import Density
+from bayescheck.analysis.references.quadrature.panels import (
+    ORDER,
+    TO_SERIES,
+    Tabulated,
+    nodes_and_weights,
+)
+from bayescheck.analysis.references.quadrature.peaks import EDGE, Peak, find_peaks, widths
+from bayescheck.analysis.references.quadrature.tails import tail_index
 from bayescheck.models.columns import Array
 
 _TOLERANCE = {1: 1e-10, 2: 1e-7}

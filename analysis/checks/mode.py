@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from bayescheck.analysis import mode
-from bayescheck.analysis.density import Density
+from bayescheck.analysis.backend import optimiser as mode
+from bayescheck.analysis.backend.density import Density
 from bayescheck.analysis.verdicts import Check, Verdict, listed
 from bayescheck.models.columns import Array
 from bayescheck.models.laws import Mode

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from bayescheck.analysis.problem import Problem
-from bayescheck.analysis.reference import by_quadrature
+from bayescheck.analysis.references.solve import by_quadrature
 from bayescheck.models.columns import Array, Columns
 from bayescheck.models.family import Family, Frozen
 from bayescheck.models.laws import Numbers
@@ -83,7 +83,7 @@ class Averaged:
 
 def predictive(problem: Problem, design: Columns) -> Frozen | Averaged:
     """`design` gives the new observation's trials or exposure."""
-    from bayescheck.analysis.panels import nodes_and_weights
+    from bayescheck.analysis.references.quadrature.panels import nodes_and_weights
 
     exact, family = problem.closed_form, problem.family
     if (

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from bayescheck.analysis.figures import Figures, Interval
-from bayescheck.analysis.reference import Reference
+from bayescheck.analysis.references.solve import Reference
+from bayescheck.analysis.references.summaries import Figures, Interval
 from bayescheck.analysis.verdicts import Check, Verdict, listed
 from bayescheck.models.laws import Marginal, Mode
 

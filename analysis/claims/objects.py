@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from bayescheck.analysis.check_draws import Expected
-from bayescheck.analysis.diagnose import element_names
-from bayescheck.analysis.panels import Tabulated, nodes_and_weights
+from bayescheck.analysis.checks.draws import Expected
+from bayescheck.analysis.draws.reading import element_names
+from bayescheck.analysis.references.quadrature.panels import Tabulated, nodes_and_weights
 from bayescheck.models.columns import Array
 from bayescheck.models.errors import InputError
 from bayescheck.models.support import REAL, Support

@@ -10,7 +10,7 @@ from functools import cache
 
 import numpy as np
 
-from bayescheck.analysis.density import EPSILON, Density
+from bayescheck.analysis.backend.density import EPSILON, Density
 from bayescheck.analysis.verdicts import Check, Verdict
 from bayescheck.models.columns import Array
 

@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from bayescheck.analysis.check_draws import Expected, Sampled
+from bayescheck.analysis.checks.draws import Expected, Sampled
+from bayescheck.analysis.checks.schedule import Derive, sample_and_check, summits_of
+from bayescheck.analysis.draws.chains import Sample
 from bayescheck.analysis.problem import Target
-from bayescheck.analysis.reference import Basin
-from bayescheck.analysis.sample import Sample
-from bayescheck.analysis.sampling import Derive, sample_and_check, summits_of
+from bayescheck.analysis.references.solve import Basin
 from bayescheck.analysis.verdicts import Verdict
 from bayescheck.models.laws import Marginal
 

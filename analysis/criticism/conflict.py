@@ -9,8 +9,8 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.special import gammaln
 
-from bayescheck.analysis.prior_draws import draw_prior, prior_marginals
 from bayescheck.analysis.problem import Problem
+from bayescheck.analysis.simulation.prior_draws import draw_prior, prior_marginals
 from bayescheck.models.columns import Array
 from bayescheck.models.errors import Caveat
 from bayescheck.models.families.gamma import KnownShape

@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 from typing import Any
 
-from bayescheck.analysis import check_draws, diagnostics
-from bayescheck.analysis.claimed import claimed_names, expectations, read_claims
-from bayescheck.analysis.diagnose import Draws, read_draws
-from bayescheck.analysis.reference import Reference
+from bayescheck.analysis.checks import diagnostics
+from bayescheck.analysis.checks import draws as check_draws
+from bayescheck.analysis.claims.objects import claimed_names, expectations, read_claims
+from bayescheck.analysis.draws.reading import Draws, read_draws
+from bayescheck.analysis.references.solve import Reference
 from bayescheck.analysis.verdicts import Check
 from bayescheck.models.columns import Array
 from bayescheck.models.errors import InputError

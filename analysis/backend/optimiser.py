@@ -19,7 +19,7 @@ from pytensor.compile import Mode
 from pytensor.graph.basic import Apply
 from pytensor.graph.op import Op
 
-from bayescheck.analysis.density import PYTENSOR_LOCK, Density
+from bayescheck.analysis.backend.density import PYTENSOR_LOCK, Density
 from bayescheck.models.columns import Array
 
 type Objective = Callable[[Array], tuple[float, Array]]

@@ -14,10 +14,10 @@ from pymc.initial_point import make_initial_point_fn
 from pytensor.compile import SharedVariable
 from pytensor.graph import ancestors, graph_replace
 
-from bayescheck.analysis.density import PYTENSOR_LOCK, Density, compile_density
-from bayescheck.analysis.diagnose import element_names
-from bayescheck.analysis.peaks import EDGE
+from bayescheck.analysis.backend.density import PYTENSOR_LOCK, Density, compile_density
+from bayescheck.analysis.draws.reading import element_names
 from bayescheck.analysis.problem import Target
+from bayescheck.analysis.references.quadrature.peaks import EDGE
 from bayescheck.models.columns import Array
 from bayescheck.models.errors import InputError, unknown
 from bayescheck.models.support import Support

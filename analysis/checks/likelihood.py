@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bayescheck.analysis.density import EPSILON, Density
+from bayescheck.analysis.backend.density import EPSILON, Density
 from bayescheck.analysis.problem import Problem
 from bayescheck.analysis.verdicts import Check, Verdict
 from bayescheck.models.columns import Array, Columns

@@ -5,7 +5,7 @@ from math import inf, log
 import numpy as np
 from scipy.special import logsumexp
 
-from bayescheck.analysis.density import Density
+from bayescheck.analysis.backend.density import Density
 from bayescheck.models.columns import Array
 
 _FAR_OCTAVES = np.array([200.0, 250.0, 300.0])

@@ -31,7 +31,7 @@ def _marginal(problem: Problem, axis: int, prior: Prior) -> Marginal | None:
         return None
     if (law := prior.law) is not None:
         return law
-    from bayescheck.analysis.quadrature import DivergentError, integrate
+    from bayescheck.analysis.references.quadrature.grid import DivergentError, integrate
 
     # Without data the model is its prior, and one slice of it needs no new compilation.
     target = problem.given(Stats()).target

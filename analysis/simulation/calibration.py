@@ -12,11 +12,11 @@ from typing import Any
 
 import numpy as np
 
-from bayescheck.analysis import nuts
-from bayescheck.analysis.prior_draws import draw_prior, prior_marginals
+from bayescheck.analysis.backend import nuts
+from bayescheck.analysis.backend.user_model import adopt
+from bayescheck.analysis.checks.schedule import summits_of
 from bayescheck.analysis.problem import Problem, Target
-from bayescheck.analysis.sampling import summits_of
-from bayescheck.analysis.user_model import adopt
+from bayescheck.analysis.simulation.prior_draws import draw_prior, prior_marginals
 from bayescheck.analysis.verdicts import Check, Verdict
 from bayescheck.models.columns import Array
 from bayescheck.models.errors import InputError

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit, ndtr, ndtri
 
-from bayescheck.analysis.sample import Sample, effective_size
+from bayescheck.analysis.draws.chains import Sample, effective_size
 from bayescheck.analysis.verdicts import Check, Verdict
 from bayescheck.models.columns import Array
 

@@ -14,7 +14,7 @@ import pytensor.tensor as pt
 from pymc.pytensorf import rewrite_pregrad
 from pytensor.graph import graph_replace, rewrite_graph
 
-from bayescheck.analysis import native
+from bayescheck.analysis.backend import native
 from bayescheck.models.columns import Array
 from bayescheck.models.kernels import Tensor
 from bayescheck.models.spec import Spec, assemble, split

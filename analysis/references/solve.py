@@ -9,7 +9,7 @@ from bayescheck.analysis.problem import Problem, Target
 from bayescheck.models.laws import Marginal, Mode
 
 if TYPE_CHECKING:
-    from bayescheck.analysis.quadrature import Quadrature
+    from bayescheck.analysis.references.quadrature.grid import Quadrature
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class Reference:
 def solve(problem: Problem) -> Reference:
     if (exact := problem.closed_form) is not None:
         return Reference("closed-form", exact.marginals, exact.mode, exact.log_evidence)
-    from bayescheck.analysis.quadrature import DivergentError
+    from bayescheck.analysis.references.quadrature.grid import DivergentError
 
     try:
         return by_quadrature(problem.target, problem.offset)
@@ -52,8 +52,8 @@ def solve(problem: Problem) -> Reference:
 
 def by_quadrature(target: Target, offset: float = 0.0, jacobian: bool = False) -> Reference:
     """With `jacobian`, the modes are those of the free coordinates."""
-    from bayescheck.analysis import peaks
-    from bayescheck.analysis.quadrature import integrate
+    from bayescheck.analysis.references.quadrature import peaks
+    from bayescheck.analysis.references.quadrature.grid import integrate
 
     quadrature = integrate(target.density, target.landmarks)
     density = target.density if jacobian else target.density.natural

@@ -46,7 +46,7 @@ def of_marginal(law: Marginal, interval: Interval) -> Figures:
 
 def of_draws(x: Array, interval: Interval, like: Marginal | None = None) -> Figures:
     """A moment that the reference lacks is withheld: its estimate would mean nothing."""
-    from bayescheck.analysis.sample import arviz
+    from bayescheck.analysis.draws.chains import arviz
 
     median, lower, upper = map(float, np.quantile(x, [0.5, *interval.tails]))
     if interval.hdi:

@@ -5,11 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from bayescheck.analysis import check_draws, diagnostics, mode, nuts
-from bayescheck.analysis.check_draws import Expected, Sampled
-from bayescheck.analysis.density import Density
-from bayescheck.analysis.nuts import Effort
-from bayescheck.analysis.sample import Sample
+from bayescheck.analysis.backend import nuts
+from bayescheck.analysis.backend import optimiser as mode
+from bayescheck.analysis.backend.density import Density
+from bayescheck.analysis.backend.nuts import Effort
+from bayescheck.analysis.checks import diagnostics
+from bayescheck.analysis.checks import draws as check_draws
+from bayescheck.analysis.checks.draws import Expected, Sampled
+from bayescheck.analysis.draws.chains import Sample
 from bayescheck.analysis.verdicts import Check
 from bayescheck.models.columns import Array
 from bayescheck.models.errors import InputError

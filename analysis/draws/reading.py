@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from bayescheck.analysis.diagnostics import findings
-from bayescheck.analysis.sample import Sample, arviz
+from bayescheck.analysis.checks.diagnostics import findings
+from bayescheck.analysis.draws.chains import Sample, arviz
 from bayescheck.analysis.verdicts import Check, Verdict
 from bayescheck.models.errors import InputError, unknown
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from bayescheck.analysis.sample import Sample, arviz
+from bayescheck.analysis.draws.chains import Sample, arviz
 from bayescheck.analysis.verdicts import Check, Verdict
 
 MAX_R_HAT = 1.01

@@ -9,7 +9,7 @@ from itertools import product
 import numpy as np
 from scipy.optimize import brentq
 
-from bayescheck.analysis.density import Density
+from bayescheck.analysis.backend.density import Density
 from bayescheck.models.columns import Array
 from bayescheck.models.laws import Mode
 from bayescheck.models.mixture import TIE

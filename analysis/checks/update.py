@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from bayescheck.analysis import mode
-from bayescheck.analysis.check_density import residual
-from bayescheck.analysis.check_likelihood import evidence_rounding
+from bayescheck.analysis.backend import optimiser as mode
+from bayescheck.analysis.checks.density import residual
+from bayescheck.analysis.checks.likelihood import evidence_rounding
 from bayescheck.analysis.problem import Problem, Target
 from bayescheck.analysis.verdicts import Check, Verdict
 from bayescheck.models.columns import Array

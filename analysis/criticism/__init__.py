@@ -1,0 +1,1 @@
+"""Doubts about the prior or the model, which stand beside a verdict."""

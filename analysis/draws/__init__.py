@@ -1,0 +1,1 @@
+"""Draws from any sampler, as plain arrays."""

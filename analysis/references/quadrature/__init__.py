@@ -1,0 +1,1 @@
+"""Integration on Gauss-Legendre panels, in one or two parameters."""
