@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from bayescheck.models.columns import Array, Columns
-from bayescheck.models.family import ClosedForm, Family, pymc
+from bayescheck.models.families.family import ClosedForm, Family, pymc
+from bayescheck.models.families.statistics import Stats
+from bayescheck.models.model import Spec
 from bayescheck.models.priors.joint import JointPrior
-from bayescheck.models.spec import Spec
-from bayescheck.models.statistics import Stats
 
 if TYPE_CHECKING:
     from bayescheck.analysis.backend.density import Density

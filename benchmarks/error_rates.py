@@ -15,7 +15,7 @@ from bayescheck.analysis import crosscheck
 from bayescheck.analysis.checks.draws import Expected
 from bayescheck.analysis.checks.schedule import sample_and_check, summits_of
 from bayescheck.analysis.problem import Problem
-from bayescheck.models.statistics import Stats
+from bayescheck.models.families.statistics import Stats
 from timing import heading, row
 
 

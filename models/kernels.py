@@ -11,7 +11,7 @@ from typing import Any, Protocol
 from scipy.special import xlog1py, xlogy
 
 from bayescheck.models.columns import Array
-from bayescheck.models.laws import Numbers
+from bayescheck.models.distributions.base import Numbers
 
 type Tensor = Any
 """A PyTensor variable."""

@@ -7,7 +7,7 @@ import pytensor.tensor as pt
 from pymc.logprob.transforms import Transform
 
 from bayescheck.models.kernels import Tensor
-from bayescheck.models.support import Support
+from bayescheck.models.parameters import Support
 
 
 class Between(Transform):  # type: ignore[misc]

@@ -12,7 +12,7 @@ import bayescheck as bc
 from bayescheck.analysis.backend import nuts
 from bayescheck.analysis.problem import Problem
 from bayescheck.models import kernels
-from bayescheck.models.spec import Spec
+from bayescheck.models.model import Spec
 
 GOOD = np.random.default_rng(0).normal(size=(4, 1000))
 SOMETIMES = np.abs(GOOD) > 3

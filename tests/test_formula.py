@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 
 from bayescheck import InputError
 from bayescheck.models import formula
+from bayescheck.models.parameters import UNIT
 from bayescheck.models.priors.text import PriorText
-from bayescheck.models.support import UNIT
 
 seeded = settings(derandomize=True, deadline=None, max_examples=200, database=None)
 SCOPE = {"a": 2.5, "b": 0.75}

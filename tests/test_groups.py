@@ -8,9 +8,9 @@ from scipy import integrate, optimize, special, stats
 
 import bayescheck as bc
 from bayescheck.analysis.backend.density import Density
-from bayescheck.models.pooled.beta_binomial import BetaBinomial
+from bayescheck.models.model import Spec
+from bayescheck.models.populations.beta_binomial import BetaBinomial
 from bayescheck.models.priors.text import PriorText
-from bayescheck.models.spec import Spec
 
 CLICKS = {"by": "ad", "successes": "clicks", "trials": "impressions", "seed": 1}
 

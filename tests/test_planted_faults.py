@@ -9,9 +9,10 @@ import bayescheck as bc
 from bayescheck.analysis.backend import nuts
 from bayescheck.analysis.backend import optimiser as mode
 from bayescheck.analysis.groups import rows
-from bayescheck.models import kernels, laws
+from bayescheck.models import kernels
+from bayescheck.models.distributions import base as laws
 from bayescheck.models.families.bernoulli import Bernoulli
-from bayescheck.models.pooled.beta_binomial import BetaBinomial
+from bayescheck.models.populations.beta_binomial import BetaBinomial
 
 
 def coin(n=1000):

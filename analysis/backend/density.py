@@ -17,8 +17,8 @@ from pytensor.graph import graph_replace, rewrite_graph
 from bayescheck.analysis.backend import native
 from bayescheck.models.columns import Array
 from bayescheck.models.kernels import Tensor
-from bayescheck.models.spec import Spec, assemble, split
-from bayescheck.models.support import Support
+from bayescheck.models.model import Spec, assemble, split
+from bayescheck.models.parameters import Support
 
 EPSILON = float(np.finfo(float).eps)
 

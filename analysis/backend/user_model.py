@@ -20,7 +20,7 @@ from bayescheck.analysis.problem import Target
 from bayescheck.analysis.references.quadrature.peaks import EDGE
 from bayescheck.models.columns import Array
 from bayescheck.models.errors import InputError, unknown
-from bayescheck.models.support import Support
+from bayescheck.models.parameters import Support
 
 _PRIOR_DRAWS = 40
 

@@ -6,7 +6,7 @@ from bayescheck.analysis.backend.density import EPSILON, Density
 from bayescheck.analysis.problem import Problem
 from bayescheck.analysis.verdicts import Check, Verdict
 from bayescheck.models.columns import Array, Columns
-from bayescheck.models.support import UNIT
+from bayescheck.models.parameters import UNIT
 
 
 def evidence_rounding(problem: Problem, strength: float = 0.0) -> float:

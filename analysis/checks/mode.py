@@ -6,7 +6,7 @@ from bayescheck.analysis.backend import optimiser as mode
 from bayescheck.analysis.backend.density import Density
 from bayescheck.analysis.verdicts import Check, Verdict, listed
 from bayescheck.models.columns import Array
-from bayescheck.models.laws import Mode
+from bayescheck.models.distributions.base import Mode
 
 MODE_TOLERANCE = 1e-3
 """In widths of the peak."""

@@ -11,7 +11,7 @@ from bayescheck.analysis.draws.chains import Sample
 from bayescheck.analysis.problem import Target
 from bayescheck.analysis.references.solve import Basin
 from bayescheck.analysis.verdicts import Verdict
-from bayescheck.models.laws import Marginal
+from bayescheck.models.distributions.base import Marginal
 
 
 def check_sampler(

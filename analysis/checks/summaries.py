@@ -7,7 +7,7 @@ import numpy as np
 from bayescheck.analysis.references.solve import Reference
 from bayescheck.analysis.references.summaries import Figures, Interval
 from bayescheck.analysis.verdicts import Check, Verdict, listed
-from bayescheck.models.laws import Marginal, Mode
+from bayescheck.models.distributions.base import Marginal, Mode
 
 FIGURE_TOLERANCE = 1e-6
 """In sds for a moment, and in probability for a quantile."""

@@ -10,7 +10,7 @@ from bayescheck.analysis.checks.likelihood import evidence_rounding
 from bayescheck.analysis.problem import Problem, Target
 from bayescheck.analysis.verdicts import Check, Verdict
 from bayescheck.models.columns import Array
-from bayescheck.models.laws import Marginal
+from bayescheck.models.distributions.base import Marginal
 
 
 def check_closed_form(problem: Problem) -> Check:

@@ -13,10 +13,10 @@ from bayescheck.analysis.references.solve import Reference, solve
 from bayescheck.models import formula
 from bayescheck.models.errors import InputError, InvalidParameterError
 from bayescheck.models.families.categorical import Categorical
-from bayescheck.models.family import Family, ImproperError
+from bayescheck.models.families.family import Family, ImproperError
+from bayescheck.models.families.statistics import Stats
+from bayescheck.models.parameters import UNIT
 from bayescheck.models.priors.text import PriorText
-from bayescheck.models.statistics import Stats
-from bayescheck.models.support import UNIT
 
 SIMPLE = (1.0, 2.0, 3.0, 0.0, 4.0, 5.0, 10.0, 0.5, -1.0, -2.0, 0.25)
 """Numbers for a counterexample, from the plainest."""

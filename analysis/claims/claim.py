@@ -15,11 +15,11 @@ from bayescheck.models import formula
 from bayescheck.models.columns import Array
 from bayescheck.models.errors import InputError, InvalidParameterError, NegligibleMassError, unknown
 from bayescheck.models.families.categorical import Categorical
-from bayescheck.models.family import Family
+from bayescheck.models.families.family import Family
+from bayescheck.models.families.statistics import Stats
+from bayescheck.models.parameters import POSITIVE, REAL, Support
 from bayescheck.models.priors.joint import JointPrior, Separate
 from bayescheck.models.priors.text import PriorText
-from bayescheck.models.statistics import Stats
-from bayescheck.models.support import POSITIVE, REAL, Support
 
 NUMBERS = ("map", "mle", "mean", "sd", "var", "median")
 QUANTITIES = (*NUMBERS, "posterior", "density")

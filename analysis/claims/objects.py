@@ -14,7 +14,7 @@ from bayescheck.analysis.draws.reading import element_names
 from bayescheck.analysis.references.quadrature.panels import Tabulated, nodes_and_weights
 from bayescheck.models.columns import Array
 from bayescheck.models.errors import InputError
-from bayescheck.models.support import REAL, Support
+from bayescheck.models.parameters import REAL, Support
 
 type Shapes = Mapping[str, tuple[int, ...]]
 

@@ -12,12 +12,12 @@ from scipy.special import gammaln
 from bayescheck.analysis.problem import Problem
 from bayescheck.analysis.simulation.prior_draws import draw_prior, prior_marginals
 from bayescheck.models.columns import Array
+from bayescheck.models.distributions.base import Law, Marginal, Numbers
+from bayescheck.models.distributions.mixture import Mixture
 from bayescheck.models.errors import Caveat
 from bayescheck.models.families.gamma import KnownShape
-from bayescheck.models.laws import Law, Marginal, Numbers
-from bayescheck.models.mixture import Mixture
+from bayescheck.models.families.statistics import Stats
 from bayescheck.models.priors.joint import Dirichlet
-from bayescheck.models.statistics import Stats
 
 LEVEL = 0.01
 CODE = "prior-data-conflict"

@@ -7,7 +7,7 @@ import numpy as np
 from bayescheck.models.columns import Array, Columns, Kind
 from bayescheck.models.errors import Caveat
 from bayescheck.models.families.categorical import Categorical
-from bayescheck.models.family import Family
+from bayescheck.models.families.family import Family
 
 LEVEL = 0.003
 

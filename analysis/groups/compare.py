@@ -9,8 +9,8 @@ from bayescheck.analysis.groups.table import Groups, Smoothed
 from bayescheck.analysis.references.summaries import Interval
 from bayescheck.analysis.verdicts import Check, Verdict
 from bayescheck.models.columns import Array
+from bayescheck.models.distributions.base import Normal
 from bayescheck.models.errors import InputError
-from bayescheck.models.laws import Normal
 
 MOST_DRAWS = 200_000
 

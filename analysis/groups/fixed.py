@@ -12,10 +12,10 @@ from bayescheck.analysis.problem import Problem
 from bayescheck.analysis.references.summaries import Interval
 from bayescheck.analysis.verdicts import Check, Verdict, overall
 from bayescheck.models.columns import Array
+from bayescheck.models.distributions.base import GroupLaw
 from bayescheck.models.errors import Caveat, InputError
-from bayescheck.models.family import log_probability
-from bayescheck.models.laws import GroupLaw
-from bayescheck.models.pooled.population import Population
+from bayescheck.models.families.family import log_probability
+from bayescheck.models.populations.population import Population
 from bayescheck.models.priors.joint import Separate
 from bayescheck.models.priors.text import PriorText
 

@@ -14,13 +14,13 @@ from bayescheck.analysis.references.solve import by_quadrature
 from bayescheck.analysis.references.summaries import Interval
 from bayescheck.analysis.verdicts import Check, Verdict
 from bayescheck.models.columns import Array
+from bayescheck.models.distributions.base import Beta, GroupLaw, Normal
 from bayescheck.models.errors import Caveat, InputError
-from bayescheck.models.laws import Beta, GroupLaw, Normal
-from bayescheck.models.pooled.population import Population
+from bayescheck.models.model import Spec
+from bayescheck.models.populations.population import Population
 from bayescheck.models.priors.component import FLAT_ON, law_text
 from bayescheck.models.priors.joint import JointPrior
 from bayescheck.models.priors.text import PriorText
-from bayescheck.models.spec import Spec
 
 CHECKED_GROUPS = 8
 

@@ -9,8 +9,8 @@ from bayescheck.analysis.references.quadrature.panels import nodes_and_weights
 from bayescheck.analysis.references.summaries import Interval
 from bayescheck.analysis.verdicts import Check, Verdict
 from bayescheck.models.columns import Array
+from bayescheck.models.distributions.base import GroupLaw, Normal, Numbers
 from bayescheck.models.errors import InputError
-from bayescheck.models.laws import GroupLaw, Normal, Numbers
 
 MOST_WORK = 2e8
 """Contending groups times integration nodes, or groups times draws."""

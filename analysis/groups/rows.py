@@ -12,8 +12,8 @@ from scipy.special import ndtr, ndtri
 
 from bayescheck.analysis.references.summaries import Interval
 from bayescheck.models.columns import Array
-from bayescheck.models.laws import GroupLaw
-from bayescheck.models.pooled.population import Population
+from bayescheck.models.distributions.base import GroupLaw
+from bayescheck.models.populations.population import Population
 
 if TYPE_CHECKING:
     from bayescheck.analysis.references.quadrature.grid import Quadrature

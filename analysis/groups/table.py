@@ -10,9 +10,9 @@ import numpy as np
 from bayescheck.analysis.fit import Estimate
 from bayescheck.analysis.verdicts import Check
 from bayescheck.models.columns import Array
+from bayescheck.models.distributions.base import GroupLaw
 from bayescheck.models.errors import Caveat
-from bayescheck.models.laws import GroupLaw
-from bayescheck.models.pooled.population import Population
+from bayescheck.models.populations.population import Population
 from bayescheck.models.priors.joint import JointPrior
 
 

@@ -9,10 +9,10 @@ from bayescheck.analysis.groups.table import Groups
 from bayescheck.analysis.problem import Target
 from bayescheck.analysis.verdicts import Check, Verdict
 from bayescheck.models.columns import Array
-from bayescheck.models.family import log_probability
-from bayescheck.models.laws import Beta, Gamma, GroupLaw
+from bayescheck.models.distributions.base import Beta, Gamma, GroupLaw
+from bayescheck.models.families.family import log_probability
+from bayescheck.models.model import Spec
 from bayescheck.models.priors.joint import JointPrior
-from bayescheck.models.spec import Spec
 
 
 def check_likelihood(groups: Groups, hyperprior: JointPrior, peak: Array) -> Check:

@@ -8,9 +8,9 @@ import numpy as np
 from bayescheck.analysis.problem import Problem
 from bayescheck.analysis.references.solve import by_quadrature
 from bayescheck.models.columns import Array, Columns
-from bayescheck.models.family import Family, Frozen
-from bayescheck.models.laws import Numbers
-from bayescheck.models.mixture import Mixture
+from bayescheck.models.distributions.base import Numbers
+from bayescheck.models.distributions.mixture import Mixture
+from bayescheck.models.families.family import Family, Frozen
 
 _FINE_NODES = 20_000
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 
 from bayescheck.analysis.problem import Problem, Target
-from bayescheck.models.laws import Marginal, Mode
+from bayescheck.models.distributions.base import Marginal, Mode
 
 if TYPE_CHECKING:
     from bayescheck.analysis.references.quadrature.grid import Quadrature

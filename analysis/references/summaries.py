@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayescheck.models.columns import Array
+from bayescheck.models.distributions.base import Marginal
 from bayescheck.models.errors import InputError
-from bayescheck.models.laws import Marginal
 
 
 @dataclass(frozen=True)

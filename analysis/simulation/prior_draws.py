@@ -4,12 +4,12 @@ import numpy as np
 
 from bayescheck.analysis.problem import Problem, Target
 from bayescheck.models.columns import Array
+from bayescheck.models.distributions.base import Marginal
+from bayescheck.models.families.statistics import Stats
 from bayescheck.models.kernels import Location
-from bayescheck.models.laws import Marginal
+from bayescheck.models.model import Spec
 from bayescheck.models.priors.joint import Dirichlet, NormalInverseGamma, Separate
 from bayescheck.models.priors.scalar import Prior
-from bayescheck.models.spec import Spec
-from bayescheck.models.statistics import Stats
 
 
 def alone(prior: Prior) -> Target:

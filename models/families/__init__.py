@@ -7,6 +7,7 @@ from typing import Any
 from bayescheck.models.errors import InputError, unknown
 from bayescheck.models.families.bernoulli import Bernoulli
 from bayescheck.models.families.categorical import Categorical, Multinomial
+from bayescheck.models.families.family import Family
 from bayescheck.models.families.gamma import Exponential, KnownShape
 from bayescheck.models.families.lognormal import LogNormal, LogNormalMean, LogNormalScale
 from bayescheck.models.families.negative_binomial import Geometric, NegativeBinomial
@@ -14,7 +15,6 @@ from bayescheck.models.families.normal import Normal
 from bayescheck.models.families.normal_mean import NormalMean
 from bayescheck.models.families.normal_scale import NormalScale
 from bayescheck.models.families.poisson import Poisson
-from bayescheck.models.family import Family
 
 FAMILIES: dict[str, tuple[type[Family], ...]] = {
     "bernoulli": (Bernoulli,),

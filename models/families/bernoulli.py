@@ -10,10 +10,10 @@ from scipy.special import betaln
 
 from bayescheck.models import kernels
 from bayescheck.models.columns import Columns, Kind
-from bayescheck.models.family import Family, Frozen, pymc, ratio, scipy_stats
-from bayescheck.models.laws import Beta, Law, Numbers
-from bayescheck.models.statistics import Stats
-from bayescheck.models.support import UNIT
+from bayescheck.models.distributions.base import Beta, Law, Numbers
+from bayescheck.models.families.family import Family, Frozen, pymc, ratio, scipy_stats
+from bayescheck.models.families.statistics import Stats
+from bayescheck.models.parameters import UNIT
 
 
 @dataclass(frozen=True)

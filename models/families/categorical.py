@@ -12,12 +12,12 @@ from scipy.special import gammaln, xlogy
 
 from bayescheck.models import kernels
 from bayescheck.models.columns import Array, Columns, Kind
+from bayescheck.models.distributions.base import Beta, Mode, Numbers
 from bayescheck.models.errors import InputError
-from bayescheck.models.family import ClosedForm, Family, Frozen, pymc, ratio, scipy_stats
-from bayescheck.models.laws import Beta, Mode, Numbers
+from bayescheck.models.families.family import ClosedForm, Family, Frozen, pymc, ratio, scipy_stats
+from bayescheck.models.families.statistics import Stats
+from bayescheck.models.parameters import UNIT
 from bayescheck.models.priors.joint import Dirichlet, JointPrior
-from bayescheck.models.statistics import Stats
-from bayescheck.models.support import UNIT
 
 MAX_CATEGORIES = 200
 

@@ -11,10 +11,10 @@ from scipy.special import gammaln
 
 from bayescheck.models import kernels
 from bayescheck.models.columns import Columns, Kind
-from bayescheck.models.family import Family, Frozen, pymc, ratio, scipy_stats
-from bayescheck.models.laws import Gamma, Law, Numbers
-from bayescheck.models.statistics import Stats
-from bayescheck.models.support import POSITIVE
+from bayescheck.models.distributions.base import Gamma, Law, Numbers
+from bayescheck.models.families.family import Family, Frozen, pymc, ratio, scipy_stats
+from bayescheck.models.families.statistics import Stats
+from bayescheck.models.parameters import POSITIVE
 
 
 @dataclass(frozen=True)

@@ -7,10 +7,10 @@ from math import log, pi
 import numpy as np
 
 from bayescheck.models.columns import Array, Columns, Kind
-from bayescheck.models.family import Family, Frozen, pymc, scipy_stats
+from bayescheck.models.distributions.base import Numbers
+from bayescheck.models.families.family import Family, Frozen, pymc, scipy_stats
+from bayescheck.models.families.statistics import Stats
 from bayescheck.models.kernels import Tensor
-from bayescheck.models.laws import Numbers
-from bayescheck.models.statistics import Stats
 
 
 @dataclass(frozen=True)

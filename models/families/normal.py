@@ -10,15 +10,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bayescheck.models import kernels, laws
+from bayescheck.models import kernels
 from bayescheck.models.columns import Array, Columns
+from bayescheck.models.distributions import base as laws
+from bayescheck.models.distributions.base import Numbers
+from bayescheck.models.families.family import ClosedForm, Frozen, ratio, scipy_stats
 from bayescheck.models.families.measurements import Measurements
 from bayescheck.models.families.normal_scale import conjugate_for_sigma
-from bayescheck.models.family import ClosedForm, Frozen, ratio, scipy_stats
-from bayescheck.models.laws import Numbers
+from bayescheck.models.families.statistics import Stats
+from bayescheck.models.parameters import POSITIVE, REAL
 from bayescheck.models.priors.joint import JointPrior, NormalInverseGamma, Separate
-from bayescheck.models.statistics import Stats
-from bayescheck.models.support import POSITIVE, REAL
 
 
 @dataclass(frozen=True)

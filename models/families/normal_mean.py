@@ -9,11 +9,11 @@ from math import hypot, inf, log
 
 from bayescheck.models import kernels
 from bayescheck.models.columns import Columns
+from bayescheck.models.distributions.base import Law, Normal, Numbers
+from bayescheck.models.families.family import Frozen, ratio, scipy_stats
 from bayescheck.models.families.measurements import Measurements
-from bayescheck.models.family import Frozen, ratio, scipy_stats
-from bayescheck.models.laws import Law, Normal, Numbers
-from bayescheck.models.statistics import Stats
-from bayescheck.models.support import REAL
+from bayescheck.models.families.statistics import Stats
+from bayescheck.models.parameters import REAL
 
 
 @dataclass(frozen=True)

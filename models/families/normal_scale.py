@@ -8,11 +8,11 @@ from dataclasses import dataclass
 
 from bayescheck.models import kernels
 from bayescheck.models.columns import Columns
+from bayescheck.models.distributions.base import Gamma, Law, Numbers, RootInverseGamma
+from bayescheck.models.families.family import Frozen, ratio, scipy_stats
 from bayescheck.models.families.measurements import Measurements
-from bayescheck.models.family import Frozen, ratio, scipy_stats
-from bayescheck.models.laws import Gamma, Law, Numbers, RootInverseGamma
-from bayescheck.models.statistics import Stats
-from bayescheck.models.support import POSITIVE
+from bayescheck.models.families.statistics import Stats
+from bayescheck.models.parameters import POSITIVE
 
 
 def conjugate_for_sigma(prior: Law | None) -> RootInverseGamma | None:

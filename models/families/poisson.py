@@ -10,10 +10,10 @@ from scipy.special import gammaln, xlogy
 
 from bayescheck.models import kernels
 from bayescheck.models.columns import Columns, Kind
-from bayescheck.models.family import Family, Frozen, pymc, ratio, scipy_stats
-from bayescheck.models.laws import Gamma, Law, Numbers
-from bayescheck.models.statistics import Stats, sum_over_counts
-from bayescheck.models.support import POSITIVE
+from bayescheck.models.distributions.base import Gamma, Law, Numbers
+from bayescheck.models.families.family import Family, Frozen, pymc, ratio, scipy_stats
+from bayescheck.models.families.statistics import Stats, sum_over_counts
+from bayescheck.models.parameters import POSITIVE
 
 
 @dataclass(frozen=True)

@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 
 from bayescheck.models.errors import InputError, InvalidParameterError, NegligibleMassError, unknown
+from bayescheck.models.parameters import POSITIVE, REAL, UNIT, Support
 from bayescheck.models.priors.component import IMPROPER, Component, as_law, show
-from bayescheck.models.support import POSITIVE, REAL, UNIT, Support
 
 MAX_POINTS = 2_000
 

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from bayescheck.models import laws
+from bayescheck.models.distributions import base as laws
 from bayescheck.models.kernels import Tensor
-from bayescheck.models.support import POSITIVE, REAL, UNIT, Support
+from bayescheck.models.parameters import POSITIVE, REAL, UNIT, Support
 
 type Arguments = tuple[tuple[str, Any], ...]
 """Parameter names and their values, in the order of PyMC's signature."""

@@ -6,8 +6,8 @@ import numpy as np
 from scipy import special
 
 from bayescheck.models.errors import InputError
+from bayescheck.models.parameters import REAL, UNIT, Support
 from bayescheck.models.priors.component import show
-from bayescheck.models.support import REAL, UNIT, Support
 
 _NUMBER = r"([-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)"
 _BELIEF = re.compile(rf"{_NUMBER} ?% between {_NUMBER}(%?) and {_NUMBER}(%?)", re.IGNORECASE)

@@ -6,9 +6,9 @@ from typing import Protocol
 
 from bayescheck.models.columns import Array
 from bayescheck.models.kernels import Tensor
+from bayescheck.models.parameters import POSITIVE, REAL, Support
 from bayescheck.models.priors.component import show
 from bayescheck.models.priors.scalar import Prior
-from bayescheck.models.support import POSITIVE, REAL, Support
 
 
 class JointPrior(Protocol):

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 from functools import reduce
 from math import log
 
-from bayescheck.models import laws
+from bayescheck.models.distributions import base as laws
+from bayescheck.models.distributions.mixture import Mixture
 from bayescheck.models.kernels import Tensor
-from bayescheck.models.mixture import Mixture
+from bayescheck.models.parameters import Support
 from bayescheck.models.priors import catalogue
 from bayescheck.models.priors.component import IMPROPER, Component, show
-from bayescheck.models.support import Support
 
 
 @dataclass(frozen=True)

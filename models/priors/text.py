@@ -15,11 +15,11 @@ import numpy as np
 from bayescheck.models import formula
 from bayescheck.models.errors import InputError, InvalidParameterError
 from bayescheck.models.formula import Scope
+from bayescheck.models.parameters import UNIT, Support
 from bayescheck.models.priors import catalogue, interval
 from bayescheck.models.priors.component import IMPROPER, Component, show
 from bayescheck.models.priors.joint import Dirichlet, JointPrior, NormalInverseGamma, Separate
 from bayescheck.models.priors.scalar import Prior
-from bayescheck.models.support import UNIT, Support
 
 MAX_LENGTH = 100_000
 """Room for an Interpolated prior's points."""

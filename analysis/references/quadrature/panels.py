@@ -8,8 +8,8 @@ import numpy as np
 from numpy.polynomial import chebyshev, legendre
 
 from bayescheck.models.columns import Array
-from bayescheck.models.laws import Marginal, Numbers
-from bayescheck.models.support import Support
+from bayescheck.models.distributions.base import Marginal, Numbers
+from bayescheck.models.parameters import Support
 
 ORDER = 16
 NODES, WEIGHTS = legendre.leggauss(ORDER)

@@ -11,8 +11,8 @@ from scipy.optimize import brentq
 
 from bayescheck.analysis.backend.density import Density
 from bayescheck.models.columns import Array
-from bayescheck.models.laws import Mode
-from bayescheck.models.mixture import TIE
+from bayescheck.models.distributions.base import Mode
+from bayescheck.models.distributions.mixture import TIE
 
 EDGE = 700.0
 """The free coordinate that stands for a bound: exp(700) is still a float."""

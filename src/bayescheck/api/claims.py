@@ -15,8 +15,8 @@ from bayescheck.models import formula
 from bayescheck.models.errors import InputError, unknown
 from bayescheck.models.families import classes_of, constants_of, make_family
 from bayescheck.models.families.categorical import Categorical
+from bayescheck.models.families.family import Family
 from bayescheck.models.families.measurements import Measurements
-from bayescheck.models.family import Family
 from bayescheck.models.priors.objects import PriorLike, prior_text
 from bayescheck.models.priors.text import PriorText, category_count
 from bayescheck.reading import ReadOptions

@@ -17,7 +17,7 @@ from bayescheck.models.columns import Columns, Kind
 from bayescheck.models.errors import InputError
 from bayescheck.models.families import classes_of, make_family
 from bayescheck.models.families.categorical import Categorical, Multinomial
-from bayescheck.models.family import Family
+from bayescheck.models.families.family import Family
 from bayescheck.models.priors.joint import Dirichlet, JointPrior
 from bayescheck.models.priors.objects import PriorLike, prior_text
 from bayescheck.models.priors.text import PriorText, category_count

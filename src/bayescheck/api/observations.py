@@ -13,8 +13,8 @@ from bayescheck.analysis.fit import witness_of
 from bayescheck.api.arguments import Data, column_names, columns_of, items_of, layout_for
 from bayescheck.models.columns import LARGEST_COUNT, Array, Columns, Kind
 from bayescheck.models.errors import Caveat, InputError, unknown
-from bayescheck.models.family import Family
-from bayescheck.models.statistics import Stats
+from bayescheck.models.families.family import Family
+from bayescheck.models.families.statistics import Stats
 from bayescheck.reading import ReadOptions, is_dask, read_groups, read_rows, reduce_rows
 
 type Counts = dict[Any, float]

@@ -9,8 +9,8 @@ from bayescheck.analysis.verdicts import Check, Verdict
 from bayescheck.api.arguments import quietly, seed_of
 from bayescheck.api.fitting import fit
 from bayescheck.api.grouping import smooth
-from bayescheck.models import examples as data
 from bayescheck.models.errors import unknown
+from bayescheck.models.examples import data
 from bayescheck.results.examples import Example, ExamplesResult
 from bayescheck.results.fit import FitResult
 

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from bayescheck.analysis.draws.chains import Sample, arviz, effective_size
 from bayescheck.models.columns import Array
-from bayescheck.models.laws import Marginal
+from bayescheck.models.distributions.base import Marginal
 from bayescheck.render import style
 from bayescheck.render.page import Record
 

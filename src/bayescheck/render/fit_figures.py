@@ -11,8 +11,8 @@ from bayescheck.analysis.draws.chains import Sample
 from bayescheck.analysis.problem import Problem
 from bayescheck.analysis.simulation.prior_draws import prior_marginals
 from bayescheck.models.columns import Array
+from bayescheck.models.distributions.base import Marginal
 from bayescheck.models.kernels import Binomial
-from bayescheck.models.laws import Marginal
 from bayescheck.render import style
 from bayescheck.render.digits import rounded
 from bayescheck.render.page import Record

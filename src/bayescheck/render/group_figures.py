@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 
 from bayescheck.analysis.groups.table import Groups
 from bayescheck.models.columns import Array
-from bayescheck.models.laws import GroupLaw
+from bayescheck.models.distributions.base import GroupLaw
 from bayescheck.render import style
 from bayescheck.render.group_pages import leaders
 from bayescheck.render.page import Record

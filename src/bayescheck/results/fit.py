@@ -14,11 +14,11 @@ from bayescheck.analysis.problem import Problem
 from bayescheck.analysis.references.solve import solve
 from bayescheck.analysis.references.summaries import Interval
 from bayescheck.models.columns import Columns, Kind, validate
+from bayescheck.models.distributions.base import Marginal
 from bayescheck.models.errors import Caveat, InputError, unknown
 from bayescheck.models.families import constants_of, make_family
-from bayescheck.models.laws import Marginal
+from bayescheck.models.families.statistics import Stats
 from bayescheck.models.priors.text import PriorText
-from bayescheck.models.statistics import Stats
 from bayescheck.render import pages
 from bayescheck.render.page import Page, Record
 from bayescheck.results import parameters

@@ -14,10 +14,10 @@ from bayescheck.analysis.groups.table import Groups, Smoothed
 from bayescheck.analysis.references.summaries import Interval
 from bayescheck.analysis.verdicts import Check, overall
 from bayescheck.models.columns import Array
+from bayescheck.models.distributions.base import Normal
 from bayescheck.models.errors import Caveat, InputError, unknown
-from bayescheck.models.family import pymc
-from bayescheck.models.laws import Normal
-from bayescheck.models.pooled import POPULATIONS
+from bayescheck.models.families.family import pymc
+from bayescheck.models.populations import POPULATIONS
 from bayescheck.models.priors.component import law_text
 from bayescheck.models.priors.text import PriorText
 from bayescheck.render import group_pages

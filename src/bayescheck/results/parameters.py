@@ -9,7 +9,7 @@ from bayescheck.analysis.draws.chains import Sample
 from bayescheck.analysis.fit import Estimate
 from bayescheck.analysis.references import summaries as figures
 from bayescheck.analysis.references.summaries import Interval
-from bayescheck.models.laws import Marginal
+from bayescheck.models.distributions.base import Marginal
 from bayescheck.render.page import Record
 
 

@@ -8,10 +8,10 @@ from typing import Any, ClassVar
 import numpy as np
 
 from bayescheck.models.columns import Array, Columns, Kind
-from bayescheck.models.family import Family, Frozen
+from bayescheck.models.distributions.base import GroupLaw, Numbers
+from bayescheck.models.families.family import Family, Frozen
 from bayescheck.models.kernels import Likelihood, Tensor
-from bayescheck.models.laws import GroupLaw, Numbers
-from bayescheck.models.support import POSITIVE, Support
+from bayescheck.models.parameters import POSITIVE, Support
 
 
 @dataclass(frozen=True)

@@ -9,13 +9,13 @@ import numpy as np
 from scipy.special import log_softmax, logsumexp
 
 from bayescheck.models.columns import Array, Columns, Kind
+from bayescheck.models.distributions.base import Law, Marginal, Mode, Numbers
+from bayescheck.models.distributions.mixture import Mixture
 from bayescheck.models.errors import InputError
+from bayescheck.models.families.statistics import Stats
 from bayescheck.models.kernels import Kernel, Tensor
-from bayescheck.models.laws import Law, Marginal, Mode, Numbers
-from bayescheck.models.mixture import Mixture
+from bayescheck.models.parameters import Support
 from bayescheck.models.priors.joint import JointPrior, Separate
-from bayescheck.models.statistics import Stats
-from bayescheck.models.support import Support
 
 type Frozen = Any
 """A frozen `scipy.stats` distribution."""

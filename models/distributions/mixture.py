@@ -6,8 +6,8 @@ import numpy as np
 from scipy.special import logsumexp, softmax
 
 from bayescheck.models.columns import Array
-from bayescheck.models.laws import Law, Mode, Numbers
-from bayescheck.models.support import Support
+from bayescheck.models.distributions.base import Law, Mode, Numbers
+from bayescheck.models.parameters import Support
 
 TIE = 1e-9
 """Peaks whose log densities are closer than this count as equally high."""

@@ -6,13 +6,13 @@ from math import log
 import numpy as np
 
 from bayescheck.models.columns import Array, Columns, Kind
+from bayescheck.models.distributions.base import Gamma, Numbers
+from bayescheck.models.families.family import Family, Frozen, pymc
 from bayescheck.models.families.poisson import Poisson
-from bayescheck.models.family import Family, Frozen, pymc
 from bayescheck.models.kernels import Tensor
-from bayescheck.models.laws import Gamma, Numbers
-from bayescheck.models.pooled.histogram import NO_SPREAD, Histogram
-from bayescheck.models.pooled.population import Population
-from bayescheck.models.support import POSITIVE
+from bayescheck.models.parameters import POSITIVE
+from bayescheck.models.populations.histogram import NO_SPREAD, Histogram
+from bayescheck.models.populations.population import Population
 
 
 @dataclass(frozen=True)

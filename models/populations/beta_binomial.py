@@ -5,13 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayescheck.models.columns import Array, Columns, Kind
+from bayescheck.models.distributions.base import Beta, Numbers
 from bayescheck.models.families.bernoulli import Bernoulli
-from bayescheck.models.family import Family, Frozen, pymc, scipy_stats
+from bayescheck.models.families.family import Family, Frozen, pymc, scipy_stats
 from bayescheck.models.kernels import Tensor
-from bayescheck.models.laws import Beta, Numbers
-from bayescheck.models.pooled.histogram import NO_SPREAD, Histogram
-from bayescheck.models.pooled.population import Population
-from bayescheck.models.support import POSITIVE, UNIT
+from bayescheck.models.parameters import POSITIVE, UNIT
+from bayescheck.models.populations.histogram import NO_SPREAD, Histogram
+from bayescheck.models.populations.population import Population
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ import numpy as np
 from scipy import special
 
 from bayescheck.models.columns import Array
-from bayescheck.models.support import POSITIVE, REAL, UNIT, Support
+from bayescheck.models.parameters import POSITIVE, REAL, UNIT, Support
 
 type Numbers = Any
 """A float or an array of them; functions return what they were given."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayescheck.models.columns import Array
-from bayescheck.models.laws import Numbers
+from bayescheck.models.distributions.base import Numbers
 
 
 @dataclass(frozen=True)

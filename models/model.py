@@ -13,8 +13,8 @@ import numpy as np
 
 from bayescheck.models.columns import Array
 from bayescheck.models.kernels import Likelihood, Tensor
+from bayescheck.models.parameters import Support
 from bayescheck.models.priors.joint import Dirichlet, JointPrior
-from bayescheck.models.support import Support
 
 
 @dataclass(frozen=True)

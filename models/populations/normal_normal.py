@@ -5,13 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayescheck.models.columns import Array, Columns, Kind
+from bayescheck.models.distributions.base import Normal, Numbers
+from bayescheck.models.families.family import Family, Frozen, pymc, scipy_stats
 from bayescheck.models.families.normal_mean import NormalMean
-from bayescheck.models.family import Family, Frozen, pymc, scipy_stats
 from bayescheck.models.kernels import Tensor
-from bayescheck.models.laws import Normal, Numbers
-from bayescheck.models.pooled.histogram import Histogram
-from bayescheck.models.pooled.population import Population
-from bayescheck.models.support import POSITIVE, REAL
+from bayescheck.models.parameters import POSITIVE, REAL
+from bayescheck.models.populations.histogram import Histogram
+from bayescheck.models.populations.population import Population
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""Distributions with a closed form, which conjugate priors and their posteriors take."""

@@ -1,0 +1,1 @@
+"""The worked examples: plain PyMC models, each beside its closed form."""
