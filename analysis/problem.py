@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from bayescheck.models.columns import Array, Columns
-from bayescheck.models.families.family import ClosedForm, Family, pymc
+from bayescheck.models.families.family import ClosedForm, Family
 from bayescheck.models.families.statistics import Stats
+from bayescheck.models.libraries import pymc
 from bayescheck.models.model import Spec
 from bayescheck.models.priors.joint import JointPrior
 

@@ -6,15 +6,13 @@ the same less its value at `anchor`, a point near the MLE, arranged so that noth
 """
 
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Protocol
 
 from scipy.special import xlog1py, xlogy
 
 from bayescheck.models.columns import Array
 from bayescheck.models.distributions.base import Numbers
-
-type Tensor = Any
-"""A PyTensor variable."""
+from bayescheck.models.libraries import Tensor
 
 
 class Likelihood(Protocol):

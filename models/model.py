@@ -12,7 +12,8 @@ from typing import Any
 import numpy as np
 
 from bayescheck.models.columns import Array
-from bayescheck.models.kernels import Likelihood, Tensor
+from bayescheck.models.kernels import Likelihood
+from bayescheck.models.libraries import Tensor
 from bayescheck.models.parameters import Support
 from bayescheck.models.priors.joint import Dirichlet, JointPrior
 

@@ -6,7 +6,7 @@ import pymc as pm
 import pytensor.tensor as pt
 from pymc.logprob.transforms import Transform
 
-from bayescheck.models.kernels import Tensor
+from bayescheck.models.libraries import Tensor
 from bayescheck.models.parameters import Support
 
 

@@ -10,7 +10,7 @@ import pytest
 from scipy import integrate, optimize, stats
 
 import bayescheck as bc
-from bayescheck.models.families import FAMILIES as REGISTRY
+from bayescheck.models.families.registry import FAMILIES as REGISTRY
 
 
 @dataclass

@@ -10,7 +10,8 @@ from bayescheck.analysis.backend import nuts
 from bayescheck.analysis.backend import optimiser as mode
 from bayescheck.analysis.groups import rows
 from bayescheck.models import kernels
-from bayescheck.models.distributions import base as laws
+from bayescheck.models.distributions.base import Mode
+from bayescheck.models.distributions.beta import Beta
 from bayescheck.models.families.bernoulli import Bernoulli
 from bayescheck.models.populations.beta_binomial import BetaBinomial
 
@@ -58,20 +59,20 @@ def test_wrong_statistics_that_every_route_shares(monkeypatch):
 
 @pytest.mark.parametrize("figure", ["mean", "sd"])
 def test_a_right_density_summarised_wrongly(monkeypatch, figure):
-    right = getattr(laws.Beta, figure)
-    monkeypatch.setattr(laws.Beta, figure, property(lambda law: right.fget(law) + 1e-6))
+    right = getattr(Beta, figure)
+    monkeypatch.setattr(Beta, figure, property(lambda law: right.fget(law) + 1e-6))
     result = coin()
     assert result.verdict == "disagree"
     assert "quadrature" in failures(result)
 
 
 def test_a_wrong_quantile_function(monkeypatch):
-    tamper(monkeypatch, laws.Beta, "ppf", lambda x: x + 1e-5)
+    tamper(monkeypatch, Beta, "ppf", lambda x: x + 1e-5)
     assert "quadrature" in failures(coin())
 
 
 def test_the_mean_given_as_the_mode(monkeypatch):
-    monkeypatch.setattr(laws.Beta, "mode", property(lambda law: laws.Mode("interior", (law.mean,))))
+    monkeypatch.setattr(Beta, "mode", property(lambda law: Mode("interior", (law.mean,))))
     assert failures(coin()) == {"mode", "quadrature"}
 
 

@@ -16,7 +16,7 @@ from pytensor.graph import graph_replace, rewrite_graph
 
 from bayescheck.analysis.backend import native
 from bayescheck.models.columns import Array
-from bayescheck.models.kernels import Tensor
+from bayescheck.models.libraries import Tensor
 from bayescheck.models.model import Spec, assemble, split
 from bayescheck.models.parameters import Support
 

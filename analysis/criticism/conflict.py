@@ -12,7 +12,7 @@ from scipy.special import gammaln
 from bayescheck.analysis.problem import Problem
 from bayescheck.analysis.simulation.prior_draws import draw_prior, prior_marginals
 from bayescheck.models.columns import Array
-from bayescheck.models.distributions.base import Law, Marginal, Numbers
+from bayescheck.models.distributions.base import Distribution, Marginal, Numbers
 from bayescheck.models.distributions.mixture import Mixture
 from bayescheck.models.errors import Caveat
 from bayescheck.models.families.gamma import KnownShape
@@ -81,5 +81,5 @@ def _statistic(problem: Problem, stats: Stats, index: int) -> Numbers:
 
 def _vague_about(law: Marginal, estimate: float) -> bool:
     """Gamma(0.001, 0.001) expects almost no events at all, yet nobody means it as a belief."""
-    single = isinstance(law, Law) and not isinstance(law, Mixture)
+    single = isinstance(law, Distribution) and not isinstance(law, Mixture)
     return single and law.mean is not None and abs(estimate - law.mean) < (law.sd or 0)

@@ -9,7 +9,7 @@ from bayescheck.analysis.groups.table import Groups, Smoothed
 from bayescheck.analysis.references.summaries import Interval
 from bayescheck.analysis.verdicts import Check, Verdict
 from bayescheck.models.columns import Array
-from bayescheck.models.distributions.base import Normal
+from bayescheck.models.distributions.normal import Normal
 from bayescheck.models.errors import InputError
 
 MOST_DRAWS = 200_000

@@ -12,9 +12,9 @@ from bayescheck.analysis.problem import Problem
 from bayescheck.analysis.references.summaries import Interval
 from bayescheck.analysis.verdicts import Check, Verdict, overall
 from bayescheck.models.columns import Array
-from bayescheck.models.distributions.base import GroupLaw
+from bayescheck.models.distributions.base import GroupDistribution
 from bayescheck.models.errors import Caveat, InputError
-from bayescheck.models.families.family import log_probability
+from bayescheck.models.libraries import log_probability
 from bayescheck.models.populations.population import Population
 from bayescheck.models.priors.joint import Separate
 from bayescheck.models.priors.text import PriorText
@@ -22,7 +22,7 @@ from bayescheck.models.priors.text import PriorText
 CHECKED_GROUPS = 6
 
 
-def read_prior(population: Population, text: str) -> tuple[Separate, GroupLaw]:
+def read_prior(population: Population, text: str) -> tuple[Separate, GroupDistribution]:
     family = population.family
     prior = PriorText(text, family.domains, family.default_priors).bind({})
     law = prior.priors[0].law if isinstance(prior, Separate) else None
@@ -79,7 +79,7 @@ def smooth(groups: Groups, text: str, interval: Interval, seed: int | None) -> S
     return replace(smoothed, checks=checks, checked=chosen)
 
 
-def conflicts(groups: Groups, law: GroupLaw) -> list[Caveat]:
+def conflicts(groups: Groups, law: GroupDistribution) -> list[Caveat]:
     """As for one fit, but on the groups' joint prior predictive probability."""
     x, size = groups.witnesses(300)
     if not law.proper or not len(x):
@@ -105,7 +105,7 @@ def conflicts(groups: Groups, law: GroupLaw) -> list[Caveat]:
     return [Caveat(conflict.CODE, message)]
 
 
-def _sound(posterior: GroupLaw, found: Array, interval: Interval) -> Array:
+def _sound(posterior: GroupDistribution, found: Array, interval: Interval) -> Array:
     """Whether the distribution function gives back each end's probability."""
     ends, tails = found[2:], np.array(interval.tails)[:, None]
     slack = 1e-7 * found[1] + 8 * np.spacing(np.abs(ends))

@@ -14,7 +14,9 @@ from bayescheck.analysis.references.solve import by_quadrature
 from bayescheck.analysis.references.summaries import Interval
 from bayescheck.analysis.verdicts import Check, Verdict
 from bayescheck.models.columns import Array
-from bayescheck.models.distributions.base import Beta, GroupLaw, Normal
+from bayescheck.models.distributions.base import GroupDistribution
+from bayescheck.models.distributions.beta import Beta
+from bayescheck.models.distributions.normal import Normal
 from bayescheck.models.errors import Caveat, InputError
 from bayescheck.models.model import Spec
 from bayescheck.models.populations.population import Population
@@ -162,7 +164,7 @@ def empirical(groups: Groups, interval: Interval, seed: int | None) -> Smoothed:
     return replace(smoothed, checks=[*learnt, *smoothed.checks])
 
 
-def _average_prior(population: Population, cells: rows.Cells) -> GroupLaw:
+def _average_prior(population: Population, cells: rows.Cells) -> GroupDistribution:
     each = population.prior(*cells.points)
     mean = cells.weights @ each.mean.mean(axis=-1)
     variance = cells.weights @ (each.sd**2 + (each.mean - mean) ** 2).mean(axis=-1)

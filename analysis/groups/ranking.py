@@ -9,7 +9,8 @@ from bayescheck.analysis.references.quadrature.panels import nodes_and_weights
 from bayescheck.analysis.references.summaries import Interval
 from bayescheck.analysis.verdicts import Check, Verdict
 from bayescheck.models.columns import Array
-from bayescheck.models.distributions.base import GroupLaw, Normal, Numbers
+from bayescheck.models.distributions.base import GroupDistribution, Numbers
+from bayescheck.models.distributions.normal import Normal
 from bayescheck.models.errors import InputError
 
 MOST_WORK = 2e8
@@ -20,11 +21,11 @@ _LEVELS = ndtr(np.array([-7.3, -5, -3, -1.5, 0, 1.5, 3, 5, 7.3]))
 _LOGITS = np.linspace(-18, 18, 61)
 
 
-def by_integration(laws: GroupLaw, sign: int) -> tuple[dict[str, Array], Check]:
+def by_integration(laws: GroupDistribution, sign: int) -> tuple[dict[str, Array], Check]:
     """For independent groups. `sign` is 1 if the highest is best and -1 if the lowest is."""
     from scipy.optimize import brentq
 
-    def beaten(law: GroupLaw, x: Numbers) -> Numbers:
+    def beaten(law: GroupDistribution, x: Numbers) -> Numbers:
         return np.maximum(law.cdf(x) if sign > 0 else law.sf(x), 1e-300)
 
     # The best of all is almost surely beyond `threshold`; only groups that reach it contend.
@@ -68,7 +69,7 @@ def by_integration(laws: GroupLaw, sign: int) -> tuple[dict[str, Array], Check]:
 
 
 def lift_by_integration(
-    laws: GroupLaw, baseline: int, interval: Interval, sign: int
+    laws: GroupDistribution, baseline: int, interval: Interval, sign: int
 ) -> dict[str, Array]:
     from scipy.optimize.elementwise import find_root
 
@@ -132,7 +133,7 @@ def by_draws(
 
 
 def against_draws(
-    laws: GroupLaw, columns: dict[str, Array], sign: int, rng: np.random.Generator
+    laws: GroupDistribution, columns: dict[str, Array], sign: int, rng: np.random.Generator
 ) -> Check:
     """The integrated figures of the leading groups, against independent draws."""
     best = columns["prob_best"]
@@ -164,7 +165,7 @@ def _lift_columns(lifts: Array, beats: Array, baseline: int) -> dict[str, Array]
     )
 
 
-def _edges(laws: GroupLaw) -> Array:
+def _edges(laws: GroupDistribution) -> Array:
     """Panel edges that resolve every group. Rounding each group's quantiles to a lattice as
     fine as their own spacing lets similar groups share them."""
     support = laws.support

@@ -12,7 +12,7 @@ from scipy.special import ndtr, ndtri
 
 from bayescheck.analysis.references.summaries import Interval
 from bayescheck.models.columns import Array
-from bayescheck.models.distributions.base import GroupLaw
+from bayescheck.models.distributions.base import GroupDistribution
 from bayescheck.models.populations.population import Population
 
 if TYPE_CHECKING:
@@ -121,7 +121,7 @@ class Averaging:
         return np.vstack([mean, sd, np.clip(mean + sd * z, support.lower, support.upper)])
 
 
-def of_law(law: GroupLaw, interval: Interval) -> Array:
+def of_law(law: GroupDistribution, interval: Interval) -> Array:
     """One row for each of `COLUMNS`."""
     return np.array([law.mean, law.sd, *map(law.ppf, interval.tails)])
 

@@ -10,7 +10,7 @@ import numpy as np
 from bayescheck.analysis.fit import Estimate
 from bayescheck.analysis.verdicts import Check
 from bayescheck.models.columns import Array
-from bayescheck.models.distributions.base import GroupLaw
+from bayescheck.models.distributions.base import GroupDistribution
 from bayescheck.models.errors import Caveat
 from bayescheck.models.populations.population import Population
 from bayescheck.models.priors.joint import JointPrior
@@ -56,7 +56,7 @@ class Smoothed:
     """With the hyperparameters that the hyperprior named."""
     rows: Array
     """Mean, sd, lower and upper, each with one entry a group."""
-    prior: GroupLaw
+    prior: GroupDistribution
     """The population's law; for a hierarchy, the one with the same mean and variance."""
     checks: Sequence[Check] = ()
     caveats: Sequence[Caveat] = ()

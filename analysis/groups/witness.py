@@ -9,8 +9,10 @@ from bayescheck.analysis.groups.table import Groups
 from bayescheck.analysis.problem import Target
 from bayescheck.analysis.verdicts import Check, Verdict
 from bayescheck.models.columns import Array
-from bayescheck.models.distributions.base import Beta, Gamma, GroupLaw
-from bayescheck.models.families.family import log_probability
+from bayescheck.models.distributions.base import GroupDistribution
+from bayescheck.models.distributions.beta import Beta
+from bayescheck.models.distributions.gamma import Gamma
+from bayescheck.models.libraries import log_probability
 from bayescheck.models.model import Spec
 from bayescheck.models.priors.joint import JointPrior
 
@@ -38,7 +40,7 @@ def check_likelihood(groups: Groups, hyperprior: JointPrior, peak: Array) -> Che
     )
 
 
-def check_update(groups: Groups, prior: GroupLaw) -> Check:
+def check_update(groups: Groups, prior: GroupDistribution) -> Check:
     """Bayes' rule for each group: likelihood times prior over posterior is its marginal."""
     population, (x, size) = groups.population, groups.witnesses(WITNESS_ROWS)
     posterior = population.update(prior, x, size)
@@ -59,7 +61,7 @@ def check_update(groups: Groups, prior: GroupLaw) -> Check:
     )
 
 
-def _rounding(prior: GroupLaw, x: Array, size: Array) -> Array:
+def _rounding(prior: GroupDistribution, x: Array, size: Array) -> Array:
     """SciPy takes differences of log-gamma functions, which lose digits as their arguments grow."""
     if isinstance(prior, Beta):
         return np.asarray(1e-9 + 1e-13 * (prior.alpha + prior.beta + size))

@@ -10,7 +10,8 @@ from bayescheck.analysis.references.solve import by_quadrature
 from bayescheck.models.columns import Array, Columns
 from bayescheck.models.distributions.base import Numbers
 from bayescheck.models.distributions.mixture import Mixture
-from bayescheck.models.families.family import Family, Frozen
+from bayescheck.models.families.family import Family
+from bayescheck.models.libraries import Frozen
 
 _FINE_NODES = 20_000
 

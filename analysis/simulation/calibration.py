@@ -20,7 +20,7 @@ from bayescheck.analysis.simulation.prior_draws import draw_prior, prior_margina
 from bayescheck.analysis.verdicts import Check, Verdict
 from bayescheck.models.columns import Array
 from bayescheck.models.errors import InputError
-from bayescheck.models.families.family import scipy_stats
+from bayescheck.models.libraries import scipy_stats
 
 LEVEL = 1e-3
 """The chance of a false alarm, over all quantities."""

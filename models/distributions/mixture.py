@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import logsumexp, softmax
 
 from bayescheck.models.columns import Array
-from bayescheck.models.distributions.base import Law, Mode, Numbers
+from bayescheck.models.distributions.base import Distribution, Mode, Numbers
 from bayescheck.models.parameters import Support
 
 TIE = 1e-9
@@ -14,12 +14,12 @@ TIE = 1e-9
 
 
 @dataclass(frozen=True)
-class Mixture(Law):
+class Mixture(Distribution):
     log_weights: tuple[float, ...]
-    laws: tuple[Law, ...]
+    laws: tuple[Distribution, ...]
 
     @classmethod
-    def of(cls, weights: tuple[float, ...], laws: tuple[Law, ...]) -> "Mixture":
+    def of(cls, weights: tuple[float, ...], laws: tuple[Distribution, ...]) -> "Mixture":
         return cls(tuple(np.log(weights)), laws)
 
     def __str__(self) -> str:

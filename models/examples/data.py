@@ -3,7 +3,7 @@
 import numpy as np
 
 from bayescheck.models.columns import Array
-from bayescheck.models.families.family import scipy_stats
+from bayescheck.models.libraries import scipy_stats
 
 SEED = 42
 MEASUREMENTS = (4.0, 6.0, 8.0)

@@ -10,9 +10,11 @@ from scipy.special import betaln
 
 from bayescheck.models import kernels
 from bayescheck.models.columns import Columns, Kind
-from bayescheck.models.distributions.base import Beta, Law, Numbers
-from bayescheck.models.families.family import Family, Frozen, pymc, ratio, scipy_stats
+from bayescheck.models.distributions.base import Distribution, Numbers
+from bayescheck.models.distributions.beta import Beta
+from bayescheck.models.families.family import Family, ratio
 from bayescheck.models.families.statistics import Stats
+from bayescheck.models.libraries import Frozen, Tensor, pymc, scipy_stats
 from bayescheck.models.parameters import UNIT
 
 
@@ -43,12 +45,12 @@ class Bernoulli(Family):
     def kernel(self, stats: Stats) -> kernels.Binomial:
         return kernels.Binomial(stats.total, stats.n - stats.total)
 
-    def update(self, prior: Law, stats: Stats) -> Law | None:
+    def update(self, prior: Distribution, stats: Stats) -> Distribution | None:
         if isinstance(prior, Beta):
             return Beta(prior.alpha + stats.total, prior.beta + (stats.n - stats.total))
         return None
 
-    def observe(self, data: Columns, *values: kernels.Tensor) -> None:
+    def observe(self, data: Columns, *values: Tensor) -> None:
         observed = self.outcomes(data).astype("int64")
         if "trials" in data:
             pymc().Binomial("y", data["trials"].astype("int64"), *values, observed=observed)

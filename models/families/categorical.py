@@ -12,10 +12,12 @@ from scipy.special import gammaln, xlogy
 
 from bayescheck.models import kernels
 from bayescheck.models.columns import Array, Columns, Kind
-from bayescheck.models.distributions.base import Beta, Mode, Numbers
+from bayescheck.models.distributions.base import Mode, Numbers
+from bayescheck.models.distributions.beta import Beta
 from bayescheck.models.errors import InputError
-from bayescheck.models.families.family import ClosedForm, Family, Frozen, pymc, ratio, scipy_stats
+from bayescheck.models.families.family import ClosedForm, Family, ratio
 from bayescheck.models.families.statistics import Stats
+from bayescheck.models.libraries import Frozen, Tensor, pymc, scipy_stats
 from bayescheck.models.parameters import UNIT
 from bayescheck.models.priors.joint import Dirichlet, JointPrior
 
@@ -75,7 +77,7 @@ class Categorical(Family):
             a,
         )
 
-    def observe(self, data: Columns, *values: kernels.Tensor) -> None:
+    def observe(self, data: Columns, *values: Tensor) -> None:
         counts = data["values"].astype("int64")
         pymc().Multinomial("y", counts.sum(), *values, observed=counts)
 

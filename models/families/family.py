@@ -9,16 +9,14 @@ import numpy as np
 from scipy.special import log_softmax, logsumexp
 
 from bayescheck.models.columns import Array, Columns, Kind
-from bayescheck.models.distributions.base import Law, Marginal, Mode, Numbers
+from bayescheck.models.distributions.base import Distribution, Marginal, Mode, Numbers
 from bayescheck.models.distributions.mixture import Mixture
 from bayescheck.models.errors import InputError
 from bayescheck.models.families.statistics import Stats
-from bayescheck.models.kernels import Kernel, Tensor
+from bayescheck.models.kernels import Kernel
+from bayescheck.models.libraries import Frozen, Tensor, log_probability
 from bayescheck.models.parameters import Support
 from bayescheck.models.priors.joint import JointPrior, Separate
-
-type Frozen = Any
-"""A frozen `scipy.stats` distribution."""
 
 
 @dataclass(frozen=True)
@@ -72,7 +70,7 @@ class Family(ABC):
     def simulate(self, like: Stats, rng: np.random.Generator, *values: Numbers) -> Stats:
         """Statistics of new data of the same size, at a cost that does not grow with it."""
 
-    def update(self, prior: Law, stats: Stats) -> Law | None:
+    def update(self, prior: Distribution, stats: Stats) -> Distribution | None:
         """The posterior, if the prior is conjugate."""
         return None
 
@@ -145,24 +143,6 @@ class ImproperError(InputError):
     """The posterior has no finite integral."""
 
 
-def log_probability(law: Frozen, x: Array) -> Array:
-    discrete = hasattr(getattr(law, "dist", law), "pmf")
-    return np.asarray(law.logpmf(x) if discrete else law.logpdf(x))
-
-
 def ratio(top: Numbers, bottom: Numbers) -> Numbers:
     with np.errstate(all="ignore"):
         return np.divide(top, bottom)
-
-
-def scipy_stats() -> Any:
-    """`scipy.stats`, imported on first use: it takes longer than a whole unchecked fit."""
-    import scipy.stats
-
-    return scipy.stats
-
-
-def pymc() -> Any:
-    import pymc
-
-    return pymc

@@ -11,9 +11,11 @@ from scipy.special import gammaln
 
 from bayescheck.models import kernels
 from bayescheck.models.columns import Columns, Kind
-from bayescheck.models.distributions.base import Gamma, Law, Numbers
-from bayescheck.models.families.family import Family, Frozen, pymc, ratio, scipy_stats
+from bayescheck.models.distributions.base import Distribution, Numbers
+from bayescheck.models.distributions.gamma import Gamma
+from bayescheck.models.families.family import Family, ratio
 from bayescheck.models.families.statistics import Stats
+from bayescheck.models.libraries import Frozen, Tensor, pymc, scipy_stats
 from bayescheck.models.parameters import POSITIVE
 
 
@@ -37,12 +39,12 @@ class KnownShape(Family):
     def kernel(self, stats: Stats) -> kernels.Rate:
         return kernels.Rate(stats.n * self.shape, stats.total)
 
-    def update(self, prior: Law, stats: Stats) -> Law | None:
+    def update(self, prior: Distribution, stats: Stats) -> Distribution | None:
         if isinstance(prior, Gamma):
             return Gamma(prior.alpha + stats.n * self.shape, prior.beta + stats.total)
         return None
 
-    def observe(self, data: Columns, *values: kernels.Tensor) -> None:
+    def observe(self, data: Columns, *values: Tensor) -> None:
         pymc().Gamma("y", self.shape, *values, observed=data["values"])
 
     def sampling(self, data: Columns, *values: Numbers) -> Frozen:
@@ -60,5 +62,5 @@ class Exponential(KnownShape):
     shape: float = 1.0
     layouts = ({"values": Kind.NON_NEGATIVE},)
 
-    def observe(self, data: Columns, *values: kernels.Tensor) -> None:
+    def observe(self, data: Columns, *values: Tensor) -> None:
         pymc().Exponential("y", *values, observed=data["values"])

@@ -7,13 +7,12 @@ import numpy as np
 
 from bayescheck.models.columns import Array, Columns, Kind
 from bayescheck.models.distributions.base import Numbers
-from bayescheck.models.families.family import Frozen, pymc, scipy_stats
 from bayescheck.models.families.measurements import Measurements
 from bayescheck.models.families.normal import Normal
 from bayescheck.models.families.normal_mean import NormalMean
 from bayescheck.models.families.normal_scale import NormalScale
 from bayescheck.models.families.statistics import Stats
-from bayescheck.models.kernels import Tensor
+from bayescheck.models.libraries import Frozen, Tensor, pymc, scipy_stats
 
 
 class OfLogs(Measurements):

@@ -8,9 +8,9 @@ import numpy as np
 
 from bayescheck.models.columns import Array, Columns, Kind
 from bayescheck.models.distributions.base import Numbers
-from bayescheck.models.families.family import Family, Frozen, pymc, scipy_stats
+from bayescheck.models.families.family import Family
 from bayescheck.models.families.statistics import Stats
-from bayescheck.models.kernels import Tensor
+from bayescheck.models.libraries import Frozen, Tensor, pymc, scipy_stats
 
 
 @dataclass(frozen=True)

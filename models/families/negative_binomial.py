@@ -12,9 +12,11 @@ from scipy.special import betaln
 
 from bayescheck.models import kernels
 from bayescheck.models.columns import Array, Columns, Kind
-from bayescheck.models.distributions.base import Beta, Law, Numbers
-from bayescheck.models.families.family import Family, Frozen, pymc, ratio, scipy_stats
+from bayescheck.models.distributions.base import Distribution, Numbers
+from bayescheck.models.distributions.beta import Beta
+from bayescheck.models.families.family import Family, ratio
 from bayescheck.models.families.statistics import Stats, sum_over_counts
+from bayescheck.models.libraries import Frozen, Tensor, pymc, scipy_stats
 from bayescheck.models.parameters import UNIT
 
 
@@ -40,13 +42,13 @@ class NegativeBinomial(Family):
     def kernel(self, stats: Stats) -> kernels.Binomial:
         return kernels.Binomial(stats.n * self.size, stats.total - stats.n * self.smallest)
 
-    def update(self, prior: Law, stats: Stats) -> Law | None:
+    def update(self, prior: Distribution, stats: Stats) -> Distribution | None:
         if isinstance(prior, Beta):
             failures = stats.total - stats.n * self.smallest
             return Beta(prior.alpha + stats.n * self.size, prior.beta + failures)
         return None
 
-    def observe(self, data: Columns, *values: kernels.Tensor) -> None:
+    def observe(self, data: Columns, *values: Tensor) -> None:
         observed = data["values"].astype("int64")
         pymc().NegativeBinomial("y", n=self.size, p=values[0], observed=observed)
 
@@ -70,5 +72,5 @@ class Geometric(NegativeBinomial):
     layouts = ({"values": Kind.POSITIVE_COUNT},)
     smallest = 1
 
-    def observe(self, data: Columns, *values: kernels.Tensor) -> None:
+    def observe(self, data: Columns, *values: Tensor) -> None:
         pymc().Geometric("y", *values, observed=data["values"].astype("int64"))

@@ -12,12 +12,15 @@ import numpy as np
 
 from bayescheck.models import kernels
 from bayescheck.models.columns import Array, Columns
-from bayescheck.models.distributions import base as laws
-from bayescheck.models.distributions.base import Numbers
-from bayescheck.models.families.family import ClosedForm, Frozen, ratio, scipy_stats
+from bayescheck.models.distributions import normal
+from bayescheck.models.distributions.base import Mode, Numbers
+from bayescheck.models.distributions.root_inverse_gamma import RootInverseGamma
+from bayescheck.models.distributions.student_t import StudentT
+from bayescheck.models.families.family import ClosedForm, ratio
 from bayescheck.models.families.measurements import Measurements
 from bayescheck.models.families.normal_scale import conjugate_for_sigma
 from bayescheck.models.families.statistics import Stats
+from bayescheck.models.libraries import Frozen, scipy_stats
 from bayescheck.models.parameters import POSITIVE, REAL
 from bayescheck.models.priors.joint import JointPrior, NormalInverseGamma, Separate
 
@@ -39,10 +42,10 @@ class Normal(Measurements):
 
     def closed_form(self, prior: JointPrior, stats: Stats) -> ClosedForm | None:
         if isinstance(prior, NormalInverseGamma):
-            old, scale = prior, laws.RootInverseGamma(prior.alpha, prior.beta)
+            old, scale = prior, RootInverseGamma(prior.alpha, prior.beta)
         elif (
             isinstance(prior, Separate)
-            and prior.priors[0].law == laws.Normal(0.0, np.inf)
+            and prior.priors[0].law == normal.Normal(0.0, np.inf)
             and (found := conjugate_for_sigma(prior.priors[1].law))
         ):
             old, scale = NormalInverseGamma(0.0, 0.0, found.alpha - 0.5, found.beta), found
@@ -58,21 +61,21 @@ class Normal(Measurements):
         )
         if not (new.lam > 0 and new.alpha > 0 and new.beta > 0):
             raise self.improper(prior)
-        sigma = laws.RootInverseGamma(new.alpha, new.beta)
-        mu = laws.StudentT(2 * new.alpha, new.mu, (new.beta / new.alpha / new.lam) ** 0.5)
+        sigma = RootInverseGamma(new.alpha, new.beta)
+        mu = StudentT(2 * new.alpha, new.mu, (new.beta / new.alpha / new.lam) ** 0.5)
 
         def log_density(values: Array) -> Array:
-            location = laws.Normal(new.mu, values[:, 1] / new.lam**0.5)
+            location = normal.Normal(new.mu, values[:, 1] / new.lam**0.5)
             return np.asarray(location.logpdf(values[:, 0]) + sigma.logpdf(values[:, 1]))
 
         peak = new.mu, (new.beta / (new.alpha + 1)) ** 0.5
         log_prior = scale.logpdf(peak[1])
         if old.lam:
-            log_prior += laws.Normal(old.mu, peak[1] / old.lam**0.5).logpdf(peak[0])
+            log_prior += normal.Normal(old.mu, peak[1] / old.lam**0.5).logpdf(peak[0])
         evidence = (
             self.kernel(stats).log_likelihood(*peak) + log_prior - log_density(np.array([peak]))
         )
-        mode = laws.Mode("interior", peak)
+        mode = Mode("interior", peak)
         return ClosedForm(str(new), (mu, sigma), mode, log_density, float(evidence[0]), new)
 
     def predictive(self, law: NormalInverseGamma, data: Columns) -> Frozen:

@@ -9,10 +9,12 @@ from math import hypot, inf, log
 
 from bayescheck.models import kernels
 from bayescheck.models.columns import Columns
-from bayescheck.models.distributions.base import Law, Normal, Numbers
-from bayescheck.models.families.family import Frozen, ratio, scipy_stats
+from bayescheck.models.distributions.base import Distribution, Numbers
+from bayescheck.models.distributions.normal import Normal
+from bayescheck.models.families.family import ratio
 from bayescheck.models.families.measurements import Measurements
 from bayescheck.models.families.statistics import Stats
+from bayescheck.models.libraries import Frozen, scipy_stats
 from bayescheck.models.parameters import REAL
 
 
@@ -34,7 +36,7 @@ class NormalMean(Measurements):
     def kernel(self, stats: Stats) -> kernels.Location:
         return kernels.Location(stats.mean, stats.n / self.sigma**2)
 
-    def update(self, prior: Law, stats: Stats) -> Law | None:
+    def update(self, prior: Distribution, stats: Stats) -> Distribution | None:
         if not isinstance(prior, Normal):
             return None
         before, gained = prior.sigma**-2, stats.n / self.sigma**2

@@ -8,14 +8,17 @@ from dataclasses import dataclass
 
 from bayescheck.models import kernels
 from bayescheck.models.columns import Columns
-from bayescheck.models.distributions.base import Gamma, Law, Numbers, RootInverseGamma
-from bayescheck.models.families.family import Frozen, ratio, scipy_stats
+from bayescheck.models.distributions.base import Distribution, Numbers
+from bayescheck.models.distributions.gamma import Gamma
+from bayescheck.models.distributions.root_inverse_gamma import RootInverseGamma
+from bayescheck.models.families.family import ratio
 from bayescheck.models.families.measurements import Measurements
 from bayescheck.models.families.statistics import Stats
+from bayescheck.models.libraries import Frozen, scipy_stats
 from bayescheck.models.parameters import POSITIVE
 
 
-def conjugate_for_sigma(prior: Law | None) -> RootInverseGamma | None:
+def conjugate_for_sigma(prior: Distribution | None) -> RootInverseGamma | None:
     if isinstance(prior, Gamma) and prior.beta == 0:  # a power of sigma
         return RootInverseGamma(-prior.alpha / 2, 0.0)
     return prior if isinstance(prior, RootInverseGamma) else None
@@ -40,7 +43,7 @@ class NormalScale(Measurements):
     def kernel(self, stats: Stats) -> kernels.Scale:
         return kernels.Scale(stats.n, self._squares(stats))
 
-    def update(self, prior: Law, stats: Stats) -> Law | None:
+    def update(self, prior: Distribution, stats: Stats) -> Distribution | None:
         if (law := conjugate_for_sigma(prior)) is None:
             return None
         return RootInverseGamma(law.alpha + stats.n / 2, law.beta + self._squares(stats) / 2)

@@ -10,9 +10,11 @@ from scipy.special import gammaln, xlogy
 
 from bayescheck.models import kernels
 from bayescheck.models.columns import Columns, Kind
-from bayescheck.models.distributions.base import Gamma, Law, Numbers
-from bayescheck.models.families.family import Family, Frozen, pymc, ratio, scipy_stats
+from bayescheck.models.distributions.base import Distribution, Numbers
+from bayescheck.models.distributions.gamma import Gamma
+from bayescheck.models.families.family import Family, ratio
 from bayescheck.models.families.statistics import Stats, sum_over_counts
+from bayescheck.models.libraries import Frozen, Tensor, pymc, scipy_stats
 from bayescheck.models.parameters import POSITIVE
 
 
@@ -41,12 +43,12 @@ class Poisson(Family):
     def kernel(self, stats: Stats) -> kernels.Rate:
         return kernels.Rate(stats.total, stats.exposure)
 
-    def update(self, prior: Law, stats: Stats) -> Law | None:
+    def update(self, prior: Distribution, stats: Stats) -> Distribution | None:
         if isinstance(prior, Gamma):
             return Gamma(prior.alpha + stats.total, prior.beta + stats.exposure)
         return None
 
-    def observe(self, data: Columns, *values: kernels.Tensor) -> None:
+    def observe(self, data: Columns, *values: Tensor) -> None:
         observed = data["values"].astype("int64")
         pymc().Poisson("y", values[0] * data.get("exposure", 1.0), observed=observed)
 

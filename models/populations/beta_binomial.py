@@ -5,10 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayescheck.models.columns import Array, Columns, Kind
-from bayescheck.models.distributions.base import Beta, Numbers
+from bayescheck.models.distributions.base import Numbers
+from bayescheck.models.distributions.beta import Beta
 from bayescheck.models.families.bernoulli import Bernoulli
-from bayescheck.models.families.family import Family, Frozen, pymc, scipy_stats
-from bayescheck.models.kernels import Tensor
+from bayescheck.models.families.family import Family
+from bayescheck.models.libraries import Frozen, Tensor, pymc, scipy_stats
 from bayescheck.models.parameters import POSITIVE, UNIT
 from bayescheck.models.populations.histogram import NO_SPREAD, Histogram
 from bayescheck.models.populations.population import Population

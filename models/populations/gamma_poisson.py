@@ -6,10 +6,11 @@ from math import log
 import numpy as np
 
 from bayescheck.models.columns import Array, Columns, Kind
-from bayescheck.models.distributions.base import Gamma, Numbers
-from bayescheck.models.families.family import Family, Frozen, pymc
+from bayescheck.models.distributions.base import Numbers
+from bayescheck.models.distributions.gamma import Gamma
+from bayescheck.models.families.family import Family
 from bayescheck.models.families.poisson import Poisson
-from bayescheck.models.kernels import Tensor
+from bayescheck.models.libraries import Frozen, Tensor, pymc
 from bayescheck.models.parameters import POSITIVE
 from bayescheck.models.populations.histogram import NO_SPREAD, Histogram
 from bayescheck.models.populations.population import Population

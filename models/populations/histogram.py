@@ -12,7 +12,7 @@ import numpy as np
 from numpy.polynomial import chebyshev
 
 from bayescheck.models.columns import Array
-from bayescheck.models.kernels import Tensor
+from bayescheck.models.libraries import Tensor
 
 NO_SPREAD = 70.0
 """The log concentration beyond which groups are alike to the last digit."""

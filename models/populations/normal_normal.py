@@ -5,10 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayescheck.models.columns import Array, Columns, Kind
-from bayescheck.models.distributions.base import Normal, Numbers
-from bayescheck.models.families.family import Family, Frozen, pymc, scipy_stats
+from bayescheck.models.distributions.base import Numbers
+from bayescheck.models.distributions.normal import Normal
+from bayescheck.models.families.family import Family
 from bayescheck.models.families.normal_mean import NormalMean
-from bayescheck.models.kernels import Tensor
+from bayescheck.models.libraries import Frozen, Tensor, pymc, scipy_stats
 from bayescheck.models.parameters import POSITIVE, REAL
 from bayescheck.models.populations.histogram import Histogram
 from bayescheck.models.populations.population import Population

@@ -8,9 +8,10 @@ from typing import Any, ClassVar
 import numpy as np
 
 from bayescheck.models.columns import Array, Columns, Kind
-from bayescheck.models.distributions.base import GroupLaw, Numbers
-from bayescheck.models.families.family import Family, Frozen
-from bayescheck.models.kernels import Likelihood, Tensor
+from bayescheck.models.distributions.base import GroupDistribution, Numbers
+from bayescheck.models.families.family import Family
+from bayescheck.models.kernels import Likelihood
+from bayescheck.models.libraries import Frozen, Tensor
 from bayescheck.models.parameters import POSITIVE, Support
 
 
@@ -21,7 +22,7 @@ class Population(ABC):
     by_shape: bool = False
     """The hyperparameters are the law's own alpha and beta, not its mean and spread."""
 
-    law: ClassVar[type[GroupLaw]]
+    law: ClassVar[type[GroupDistribution]]
     fields: ClassVar[tuple[str, str]]
     """What x and size are called in a table."""
     layouts: ClassVar[tuple[Mapping[str, Kind], ...]]
@@ -50,11 +51,11 @@ class Population(ABC):
         """Of the hyperparameters, with the groups' own rates integrated out."""
 
     @abstractmethod
-    def prior(self, first: Numbers, second: Numbers) -> GroupLaw:
+    def prior(self, first: Numbers, second: Numbers) -> GroupDistribution:
         """The law of a group's rate, given the hyperparameters."""
 
     @abstractmethod
-    def update(self, prior: Any, x: Numbers, size: Numbers) -> GroupLaw: ...
+    def update(self, prior: Any, x: Numbers, size: Numbers) -> GroupDistribution: ...
     @abstractmethod
     def marginal(self, prior: Any, size: Array) -> Frozen:
         """SciPy's distribution of x, with the group's rate integrated out."""

@@ -6,8 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from bayescheck.models.distributions import base as laws
-from bayescheck.models.kernels import Tensor
+from bayescheck.models.distributions.base import Distribution
+from bayescheck.models.distributions.beta import Beta
+from bayescheck.models.distributions.gamma import Gamma
+from bayescheck.models.distributions.normal import Normal
+from bayescheck.models.libraries import Tensor
 from bayescheck.models.parameters import POSITIVE, REAL, UNIT, Support
 
 type Arguments = tuple[tuple[str, Any], ...]
@@ -33,7 +36,7 @@ class Component:
         return f"Truncated({text}, lower={lower}, upper={upper})"
 
     @property
-    def law(self) -> laws.Law | None:
+    def law(self) -> Distribution | None:
         """This distribution as a conjugate law, if it is one."""
         return None if self.log_mass is not None else as_law(self.name, dict(self.arguments))
 
@@ -74,43 +77,43 @@ class Component:
         }
 
 
-def as_law(name: str, given: dict[str, Any]) -> laws.Law | None:
+def as_law(name: str, given: dict[str, Any]) -> Distribution | None:
     match name, given:
         case "Beta", {"alpha": alpha, "beta": beta}:
-            return laws.Beta(alpha, beta)
+            return Beta(alpha, beta)
         case "Beta", {"mu": mu, "nu": nu}:
-            return laws.Beta(mu * nu, (1 - mu) * nu)
+            return Beta(mu * nu, (1 - mu) * nu)
         case "Beta", {"mu": mu, "sigma": sigma}:
             return as_law(name, {"mu": mu, "nu": mu * (1 - mu) / sigma**2 - 1})
         case "Uniform", {"lower": 0, "upper": 1}:
-            return laws.Beta(1.0, 1.0)
+            return Beta(1.0, 1.0)
         case "Gamma", {"alpha": alpha, "beta": beta}:
-            return laws.Gamma(alpha, beta)
+            return Gamma(alpha, beta)
         case "Gamma", {"mu": mu, "sigma": sigma}:
-            return laws.Gamma((mu / sigma) ** 2, mu / sigma**2)
+            return Gamma((mu / sigma) ** 2, mu / sigma**2)
         case "Exponential", {"lam": lam}:
-            return laws.Gamma(1.0, lam)
+            return Gamma(1.0, lam)
         case "Exponential", {"scale": scale}:
-            return laws.Gamma(1.0, 1 / scale)
+            return Gamma(1.0, 1 / scale)
         case "ChiSquared", {"nu": nu}:
-            return laws.Gamma(nu / 2, 0.5)
+            return Gamma(nu / 2, 0.5)
         case "HalfFlat", _:
-            return laws.Gamma(1.0, 0.0)
+            return Gamma(1.0, 0.0)
         case "PowerLaw", {"exponent": exponent}:
-            return laws.Gamma(exponent + 1, 0.0)
+            return Gamma(exponent + 1, 0.0)
         case "Normal", {"mu": mu, "sigma": sigma}:
-            return laws.Normal(mu, sigma)
+            return Normal(mu, sigma)
         case "Normal", {"mu": mu, "tau": tau}:
-            return laws.Normal(mu, tau**-0.5)
+            return Normal(mu, tau**-0.5)
         case "Flat", _:
-            return laws.Normal(0.0, inf)
+            return Normal(0.0, inf)
     return None
 
 
-def law_text(law: laws.Law) -> str:
+def law_text(law: Distribution) -> str:
     """Reads back as exactly this prior."""
     if not law.proper:
-        return f"PowerLaw({show(law.alpha - 1)})" if isinstance(law, laws.Gamma) else "Flat()"
+        return f"PowerLaw({show(law.alpha - 1)})" if isinstance(law, Gamma) else "Flat()"
     return f"{type(law).__name__}({', '.join(f'{key}={show(x)}' for key, x in vars(law).items())})"
 
 

@@ -5,7 +5,7 @@ from math import log
 from typing import Protocol
 
 from bayescheck.models.columns import Array
-from bayescheck.models.kernels import Tensor
+from bayescheck.models.libraries import Tensor
 from bayescheck.models.parameters import POSITIVE, REAL, Support
 from bayescheck.models.priors.component import show
 from bayescheck.models.priors.scalar import Prior

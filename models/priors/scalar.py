@@ -4,9 +4,10 @@ from dataclasses import dataclass
 from functools import reduce
 from math import log
 
-from bayescheck.models.distributions import base as laws
+from bayescheck.models.distributions.base import Distribution
 from bayescheck.models.distributions.mixture import Mixture
-from bayescheck.models.kernels import Tensor
+from bayescheck.models.distributions.root_inverse_gamma import RootInverseGamma
+from bayescheck.models.libraries import Tensor
 from bayescheck.models.parameters import Support
 from bayescheck.models.priors import catalogue
 from bayescheck.models.priors.component import IMPROPER, Component, show
@@ -42,7 +43,7 @@ class Prior:
         return [x**0.5 for x in places if x > 0] if self.squared else places
 
     @property
-    def law(self) -> laws.Law | None:
+    def law(self) -> Distribution | None:
         """This prior as a conjugate law, if it is one."""
         found = [self._law_of(part) for part in self.components]
         known = tuple(law for law in found if law is not None)
@@ -50,12 +51,12 @@ class Prior:
             return None
         return Mixture.of(self.weights, known) if len(known) > 1 else known[0]
 
-    def _law_of(self, part: Component) -> laws.Law | None:
+    def _law_of(self, part: Component) -> Distribution | None:
         if not self.squared:
             return part.law
         match part.name, dict(part.arguments), part.log_mass:
             case "InverseGamma", {"alpha": alpha, "beta": beta}, None:
-                return laws.RootInverseGamma(alpha, beta)
+                return RootInverseGamma(alpha, beta)
         return None
 
     def log_density(self, value: Tensor, support: Support) -> Tensor:

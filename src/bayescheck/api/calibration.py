@@ -8,8 +8,8 @@ from bayescheck.analysis.problem import Problem
 from bayescheck.api.arguments import present, quietly, seed_of
 from bayescheck.api.fitting import bind
 from bayescheck.models.errors import InputError
-from bayescheck.models.families import classes_of, make_family
 from bayescheck.models.families.categorical import Categorical
+from bayescheck.models.families.registry import classes_of, make_family
 from bayescheck.models.families.statistics import Stats
 from bayescheck.models.priors.objects import PriorLike, prior_text
 from bayescheck.models.priors.text import category_count

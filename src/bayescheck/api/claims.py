@@ -13,10 +13,10 @@ from bayescheck.api import observations
 from bayescheck.api.arguments import Data, path_of, present, quietly, seed_of
 from bayescheck.models import formula
 from bayescheck.models.errors import InputError, unknown
-from bayescheck.models.families import classes_of, constants_of, make_family
 from bayescheck.models.families.categorical import Categorical
 from bayescheck.models.families.family import Family
 from bayescheck.models.families.measurements import Measurements
+from bayescheck.models.families.registry import classes_of, constants_of, make_family
 from bayescheck.models.priors.objects import PriorLike, prior_text
 from bayescheck.models.priors.text import PriorText, category_count
 from bayescheck.reading import ReadOptions

@@ -15,9 +15,9 @@ from bayescheck.api.arguments import Data, items_of, layout_for, path_of, presen
 from bayescheck.api.observations import Counts, Observed
 from bayescheck.models.columns import Columns, Kind
 from bayescheck.models.errors import InputError
-from bayescheck.models.families import classes_of, make_family
 from bayescheck.models.families.categorical import Categorical, Multinomial
 from bayescheck.models.families.family import Family
+from bayescheck.models.families.registry import classes_of, make_family
 from bayescheck.models.priors.joint import Dirichlet, JointPrior
 from bayescheck.models.priors.objects import PriorLike, prior_text
 from bayescheck.models.priors.text import PriorText, category_count

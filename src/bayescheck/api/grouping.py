@@ -14,7 +14,7 @@ from bayescheck.analysis.references.summaries import Interval
 from bayescheck.api.arguments import column_names, layout_for, path_of, present, quietly, seed_of
 from bayescheck.api.observations import as_table
 from bayescheck.models.errors import InputError, unknown
-from bayescheck.models.populations import POPULATIONS
+from bayescheck.models.populations.registry import POPULATIONS
 from bayescheck.models.priors.objects import PriorLike, prior_text
 from bayescheck.reading import ReadOptions, read_groups
 from bayescheck.results.groups import GroupsResult, labeller

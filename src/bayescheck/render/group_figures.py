@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 
 from bayescheck.analysis.groups.table import Groups
 from bayescheck.models.columns import Array
-from bayescheck.models.distributions.base import GroupLaw
+from bayescheck.models.distributions.base import GroupDistribution
 from bayescheck.render import style
 from bayescheck.render.group_pages import leaders
 from bayescheck.render.page import Record
@@ -60,7 +60,7 @@ def shrinkage(groups: Groups, means: Array) -> Figure:
     return figure
 
 
-def population(groups: Groups, law: GroupLaw, method: str) -> Figure:
+def population(groups: Groups, law: GroupDistribution, method: str) -> Figure:
     figure, (axes,) = style.panels("population", height=3.8)
     raw = groups.raw[groups.size > 0]
     ends = [*(np.quantile(raw, [0, 1] if len(raw) < 200 else [0.005, 0.995]) if len(raw) else ())]

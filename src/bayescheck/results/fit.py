@@ -16,7 +16,7 @@ from bayescheck.analysis.references.summaries import Interval
 from bayescheck.models.columns import Columns, Kind, validate
 from bayescheck.models.distributions.base import Marginal
 from bayescheck.models.errors import Caveat, InputError, unknown
-from bayescheck.models.families import constants_of, make_family
+from bayescheck.models.families.registry import constants_of, make_family
 from bayescheck.models.families.statistics import Stats
 from bayescheck.models.priors.text import PriorText
 from bayescheck.render import pages

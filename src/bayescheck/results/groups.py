@@ -14,10 +14,10 @@ from bayescheck.analysis.groups.table import Groups, Smoothed
 from bayescheck.analysis.references.summaries import Interval
 from bayescheck.analysis.verdicts import Check, overall
 from bayescheck.models.columns import Array
-from bayescheck.models.distributions.base import Normal
+from bayescheck.models.distributions.normal import Normal
 from bayescheck.models.errors import Caveat, InputError, unknown
-from bayescheck.models.families.family import pymc
-from bayescheck.models.populations import POPULATIONS
+from bayescheck.models.libraries import pymc
+from bayescheck.models.populations.registry import POPULATIONS
 from bayescheck.models.priors.component import law_text
 from bayescheck.models.priors.text import PriorText
 from bayescheck.render import group_pages

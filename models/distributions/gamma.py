@@ -1,0 +1,69 @@
+"""The Gamma distribution, conjugate to a rate."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy import special
+
+from bayescheck.models.columns import Array
+from bayescheck.models.distributions.base import GroupDistribution, Mode, Numbers
+from bayescheck.models.libraries import Frozen, scipy_stats
+from bayescheck.models.parameters import POSITIVE
+
+
+@dataclass(frozen=True)
+class Gamma(GroupDistribution):
+    """Density proportional to x^(alpha - 1) exp(-beta x): alpha is the shape, beta the rate."""
+
+    alpha: Numbers
+    beta: Numbers
+    support = POSITIVE
+
+    @classmethod
+    def matching(cls, mean: Numbers, variance: Numbers) -> Self:
+        return cls(mean**2 / variance, mean / variance)
+
+    def to_scipy(self) -> Frozen:
+        return scipy_stats().gamma(self.alpha, scale=1 / self.beta)
+
+    def draw(self, rng: np.random.Generator, size: tuple[int, ...] | None = None) -> Array:
+        return np.asarray(rng.gamma(self.alpha, 1 / self.beta, size))
+
+    @property
+    def mean(self) -> Numbers:
+        return self.alpha / self.beta
+
+    @property
+    def sd(self) -> Numbers:
+        return self.alpha**0.5 / self.beta
+
+    @property
+    def typical(self) -> float:
+        return float(self.mean)
+
+    @property
+    def mode(self) -> Mode:
+        if self.alpha > 1:
+            return Mode("interior", ((self.alpha - 1) / self.beta,))
+        return Mode("boundary", (0.0,))
+
+    def logpdf(self, x: Numbers) -> Numbers:
+        if not self.proper:
+            return special.xlogy(self.alpha - 1, x)
+        # Relative to the mean, so that a large shape does not bury the curve in rounding.
+        a, y = self.alpha, x / self.mean
+        at_mean = (a - 1) * np.log(a) - a - special.gammaln(a) + np.log(self.beta)
+        return special.xlogy(a - 1, y) - a * (y - 1) + at_mean
+
+    def score(self, x: Numbers) -> Numbers:
+        return (self.alpha - 1) / x - self.beta
+
+    def cdf(self, x: Numbers) -> Numbers:
+        return special.gammainc(self.alpha, self.beta * np.maximum(x, 0))
+
+    def sf(self, x: Numbers) -> Numbers:
+        return special.gammaincc(self.alpha, self.beta * np.maximum(x, 0))
+
+    def ppf(self, p: Numbers) -> Numbers:
+        return special.gammaincinv(self.alpha, p) / self.beta

@@ -1,0 +1,30 @@
+"""Libraries that are imported on first use: each takes longer than a whole unchecked fit."""
+
+from typing import Any
+
+import numpy as np
+
+from bayescheck.models.columns import Array
+
+type Frozen = Any
+"""A frozen `scipy.stats` distribution."""
+type Tensor = Any
+"""A PyTensor variable."""
+
+
+def scipy_stats() -> Any:
+    import scipy.stats
+
+    return scipy.stats
+
+
+def pymc() -> Any:
+    import pymc
+
+    return pymc
+
+
+def log_probability(frozen: Frozen, x: Array) -> Array:
+    """The log density, or for counts the log probability."""
+    discrete = hasattr(getattr(frozen, "dist", frozen), "pmf")
+    return np.asarray(frozen.logpmf(x) if discrete else frozen.logpdf(x))
