@@ -50,7 +50,7 @@ class Result(ABC):
 
     @property
     def checks(self) -> list[Check]:
-        return [Check(c["name"], Verdict(c["verdict"]), c["detail"]) for c in self.record["checks"]]
+        return list(map(_restored, self.record["checks"]))
 
     @property
     def warnings(self) -> list[Caveat]:
@@ -161,3 +161,8 @@ def whole(number: float) -> float:
 @cache
 def _versions() -> dict[str, str]:
     return {name: version(name) for name in _LIBRARIES}
+
+
+def _restored(check: Record) -> Check:
+    typed = {"verdict": Verdict(check["verdict"]), "covers": tuple(check.get("covers", ()))}
+    return Check(**check | typed)
