@@ -1,5 +1,6 @@
 """Libraries that are imported on first use: each takes longer than a whole unchecked fit."""
 
+import threading
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,9 @@ type Frozen = Any
 """A frozen `scipy.stats` distribution."""
 type Tensor = Any
 """A PyTensor variable."""
+
+PYTENSOR_LOCK = threading.RLock()
+"""PyTensor's configuration and rewriter are global, so one thread builds graphs at a time."""
 
 
 def scipy_stats() -> Any:

@@ -70,8 +70,11 @@ def test_each_distribution_as_text_and_as_an_object(text):
     assert result.verdict == "agree"
     assert figures(result)["mean"] == pytest.approx(moment(1) / moment(0), abs=1e-7)
     assert result.log_evidence == pytest.approx(np.log(moment(0)), abs=1e-6)
-    kind, given = result.problem.prior.priors[0].components[0].constructor()
-    again = bc.fit("normal", 0.8, sigma=0.5, prior=kind.dist(**given), check=False)
+    (part,) = result.problem.prior.priors[0].components
+    dist = getattr(pm, part.name).dist(**dict(part.arguments))
+    if part.log_mass is not None:
+        dist = pm.Truncated.dist(dist, part.support.lower, part.support.upper)
+    again = bc.fit("normal", 0.8, sigma=0.5, prior=dist, check=False)
     assert figures(again)["mean"] == pytest.approx(figures(result)["mean"], abs=1e-7)
 
 
@@ -107,7 +110,7 @@ def test_objects_become_text(prior, text):
         ("Beta(a, 2)", "number in place of a"),
         ("Beta(2, gamma=2)", "Unknown parameter"),
         ("beta(2, 2)", "Did you mean 'Beta'"),
-        ("Kumaraswamy(-1, 2)", "a > 0"),
+        ("Kumaraswamy(-1, 2)", "a is -1; it must be above 0"),
         ("Poisson(2)", "Unknown prior distribution"),
         ("0.5*Beta(1, 2) + 0.4*Beta(2, 1)", "add up to 1"),
         ("Truncated(Beta(1, 2), 2, 3)", "no mass"),

@@ -1,6 +1,5 @@
 """A PyMC model's log density and gradient, compiled once and evaluated on free coordinates."""
 
-import threading
 import warnings
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -16,14 +15,11 @@ from pytensor.graph import graph_replace, rewrite_graph
 
 from bayescheck.analysis.backend import native
 from bayescheck.models.columns import Array
-from bayescheck.models.libraries import Tensor
+from bayescheck.models.libraries import PYTENSOR_LOCK, Tensor
 from bayescheck.models.model import Spec, assemble, split
 from bayescheck.models.parameters import Support
 
 EPSILON = float(np.finfo(float).eps)
-
-PYTENSOR_LOCK = threading.RLock()
-"""PyTensor's configuration and rewriter are global, so one thread builds graphs at a time."""
 
 
 @dataclass(frozen=True)

@@ -1,43 +1,73 @@
 """Make a checked `Component` from a name and arguments.
 
-The conjugate distributions are known here, so that using or refusing them never imports PyMC.
-For every other name, PyMC says what the parameters are, whether they are valid, and the support.
+Names, parameters and their order are PyMC's. They are written out here, so that reading a prior
+never imports PyMC and saved text keeps its meaning.
 """
 
-import inspect
-from functools import cache
-from math import inf, isfinite, pi
+from dataclasses import replace
+from math import inf, isfinite
 from typing import Any
 
 import numpy as np
 
 from bayescheck.models.errors import InputError, InvalidParameterError, NegligibleMassError, unknown
-from bayescheck.models.parameters import POSITIVE, REAL, UNIT, Support
+from bayescheck.models.parameters import Support
+from bayescheck.models.priors import truncation
 from bayescheck.models.priors.component import IMPROPER, Component, as_law, show
+from bayescheck.models.priors.twins import twin_of
 
 MAX_POINTS = 2_000
 
-_SIGNATURES: dict[str, dict[str, float | None]] = {
+_SIGMA_OR_TAU: dict[str, float | None] = {"sigma": None, "tau": None}
+_SIGMA_OR_LAM: dict[str, float | None] = {"sigma": None, "lam": None}
+# PolyaGamma is left out: its density needs a package of its own and has no gradient.
+SIGNATURES: dict[str, dict[str, float | None]] = {
+    "AsymmetricLaplace": dict.fromkeys(["kappa", "mu", "b", "q"]),
     "Beta": dict.fromkeys(["alpha", "beta", "mu", "sigma", "nu"]),
-    "Gamma": dict.fromkeys(["alpha", "beta", "mu", "sigma"]),
-    "InverseGamma": dict.fromkeys(["alpha", "beta", "mu", "sigma"]),
-    "Exponential": dict.fromkeys(["lam", "scale"]),
+    "Cauchy": dict.fromkeys(["alpha", "beta"]),
     "ChiSquared": {"nu": None},
-    "Normal": {"mu": 0.0, "sigma": None, "tau": None},
-    "Uniform": {"lower": 0.0, "upper": 1.0},
+    "ExGaussian": {"mu": 0.0, "sigma": 1.0, "nu": None},
+    "Exponential": dict.fromkeys(["lam", "scale"]),
     "Flat": {},
+    "Gamma": dict.fromkeys(["alpha", "beta", "mu", "sigma"]),
+    "Gumbel": dict.fromkeys(["mu", "beta"]),
+    "HalfCauchy": {"beta": None},
     "HalfFlat": {},
-    "PowerLaw": {"exponent": None},
+    "HalfNormal": _SIGMA_OR_TAU,
+    "HalfStudentT": {"nu": None, **_SIGMA_OR_LAM},
     "Interpolated": dict.fromkeys(["x_points", "pdf_points"]),
+    "InverseGamma": dict.fromkeys(["alpha", "beta", "mu", "sigma"]),
+    "Kumaraswamy": dict.fromkeys(["a", "b"]),
+    "Laplace": dict.fromkeys(["mu", "b"]),
+    "LogNormal": {"mu": 0.0, **_SIGMA_OR_TAU},
+    "Logistic": {"mu": 0.0, "s": 1.0},
+    "LogitNormal": {"mu": 0.0, **_SIGMA_OR_TAU},
+    "Moyal": {"mu": 0.0, "sigma": 1.0},
+    "Normal": {"mu": 0.0, **_SIGMA_OR_TAU},
+    "Pareto": dict.fromkeys(["alpha", "m"]),
+    "PowerLaw": {"exponent": None},
+    "Rice": dict.fromkeys(["nu", "sigma", "b"]),
+    "SkewNormal": {"alpha": 1.0, "mu": 0.0, **_SIGMA_OR_TAU},
+    "SkewStudentT": {"a": None, "b": None, "mu": 0.0, **_SIGMA_OR_LAM},
+    "StudentT": {"nu": None, "mu": 0.0, **_SIGMA_OR_LAM},
+    "Triangular": {"lower": 0.0, "upper": 1.0, "c": 0.5},
+    "TruncatedNormal": {"mu": 0.0, **_SIGMA_OR_TAU, "lower": None, "upper": None},
+    "Uniform": {"lower": 0.0, "upper": 1.0},
+    "VonMises": {"mu": 0.0, "kappa": 1.0},
+    "Wald": {"mu": None, "lam": None, "phi": None, "alpha": 0.0},
+    "Weibull": dict.fromkeys(["alpha", "beta"]),
 }
-_SIGNED = {("Normal", "mu"), ("Uniform", "lower"), ("Uniform", "upper"), ("PowerLaw", "exponent")}
+_CONJUGATE = (*IMPROPER, "Beta", "ChiSquared", "Exponential", "Gamma", "InverseGamma", "Normal")
+
+# A parameter must be above 0 unless it is listed here.
+_POSITIVE_MEAN = ("Beta", "Gamma", "InverseGamma", "Wald")
+_SIGNED = ("lower", "upper", "c", "exponent")
+_SIGNED_ALPHA = ("Cauchy", "SkewNormal")
+_MAY_BE_ZERO = {("Rice", "nu"), ("Rice", "b"), ("Wald", "alpha")}
 
 
 def distribution_names() -> list[str]:
-    from pymc.distributions import continuous
-
-    # PolyaGamma's density needs a package of its own and has no gradient.
-    return sorted({*continuous.__all__, *_SIGNATURES} - {"PolyaGamma"})
+    return list(SIGNATURES)
 
 
 def bind(
@@ -61,7 +91,9 @@ def component(
     name: str, args: list[Any], kwargs: dict[str, Any], within: Support | None = None
 ) -> Component:
     """`within` truncates it."""
-    given = bind(name, _signature(name), args, kwargs)
+    if name not in SIGNATURES:
+        raise unknown("prior distribution", name, SIGNATURES)
+    given = bind(name, SIGNATURES[name], args, kwargs)
     if name == "Normal" and len(given) == 1:
         given["sigma"] = 1.0
     if name == "Interpolated":
@@ -71,61 +103,70 @@ def component(
             raise InvalidParameterError(
                 f"{name}'s {key} is {show(value)}; it must be one finite number."
             )
-    if name == "TruncatedNormal" and within is None:
+    if name == "TruncatedNormal":
         bounds = Support(given.pop("lower", -inf), given.pop("upper", inf))
-        return component("Normal", [], given, bounds)
+        return component("Normal", [], given, _overlap(bounds, within or bounds))
+    whole = _whole(name, given)
+    return whole if within is None or within.covers(whole.support) else _truncated(whole, within)
+
+
+def _whole(name: str, given: dict[str, float]) -> Component:
+    _check_ranges(name, given)
     arguments = tuple(given.items())
-    support = _known_support(name, given) if name in _SIGNATURES else _inspect(name, given)[0]
-    if within is None or within.covers(support):
-        return Component(name, arguments, support)
-    kept = Support(max(within.lower, support.lower), min(within.upper, support.upper))
-    whole = Component(name, arguments, support)
-    if name in IMPROPER:
+    if name in _CONJUGATE:
+        support = _conjugate_support(name, given)
+        if name in IMPROPER:
+            return Component(name, arguments, support)
+    try:
+        twin = twin_of(name, given)
+    except TypeError:
+        names = ", ".join(SIGNATURES[name])
+        raise InputError(f"{name} cannot be made from {given}. It takes ({names}).") from None
+    support = Support(float(twin.support.lower), float(twin.support.upper))
+    return Component(name, arguments, support, concentrated=twin.standard.concentrated)
+
+
+def _truncated(whole: Component, within: Support) -> Component:
+    if whole.name in IMPROPER:
         raise InputError(f"{whole} is improper and cannot be truncated. Use Uniform(lower, upper).")
+    kept = _overlap(within, whole.support)
     message = f"{whole} has no mass between {within.lower:g} and {within.upper:g}."
-    if kept.lower >= kept.upper:
+    if not kept.lower < kept.upper:
         raise InvalidParameterError(message)
-    if not isfinite(log_mass := _log_mass(name, given, kept)):
+    if not isfinite(log_mass := truncation.log_mass(whole.twin, kept)):
         raise NegligibleMassError(message)
-    return Component(name, arguments, kept, log_mass)
+    return replace(whole, support=kept, log_mass=log_mass)
 
 
-def landmarks(part: Component) -> list[float]:
-    """Places where the density may have a peak or a kink."""
-    if (law := part.law) is not None:
-        return [law.typical] if law.proper else []
-    given = dict(part.arguments)
-    if part.name == "Interpolated":
-        return list(given["x_points"])
-    # A kink or a jump always lies at one of the parameters, such as Laplace's mu.
-    return [_inspect(part.name, given)[1], *given.values()]
+def _overlap(one: Support, other: Support) -> Support:
+    return Support(max(one.lower, other.lower), min(one.upper, other.upper))
 
 
-@cache
-def _signature(name: str) -> dict[str, float | None]:
-    if name in _SIGNATURES:
-        return _SIGNATURES[name]
-    if name not in distribution_names():
-        raise unknown("prior distribution", name, distribution_names())
-    import pymc as pm
-
-    return {
-        key: float(p.default) if isinstance(p.default, int | float) else None
-        for key, p in inspect.signature(getattr(pm, name).dist).parameters.items()
-        if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)
-    }
-
-
-def _known_support(name: str, given: dict[str, float]) -> Support:
+def _check_ranges(name: str, given: dict[str, float]) -> None:
     for key, value in given.items():
-        if value <= 0 and (name, key) not in _SIGNED:
+        if (name, key) in _MAY_BE_ZERO:
+            if value < 0:
+                raise InvalidParameterError(f"{name}'s {key} is {value:g}; it must be 0 or more.")
+        elif value <= 0 and not _is_signed(name, key):
             raise InvalidParameterError(f"{name}'s {key} is {value:g}; it must be above 0.")
-    if name == "Uniform":
-        if given["lower"] >= given["upper"]:
-            raise InvalidParameterError("Uniform's lower must be below its upper.")
-        return Support(given["lower"], given["upper"])
+    match given:
+        case {"q": q} if q >= 1:
+            raise InvalidParameterError(f"{name}'s q is {q:g}; it must be below 1.")
+        case {"lower": lower, "upper": upper} if lower >= upper:
+            raise InvalidParameterError(f"{name}'s lower must be below its upper.")
+        case {"lower": lower, "upper": upper, "c": c} if not lower <= c <= upper:
+            raise InvalidParameterError(f"{name} needs lower <= c <= upper, but was given {given}.")
+
+
+def _is_signed(name: str, key: str) -> bool:
+    if key == "mu":
+        return name not in _POSITIVE_MEAN
+    return name in _SIGNED_ALPHA if key == "alpha" else key in _SIGNED
+
+
+def _conjugate_support(name: str, given: dict[str, float]) -> Support:
     law = as_law("Gamma" if name == "InverseGamma" else name, given)
-    needed = list(_SIGNATURES[name])[: 1 if name == "Exponential" else 2]
+    needed = list(SIGNATURES[name])[: 1 if name == "Exponential" else 2]
     if law is None or len(given) != len(needed):
         raise InputError(f"Give {name} its {' and '.join(needed)}, or one other such set.")
     if not (law.proper or name in IMPROPER):
@@ -134,7 +175,7 @@ def _known_support(name: str, given: dict[str, float]) -> Support:
 
 
 def _interpolated(given: dict[str, Any], within: Support | None) -> Component:
-    x, y = (np.asarray(given.get(key, ()), dtype=float) for key in _SIGNATURES["Interpolated"])
+    x, y = (np.asarray(given.get(key, ()), dtype=float) for key in SIGNATURES["Interpolated"])
     if within is not None:
         raise InputError("Interpolated cannot be truncated; cut its x_points instead.")
     if x.ndim != 1 or x.shape != y.shape or not 2 <= len(x) <= MAX_POINTS:
@@ -142,78 +183,3 @@ def _interpolated(given: dict[str, Any], within: Support | None) -> Component:
     if not (np.isfinite(x + y).all() and (np.diff(x) > 0).all() and y.min() >= 0 < y.max()):
         raise InputError("Interpolated's x_points must rise, and its pdf_points be 0 or more.")
     return Component("Interpolated", (("x_points", x), ("pdf_points", y)), Support(x[0], x[-1]))
-
-
-def _inspect(name: str, given: dict[str, float]) -> tuple[Support, float]:
-    """The support, and a point in the bulk."""
-    lower, upper, point, density = _ask_pymc(name, given, _describe)
-    if np.isnan(density):
-        raise InvalidParameterError(f"{name} has no density with {given}.")
-    return Support(lower, upper), point
-
-
-def _log_mass(name: str, given: dict[str, float], kept: Support) -> float:
-    below, above, beyond_lower, beyond_upper = _ask_pymc(
-        name, given, _tails, max(kept.lower, -1e150), min(kept.upper, 1e150)
-    )
-    # Subtract within whichever tail is smaller, where the logs keep their digits.
-    outer, inner = (above, below) if below < -0.7 else (beyond_lower, beyond_upper)
-    with np.errstate(all="ignore"):
-        return float(outer + np.log(-np.expm1(inner - outer)))
-
-
-def _ask_pymc(name: str, given: dict[str, float], question: Any, *extra: float) -> list[float]:
-    from pymc.logprob.utils import ParameterValueError
-
-    try:
-        answer = _compiled(name, tuple(given), question, len(extra))
-        with np.errstate(all="ignore"):
-            return [float(x) for x in answer(*given.values(), *extra)]
-    except ParameterValueError as error:
-        rule = str(error).splitlines()[0]
-        raise InvalidParameterError(f"{name} needs {rule}, but was given {given}.") from None
-    except NotImplementedError:
-        raise InputError(f"PyMC has no distribution function for {name} to truncate.") from None
-    except (TypeError, ValueError):
-        names = ", ".join(_signature(name))
-        raise InputError(f"{name} cannot be made from {given}. It takes ({names}).") from None
-
-
-@cache
-def _compiled(name: str, keys: tuple[str, ...], question: Any, extra: int) -> Any:
-    import pymc as pm
-    import pytensor
-    import pytensor.tensor as pt
-
-    inputs = [pt.dscalar() for _ in range(len(keys) + extra)]
-    given = dict(zip(keys, inputs, strict=False))
-    outputs = question(name, getattr(pm, name).dist(**given), given, *inputs[len(keys) :])
-    mode = pytensor.compile.Mode("py", optimizer=None)  # a few scalars: interpreting is quickest
-    outputs = [pt.as_tensor(output) for output in outputs]
-    return pytensor.function(inputs, outputs, mode=mode, on_unused_input="ignore")
-
-
-def _describe(name: str, dist: Any, given: dict[str, Any]) -> list[Any]:
-    import pymc as pm
-    from pymc.distributions.distribution import support_point
-    from pymc.distributions.transforms import _default_transform
-
-    if name == "LogitNormal":  # PyMC derives it, and states neither a support nor a centre
-        normal = pm.Normal.dist(**given)
-        return [0.0, 1.0, pm.math.invlogit(given["mu"]), pm.logp(normal, given["mu"])]
-    transform = _default_transform(dist.owner.op, dist)
-    supports = {None: REAL, "log": POSITIVE, "logodds": UNIT, "circular": Support(-pi, pi)}
-    if (support := supports.get(getattr(transform, "name", None))) is None:
-        lower, upper, *_ = transform.get_a_and_b(dist.owner.inputs)
-    else:
-        lower, upper = np.float64(support.lower), np.float64(support.upper)
-    if name == "Wald":  # its alpha shifts it, which PyMC's transform overlooks
-        lower = given["alpha"]
-    point = support_point(dist) + (lower if name == "Wald" else 0)
-    return [lower, upper, point, pm.logp(dist, point)]
-
-
-def _tails(_name: str, dist: Any, _given: dict[str, Any], lower: Any, upper: Any) -> list[Any]:
-    import pymc as pm
-
-    return [tail(dist, x) for tail in (pm.logcdf, pm.logccdf) for x in (lower, upper)]

@@ -1,23 +1,36 @@
 """One named distribution in a prior, perhaps truncated."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from math import inf
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from scipy.special import xlogy
 
+from bayescheck.models.columns import Array
 from bayescheck.models.distributions.base import Distribution
 from bayescheck.models.distributions.beta import Beta
 from bayescheck.models.distributions.gamma import Gamma
 from bayescheck.models.distributions.normal import Normal
-from bayescheck.models.libraries import Tensor
+from bayescheck.models.libraries import PYTENSOR_LOCK, Tensor
 from bayescheck.models.parameters import POSITIVE, REAL, UNIT, Support
+from bayescheck.models.priors import truncation
+from bayescheck.models.priors.twins import Twin, piecewise_linear_logpdf, twin_of
+
+if TYPE_CHECKING:
+    from bayescheck.models.priors.point import Point
 
 type Arguments = tuple[tuple[str, Any], ...]
 """Parameter names and their values, in the order of PyMC's signature."""
 
 IMPROPER = ("Flat", "HalfFlat", "PowerLaw")
 FLAT_ON = {UNIT: "Beta(1, 1)", POSITIVE: "HalfFlat()", REAL: "Flat()"}
+
+_MOST_CANCELLED = 1e6
+"""Terms this many times the size of their sum leave it right to 2e-10, and no better."""
 
 
 @dataclass(frozen=True)
@@ -27,6 +40,8 @@ class Component:
     support: Support
     log_mass: float | None = None
     """If truncated: the log of the mass that the whole distribution has on `support`."""
+    concentrated: bool = False
+    """A shape is so large that the textbook density would cancel."""
 
     def __str__(self) -> str:
         text = f"{self.name}({', '.join(f'{k}={show(v)}' for k, v in self.arguments)})"
@@ -40,41 +55,79 @@ class Component:
         """This distribution as a conjugate law, if it is one."""
         return None if self.log_mass is not None else as_law(self.name, dict(self.arguments))
 
-    def log_density(self, value: Tensor) -> Tensor:
-        import pymc as pm
+    @property
+    def landmarks(self) -> list[float]:
+        """Places where the density may have a peak or a kink."""
+        if (law := self.law) is not None:
+            return [law.typical] if law.proper else []
+        given = dict(self.arguments)
+        if self.name == "Interpolated":
+            return list(given["x_points"])
+        # A kink or a jump always lies at one of the parameters, such as Laplace's mu.
+        return [self.twin.centre, *given.values()]
+
+    @property
+    def twin(self) -> Twin:
+        """Of the whole distribution. An improper or Interpolated one has none."""
+        return twin_of(self.name, dict(self.arguments))
+
+    def log_density(self, x: "Point") -> Tensor:
+        """`x` is known to lie within the support."""
         import pytensor.tensor as pt
 
-        from bayescheck.models.transforms import logit
+        from bayescheck.models.priors.densities import log_density
 
-        given = dict(self.arguments)
-        if self.name == "PowerLaw":
-            return given["exponent"] * pt.log(value)
-        if self.name == "Interpolated":  # PyMC's calls into SciPy, which Numba cannot compile
-            x, y = given["x_points"], given["pdf_points"]
-            area = ((x[1:] - x[:-1]) * (y[1:] + y[:-1])).sum() / 2
-            right = pt.clip((x <= value).sum(), 1, x.shape[0] - 1)
-            share = (value - x[right - 1]) / (x[right] - x[right - 1])
-            return pt.log(((1 - share) * y[right - 1] + share * y[right]) / area)
-        if self.name == "LogitNormal":  # PyMC's loses the tails, where the value rounds to a bound
-            free = logit(value)
-            density = pm.logp(pm.Normal.dist(**given), free)
-            density += pt.softplus(free) + pt.softplus(-free)
-        else:
-            density = pm.logp(getattr(pm, self.name).dist(**given), value)
-        return density if self.log_mass is None else density - self.log_mass
+        with double_precision():
+            given = {key: pt.as_tensor(value, dtype="float64") for key, value in self.arguments}
+            density = log_density(self.name, given, x, self.concentrated)
+            return density if self.log_mass is None else density - self.log_mass
 
-    def constructor(self) -> tuple[Any, dict[str, Any]]:
-        """The PyMC class and arguments that make this distribution in a plain model."""
-        import pymc as pm
+    def log_density_anywhere(self, x: "Point") -> Tensor:
+        """Minus infinity outside the support and at a pole, with no NaN in the gradient."""
+        import pytensor.tensor as pt
 
-        kind, given = getattr(pm, self.name), dict(self.arguments)
-        if self.log_mass is None:
-            return kind, given
-        bounds = zip(("lower", "upper"), (self.support.lower, self.support.upper), strict=True)
-        return pm.Truncated, {
-            "dist": kind.dist(**given),
-            **{k: v for k, v in bounds if abs(v) < inf},
-        }
+        with double_precision():
+            inside = (x.value >= self.support.lower) & (x.value <= self.support.upper)
+            density = self.log_density(x.where(inside))
+            return pt.switch(inside & (density < inf), density, -inf)
+
+    @np.errstate(all="ignore")
+    def twin_logpdf(self, x: Array) -> Array:
+        """NaN where SciPy cannot keep its digits."""
+        density, cancelled = self._whole_twin_logpdf(x)
+        density = density - self._twin_log_mass
+        cancelled = cancelled + abs(self._twin_log_mass)
+        lost = cancelled > _MOST_CANCELLED * np.maximum(abs(density), 1)
+        outside = (x < self.support.lower) | (x > self.support.upper)
+        return np.where(outside, -inf, np.where(lost, np.nan, density))
+
+    def quantile(self, p: Array) -> Array:
+        """To about 1e-4 in `p`."""
+        return truncation.quantile(self.twin, self.support, p)
+
+    def _whole_twin_logpdf(self, x: Array) -> tuple[Array, Array | float]:
+        match self.name, dict(self.arguments):
+            case name, given if name in IMPROPER:
+                return xlogy(given.get("exponent", 0), x), 0.0
+            case "Interpolated", {"x_points": knots, "pdf_points": heights}:
+                return piecewise_linear_logpdf(x, knots, heights), 0.0
+            case "Triangular", {"lower": lower, "c": c, "upper": upper}:
+                knots = np.unique([lower, c, upper])  # SciPy's `triang` cancels near `upper`
+                return piecewise_linear_logpdf(x, knots, 1.0 * (knots == c)), 0.0
+        return self.twin.logpdf(x)
+
+    @cached_property
+    def _twin_log_mass(self) -> float:
+        return 0.0 if self.log_mass is None else truncation.twin_log_mass(self.twin, self.support)
+
+
+@contextmanager
+def double_precision() -> Iterator[None]:
+    """For building graphs: under floatX=float32, PyTensor would round every Python float."""
+    import pytensor
+
+    with PYTENSOR_LOCK, pytensor.config.change_flags(floatX="float64"):
+        yield
 
 
 def as_law(name: str, given: dict[str, Any]) -> Distribution | None:

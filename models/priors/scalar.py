@@ -2,15 +2,24 @@
 
 from dataclasses import dataclass
 from functools import reduce
-from math import log
+from math import inf, log
 
+import numpy as np
+
+from bayescheck.models.columns import Array
 from bayescheck.models.distributions.base import Distribution
+from bayescheck.models.distributions.gamma import Gamma
 from bayescheck.models.distributions.mixture import Mixture
 from bayescheck.models.distributions.root_inverse_gamma import RootInverseGamma
 from bayescheck.models.libraries import Tensor
 from bayescheck.models.parameters import Support
-from bayescheck.models.priors import catalogue
-from bayescheck.models.priors.component import IMPROPER, Component, show
+from bayescheck.models.priors.component import IMPROPER, Component, double_precision, show
+from bayescheck.models.priors.standard import LARGEST
+
+_LOWEST = -1e200
+"""The compiled density levels off below this log density, so as to stay finite."""
+_AT_A_JUMP = 1e-12
+"""This near an edge of a mixture's component, rounding decides which side a value falls on."""
 
 
 @dataclass(frozen=True)
@@ -38,7 +47,7 @@ class Prior:
 
     @property
     def landmarks(self) -> list[float]:
-        places = [x for part in self.components for x in catalogue.landmarks(part)]
+        places = [x for part in self.components for x in part.landmarks]
         places += [x for part in self.components for x in (part.support.lower, part.support.upper)]
         return [x**0.5 for x in places if x > 0] if self.squared else places
 
@@ -57,55 +66,64 @@ class Prior:
         match part.name, dict(part.arguments), part.log_mass:
             case "InverseGamma", {"alpha": alpha, "beta": beta}, None:
                 return RootInverseGamma(alpha, beta)
+            case "HalfFlat" | "PowerLaw", given, None:  # (x^2)^p d(x^2) is x^(2 p + 1) dx
+                return Gamma(2 * given.get("exponent", 0.0) + 2, 0.0)
         return None
 
     def log_density(self, value: Tensor, support: Support) -> Tensor:
         """`value` is known to lie within `support`."""
         import pytensor.tensor as pt
 
-        x = pt.exp(2 * pt.log(value)) if self.squared else value
-        terms = []
-        for weight, part in zip(self.weights, self.components, strict=True):
-            lower, upper = part.support.lower, part.support.upper
+        from bayescheck.models.priors.point import Square, point_of
+
+        with double_precision():
+            point = point_of(value, support)
+            x = Square(point) if self.squared else point
             if len(self.components) == 1:
-                terms.append(part.log_density(x))
-            elif part.support == support:
-                terms.append(pt.log(weight) + part.log_density(x))
+                total = self.components[0].log_density(x)
             else:
-                # Outside its support a component is shown a harmless value, or its NaN
-                # gradient would spoil the sum.
-                inside = (x >= lower) & (x <= upper)
-                harmless = pt.clip(
-                    0.5 * (pt.maximum(lower, -1e3) + pt.minimum(upper, 1e3)), lower, upper
-                )
-                density = part.log_density(pt.switch(inside, x, harmless))
-                terms.append(pt.switch(inside, pt.log(weight) + density, -float("inf")))
-        total = terms[0]
-        if len(terms) > 1:
-            top = pt.maximum(reduce(pt.maximum, terms), -1e300)
-            total = top + pt.log(sum(pt.exp(term - top) for term in terms))
-        return total + log(2) + pt.log(value) if self.squared else total
+                terms = []
+                for weight, part in zip(self.weights, self.components, strict=True):
+                    within = part.support == support and not self.squared
+                    density = part.log_density(x) if within else part.log_density_anywhere(x)
+                    terms.append(pt.log(pt.as_tensor(weight, dtype="float64")) + density)
+                top = pt.maximum(reduce(pt.maximum, terms), -1e300)
+                total = top + pt.log(sum(pt.exp(term - top) for term in terms))
+            return total + self._log_two + point.log if self.squared else total
+
+    @np.errstate(all="ignore")
+    def twin_logpdf(self, x: Array) -> Array:
+        """`log_density` again, from SciPy. Minus infinity where the prior has no mass, and NaN
+        where the twin cannot keep its digits, which includes the very edge of a component."""
+        value = np.asarray(x, dtype=float).ravel()
+        at = value**2 if self.squared else value
+        terms = [part.twin_logpdf(at) for part in self.components]
+        total = np.logaddexp.reduce(np.log(self.weights)[:, None] + terms)
+        supports = [part.support for part in self.components]
+        inside = np.any([(s.lower <= at) & (at <= s.upper) for s in supports], axis=0)
+        lost = inside & ~((total > _LOWEST) & (total < inf))
+        for edge in {x for s in supports for x in (s.lower, s.upper)} - self._ends:
+            lost |= abs(at - edge) <= _AT_A_JUMP * abs(edge)
+        if self.squared:
+            total = np.where(value < 0, -inf, total + self._log_two + np.log(value))
+            lost |= (value >= 0) & ((value < 1 / LARGEST) | (value > LARGEST))
+        return np.where(lost, np.nan, total).reshape(np.shape(x))
 
     def variable(self, name: str, shape: int | None = None) -> Tensor:
         """Add this prior to the enclosing plain PyMC model."""
-        import pymc as pm
+        from bayescheck.models.priors.variables import declare, declare_root
 
-        from bayescheck.models.transforms import Between
+        if not self.squared:
+            return declare(name, self.components, self.weights, shape)
+        square = declare(f"{name}_squared", self.components, self.weights, shape)
+        return declare_root(name, square, self.proper)
 
-        if self.squared:
-            square = Prior(self.components, self.weights).variable(f"{name}_squared")
-            return pm.Deterministic(name, pm.math.sqrt(square))
-        first = self.components[0]
-        if first.name == "PowerLaw":
-            value = pm.HalfFlat(name, shape=shape)
-            pm.Potential(f"{name}_prior", first.log_density(value))
-            return value
-        made = [part.constructor() for part in self.components]
-        transform = Between(self.support) if any(self.support.bounded) else None
-        if len(made) > 1:
-            parts = [kind.dist(**given) for kind, given in made]
-            return pm.Mixture(name, list(self.weights), parts, default_transform=transform)
-        kind, given = made[0]
-        if first.name in ("LogitNormal", "Wald"):  # PyMC's own transform misses their support
-            given["default_transform"] = transform
-        return kind(name, **given, shape=shape)
+    @property
+    def _ends(self) -> set[float]:
+        supports = [part.support for part in self.components]
+        return {min(s.lower for s in supports), max(s.upper for s in supports)}
+
+    @property
+    def _log_two(self) -> float:
+        """From d(x^2) = 2 x dx. An improper prior drops it, to be the bare power that `law` is."""
+        return log(2) if self.proper else 0.0

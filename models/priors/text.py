@@ -26,6 +26,8 @@ MAX_LENGTH = 100_000
 MAX_COMPONENTS = 20
 
 _TARGET = re.compile(r"\s*(\w+)\s*(\^\s*2|\*\*\s*2)?\s*[~=](.*)", re.DOTALL)
+_VARIANCE = ("variance", "sigma2")
+"""Other names for sigma^2."""
 
 
 @dataclass(frozen=True)
@@ -79,22 +81,21 @@ class PriorText:
         name, squared = next(iter(self.domains)), False
         if named := _TARGET.fullmatch(text):
             name, squared, text = named[1], bool(named[2]), named[3]
-            if name in ("variance", "sigma2"):
+            if name in _VARIANCE:
                 name, squared = "sigma", True
             if name not in self.domains:
                 raise InputError(
                     f"The prior is on {name!r}, but the parameters are {', '.join(self.domains)}."
                 )
         text = interval.to_distribution(text, self.domains[name]) or text
-        if "".join(text.split()) == f"1/{name}":
-            text = "PowerLaw(-1)"
         if (
             name == "sigma"
             and not named
             and "InverseGamma(" in text.replace("NormalInverseGamma", "")
         ):
             raise InputError(f"Say what the prior is on: 'sigma^2 ~ {text}' or 'sigma ~ {text}'.")
-        return _Clause(name, squared, formula.parse_tree(text, MAX_LENGTH))
+        tree = formula.parse_tree(text, MAX_LENGTH)
+        return _Clause(name, squared, _as_power_law(tree, name, squared) or tree)
 
     def _scalar(self, clause: _Clause, scope: Scope) -> Prior:
         terms = _terms(clause.tree)
@@ -128,6 +129,28 @@ def category_count(text: str) -> int:
     parsed = PriorText(text, {"theta": UNIT})
     prior = parsed.bind(dict.fromkeys(parsed.free_names, 1.0))
     return prior.size if isinstance(prior, Dirichlet) else 0
+
+
+def _as_power_law(tree: ast.expr, name: str, squared: bool) -> ast.expr | None:
+    """`1/name^p` is the density as written, whether it is of `name` or of its square."""
+    match tree:
+        case ast.BinOp(ast.Constant(1), ast.Div(), below) if power := _power(below, name):
+            return ast.parse(f"PowerLaw(0 - {power} / {2 if squared else 1})", mode="eval").body
+    return None
+
+
+def _power(tree: ast.expr, name: str) -> str | None:
+    """A formula for p, if `tree` is name^p."""
+    match tree:
+        case ast.Name(id=written) if written == name:
+            return "1"
+        case ast.Name(id=written) if written in _VARIANCE and name == "sigma":
+            return "2"
+        case ast.BinOp(base, ast.Pow(), exponent) if power := _power(base, name):
+            return f"{power} * ({ast.unparse(exponent)})"
+        case ast.Call(ast.Name(id="sqrt"), [base], []) if power := _power(base, name):
+            return f"{power} / 2"
+    return None
 
 
 def _terms(tree: ast.expr) -> list[tuple[ast.expr | None, ast.Call]]:
