@@ -13,6 +13,15 @@ from truth.problem import Problem
 TWISTS = ["no data", "few rows", "huge", "conflict", "extreme data"]
 MOST_ROWS = 200  # a printed call stays short; counts and small errors stand in for more rows
 UNITLESS = ("Beta", "ChiSquared", "VonMises")  # these have no scale to set
+# A prior that the manual gives as the default is left out of the call.
+DEFAULTS = {
+    "poisson": ("rate ~ PowerLaw(-0.5)",),
+    **dict.fromkeys(("exponential", "gamma"), ("rate ~ PowerLaw(-1.0)",)),
+    **dict.fromkeys(
+        ("normal", "lognormal"),
+        ("mu ~ Flat()", "sigma ~ PowerLaw(-1.0)", "mu ~ Flat(); sigma ~ PowerLaw(-1.0)"),
+    ),
+}
 
 
 def _rows(chance: Chance, twist: str, least: int = 0) -> int:
@@ -135,7 +144,7 @@ def _both(chance: Chance, twist: str, family: str) -> Problem:
         joint = Prior((Component("NormalInverseGamma", given),))
         call = _measured(chance, family, mu, sigma, _rows(chance, twist, 2 * (twist != "no data")))
         return Problem("fit: mu and sigma", "fit", call | {"prior": str(joint)}, (joint,))
-    # One row leaves a pole at sigma = 0, and under a flat mu two leave some powers improper.
+    # One row would leave a pole at sigma = 0, or an improper posterior.
     call = _measured(chance, family, mu, sigma, _rows(chance, twist, least=2))
     text = f"mu ~ {on_mu}; {_named('sigma', on_sigma)}"
     return Problem("fit: mu and sigma", "fit", call | {"prior": text}, (on_mu, on_sigma))
@@ -177,4 +186,7 @@ def draw_fit(chance: Chance) -> Problem:
     else:
         problem = _both(chance, twist, family) if name == "both" else _categories(chance, twist)
     options = chance.interval() | ({"hdi": True} if chance.odds(1 / 3) else {})
-    return replace(problem, call=problem.call | options)
+    call = problem.call | options
+    if call["prior"] in DEFAULTS.get(call["family"], ()):
+        del call["prior"]
+    return replace(problem, call=call)

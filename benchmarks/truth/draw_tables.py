@@ -105,4 +105,6 @@ def draw_table(chance: Chance) -> Problem:
     if function == "compare":
         call |= {"baseline": chance.pick(labels)} if chance.odds(0.7) else {}
         call |= {"best": "lowest"} if chance.odds(0.3) else {}
+        if method == "fixed" and all(n) and chance.odds(0.2):
+            del call["prior"]  # the family's default
     return Problem(f"table: {method}", function, call, table={"g": labels, "x": x, "n": n})

@@ -34,6 +34,7 @@ class Beta:
     """Draws and rankings use the coordinate of `axis`, in which near-certain rates differ."""
 
     axis: Axis = LOGIT
+    default = (1.0, 1.0)
 
     def from_spread(self, mean: Array, spread: Array) -> tuple[Array, Array]:
         """Both are given in the coordinates of their MAP."""
@@ -75,6 +76,7 @@ class Beta:
 
 class Gamma:
     axis: Axis = LOG
+    default = (0.5, 0.0)
 
     def from_spread(self, mean: Array, spread: Array) -> tuple[Array, Array]:
         return np.exp(-2 * spread), np.exp(-2 * spread - mean)
@@ -108,6 +110,8 @@ class Gamma:
 
 class Normal:
     """(a, b) are a mean and an sd, and n is a standard error."""
+
+    default = (0.0, 1e100)  # flat, to the last digit
 
     def __init__(self, axis: Sinh) -> None:
         self.axis = axis

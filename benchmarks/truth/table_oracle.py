@@ -95,4 +95,5 @@ def mark_table(problem: Problem, record: dict[str, Any], at: Resolution) -> Mark
         return
     # An empirical prior has its own mark, so its rows are held to the prior as printed.
     prior = Component.read(call["prior"]).arguments if "prior" in call else record["prior"]
-    yield from _fixed(problem, record["groups"], groups, np.array(list(prior.values())), at)
+    pair = list(prior.values()) if {"prior", "pool"} & set(call) else groups.population.default
+    yield from _fixed(problem, record["groups"], groups, np.array(pair), at)
