@@ -41,7 +41,7 @@ CONVERTED = [
     pz.SkewStudentT(1, 2, 3, 4),
     pz.StudentT(3, 1, lam=2),
     pz.Triangular(0, 0.5, 4),
-    pz.TruncatedNormal(1, 2, lower=0),
+    pz.TruncatedNormal(1, 2, 0, np.inf),
     pz.Uniform(-1, 3),
     pz.VonMises(0.5, 2),
     pz.Wald(2, 3),
@@ -95,10 +95,6 @@ def test_what_cannot_be_converted_is_refused_by_name(dist):
 def test_a_preliz_distribution_needs_its_parameters():
     with pytest.raises(bc.InputError, match="all its parameters"):
         prior_text(pz.Beta())
-
-
-def test_a_preliz_dirichlet():
-    assert prior_text(pz.Dirichlet([1, 2, 3])) == "Dirichlet(a=[1, 2, 3])"
 
 
 def test_the_b_of_a_preliz_asymmetric_laplace_is_a_scale():

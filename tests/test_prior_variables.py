@@ -9,6 +9,7 @@ import pymc as pm
 import pytensor
 import pytensor.tensor as pt
 import pytest
+from pytensor.graph import graph_replace
 from scipy import stats
 
 import bayescheck as bc
@@ -104,7 +105,7 @@ def hold(text):
     (free,), transform = model.value_vars, model.rvs_to_transforms[variable]
     if transform is not None:
         at = transform.forward(at, *variable.owner.inputs)
-    plain = pytensor.graph_replace(sum(terms), {free: at}, strict=False)
+    plain = graph_replace(sum(terms), {free: at}, strict=False)
     with pytensor.config.change_flags(floatX="float64"):
         plain += pt.log(2 * value) if prior.squared else 0
     both = [plain, prior.log_density(value, prior.support)]
@@ -178,23 +179,20 @@ def test_an_ordinary_prior_stays_plain(text, kind):
 
 
 @pytest.mark.parametrize(
-    ("text", "exact"),
+    ("text", "cdf"),
     [
-        ("SkewNormal(10, 0, 1)", stats.skewnorm(10)),
-        ("Kumaraswamy(0.5, 1)", stats.beta(0.5, 1)),
-        ("Truncated(Exponential(1), 900, inf)", stats.expon(900)),
-        (
-            "Truncated(HalfStudentT(1, 2), 0, 3)",
-            stats.truncate(stats.make_distribution(stats.cauchy)() * 2, 0, 3),
-        ),
+        ("SkewNormal(10, 0, 1)", stats.skewnorm(10).cdf),
+        ("Kumaraswamy(0.3, 0.5)", lambda x: 1 - np.sqrt(1 - x**0.3)),
+        ("Truncated(Exponential(1), 900, inf)", stats.expon(900).cdf),
+        ("Truncated(HalfStudentT(1, 2), 0, 3)", lambda x: np.arctan(x / 2) / np.arctan(1.5)),
     ],
 )
-def test_a_custom_variable_can_be_drawn_from_and_started(text, exact):
+def test_a_custom_variable_can_be_drawn_from_and_started(text, cdf):
     model = declared(read(text), shape=4000)
     draws = pm.draw(model["x"], random_seed=1, mode="FAST_COMPILE")
-    assert stats.kstest(draws, exact.cdf).pvalue > 1e-4  # the chance of a false alarm
+    assert stats.kstest(draws, cdf).pvalue > 1e-4  # the chance of a false alarm
     start = pm.distributions.distribution.support_point(model["x"]).eval(mode=INTERPRETED)
-    assert exact.cdf(start) == pytest.approx(0.5, abs=1e-3)
+    assert cdf(start) == pytest.approx(0.5, abs=1e-3)
 
 
 def test_names_parameters_and_defaults_are_pymcs():

@@ -15,7 +15,8 @@ from pytensor.graph import graph_replace, rewrite_graph
 
 from bayescheck.analysis.backend import native
 from bayescheck.models.columns import Array
-from bayescheck.models.libraries import PYTENSOR_LOCK, Tensor
+from bayescheck.models.libraries import PYTENSOR_LOCK as PYTENSOR_LOCK
+from bayescheck.models.libraries import Tensor
 from bayescheck.models.model import Spec, assemble, split
 from bayescheck.models.parameters import Support
 

@@ -54,7 +54,7 @@ def _from_preliz(dist: Any) -> str:
         return f"Truncated({_from_preliz(dist.dist)}, {show(dist.lower)}, {show(dist.upper)})"
     if name == "Mixture":
         return _mixture(dist.weights, list(map(_from_preliz, dist.dist)))
-    if name not in (*distribution_names(), "Dirichlet"):
+    if name not in distribution_names():
         raise InputError(
             f"PreliZ's {name} is not one of PyMC's univariate continuous distributions, so it "
             "cannot be a prior."
@@ -62,8 +62,6 @@ def _from_preliz(dist: Any) -> str:
     given = {key: np.squeeze(value).astype(float) for key, value in dist.params_dict.items()}
     if name == "AsymmetricLaplace":
         given["b"] = 1 / given["b"]
-    if name == "Dirichlet":
-        given = {"a": given["alpha"]}
     return _held(name, given, dist.logpdf)
 
 

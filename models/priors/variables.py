@@ -70,7 +70,9 @@ def _constructor(part: Component) -> Constructor:
         return pm.HalfFlat, {}
     if part.name in (*IMPROPER, "Interpolated"):
         return getattr(pm, part.name), dict(part.arguments)
-    if not _pymc_is_right(part):
+    # PyMC derives a LogitNormal's distribution function anew each time, which takes a second.
+    slow = part.name == "LogitNormal" and part.log_mass is not None
+    if slow or not _pymc_is_right(part):
         return _custom(part)
     given = {key: np.array(value, dtype=float) for key, value in _numbers(part).items()}
     with double_precision():
