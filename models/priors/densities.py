@@ -6,7 +6,7 @@ branches, so each branch is given an argument on which it is finite.
 """
 
 from collections.abc import Callable
-from math import log, pi, sqrt
+from math import inf, log, pi, sqrt
 from typing import Any
 
 import pymc as pm
@@ -16,10 +16,10 @@ from pymc.distributions.dist_math import i0e
 from bayescheck.models.libraries import Tensor
 from bayescheck.models.priors.point import Point
 from bayescheck.models.priors.special import (
+    LARGEST_EXPONENT,
     LOG_ROOT_TWO_PI,
     NORMAL_TAIL,
-    finite_exp,
-    finite_exponent,
+    guarded_exp,
     log1p_square,
     log_mills_ratio,
     log_normal_cdf,
@@ -62,7 +62,7 @@ def _gamma(x: Point, alpha: Tensor, scale: Tensor) -> Tensor:
 
 def _inverse_gamma(x: Point, alpha: Tensor, beta: Tensor) -> Tensor:
     log_ratio = pt.log(beta) - x.log
-    return alpha * log_ratio - finite_exp(log_ratio) - x.log - pt.gammaln(alpha)
+    return alpha * log_ratio - guarded_exp(log_ratio) - x.log - pt.gammaln(alpha)
 
 
 def _kumaraswamy(x: Point, a: Tensor, b: Tensor) -> Tensor:
@@ -98,7 +98,7 @@ def _wald(x: Point, mu: Tensor, lam: Tensor, alpha: Tensor) -> Tensor:
 
 def _weibull(x: Point, alpha: Tensor, beta: Tensor) -> Tensor:
     log_ratio = x.log - pt.log(beta)
-    return pt.log(alpha / beta) + log_power(log_ratio, alpha - 1) - finite_exp(alpha * log_ratio)
+    return pt.log(alpha / beta) + log_power(log_ratio, alpha - 1) - guarded_exp(alpha * log_ratio)
 
 
 # PyMC's forms of these cancel at large shapes. They are written about their peaks.
@@ -132,9 +132,9 @@ def _concentrated_inverse_gamma(x: Point, alpha: Tensor, beta: Tensor) -> Tensor
 
 def _log_gamma(step: Tensor, alpha: Tensor) -> Tensor:
     """The density of the log of a Gamma variable over its mean."""
-    step = finite_exponent(step)
+    near = pt.minimum(step, LARGEST_EXPONENT)
     peak = pt.log(alpha) / 2 - LOG_ROOT_TWO_PI - stirling_error(alpha)
-    return peak - alpha * (pt.expm1(step) - step)
+    return pt.switch(step > LARGEST_EXPONENT, -inf, peak - alpha * (pt.expm1(near) - near))
 
 
 def _von_mises(x: Point, mu: Tensor, kappa: Tensor) -> Tensor:
@@ -195,13 +195,13 @@ def _logistic(x: Point, mu: Tensor, s: Tensor) -> Tensor:
 
 
 def _gumbel(x: Point, mu: Tensor, beta: Tensor) -> Tensor:
-    z = finite_exponent((mu - x.value) / beta)
-    return z - pt.exp(z) - pt.log(beta)
+    z = (mu - x.value) / beta
+    return z - guarded_exp(z) - pt.log(beta)
 
 
 def _moyal(x: Point, mu: Tensor, sigma: Tensor) -> Tensor:
-    z = finite_exponent((mu - x.value) / sigma)
-    return (z - pt.exp(z)) / 2 - pt.log(sigma) - LOG_ROOT_TWO_PI
+    z = (mu - x.value) / sigma
+    return (z - guarded_exp(z)) / 2 - pt.log(sigma) - LOG_ROOT_TWO_PI
 
 
 def _interpolated(x: Point, x_points: Tensor, pdf_points: Tensor) -> Tensor:

@@ -17,7 +17,7 @@ from bayescheck.models.priors.component import IMPROPER, Component, double_preci
 from bayescheck.models.priors.standard import LARGEST
 
 _LOWEST = -1e200
-"""The compiled density levels off below this log density, so as to stay finite."""
+"""Somewhere below this, the compiled log density overflows to minus infinity."""
 _AT_A_JUMP = 1e-12
 """This near an edge of a mixture's component, rounding decides which side a value falls on."""
 

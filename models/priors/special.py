@@ -1,12 +1,14 @@
 """Special functions in PyTensor, with values and gradients that hold far out."""
 
-from math import log, pi, sqrt
+from math import inf, log, pi, sqrt
 
 import pytensor.tensor as pt
 
 from bayescheck.models.libraries import Tensor
 
 LOG_ROOT_TWO_PI = log(2 * pi) / 2
+LARGEST_EXPONENT = 600.0
+"""exp of this, times any shape, is still a float."""
 NORMAL_TAIL = 30.0
 """Beyond this many sds the series for Mills' ratio is exact to 2e-14; erfc underflows at 38."""
 
@@ -14,19 +16,13 @@ _STIRLING_SERIES = 30.0
 """Above this, three terms of Stirling's series are exact to 3e-14."""
 _NEARLY_NORMAL = 1e4
 """Above this nu, one term of the series for a t's constant is exact to 4e-14."""
-_LARGEST_EXPONENT = 600.0
-"""exp of this times any shape is still a float. A log density of minus infinity would give NaN
-for the gradient of a mixture that holds it."""
 _LARGEST_ROOT = 1e100
 """Its square is still a float, and 1 is nothing beside it."""
 
 
-def finite_exponent(x: Tensor) -> Tensor:
-    return pt.minimum(x, _LARGEST_EXPONENT)
-
-
-def finite_exp(x: Tensor) -> Tensor:
-    return pt.exp(finite_exponent(x))
+def guarded_exp(x: Tensor) -> Tensor:
+    """Overflows with a gradient of 0. An infinite one would make a whole mixture's NaN."""
+    return pt.switch(x > LARGEST_EXPONENT, inf, pt.exp(pt.minimum(x, LARGEST_EXPONENT)))
 
 
 def log_power(log_x: Tensor, exponent: Tensor) -> Tensor:
