@@ -1,7 +1,13 @@
-"""The interval a parameter lives in, and the free coordinate that maps it onto the whole line."""
+"""A model's parameters: their names, shapes and constraints.
 
-from dataclasses import dataclass
-from math import inf, log
+Values are laid out as one row of scalars. Optimisers, samplers and integrals work on *free*
+coordinates instead, each of which ranges over the whole line.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from math import inf, log, prod
 from typing import Any
 
 import numpy as np
@@ -10,10 +16,15 @@ from scipy.special import expit, log_expit
 
 from bayescheck.models.columns import Array
 
+EDGE = 700.0
+"""The free coordinate that stands for a bound: exp(700) is still a float."""
+ROUNDS_TO_BOUND = 30.0
+"""Not far past this free coordinate, a value can no longer be told from a bound other than 0."""
+
 
 @dataclass(frozen=True)
 class Support:
-    """The free coordinate is the log of the distance to one bound, or the logit between two."""
+    """An interval. Its free coordinate is the log of the distance to a bound, or the logit."""
 
     lower: float = -inf
     upper: float = inf
@@ -34,9 +45,9 @@ class Support:
             case True, True:
                 u = np.minimum(self.lower + (self.upper - self.lower) * expit(u), self.upper)
             case True, False:
-                u = self.lower + np.exp(np.minimum(u, 700))
+                u = self.lower + np.exp(np.minimum(u, EDGE))
             case False, True:
-                u = self.upper - np.exp(np.minimum(-u, 700))
+                u = self.upper - np.exp(np.minimum(-u, EDGE))
         return np.asarray(u)
 
     def to_free(self, value: ArrayLike) -> Array:
@@ -66,3 +77,149 @@ class Support:
 REAL = Support()
 POSITIVE = Support(0, inf)
 UNIT = Support(0, 1)
+
+
+@dataclass(frozen=True)
+class Simplex:
+    """Shares that add up to 1. A free coordinate is the logit of one within what is left."""
+
+    @staticmethod
+    def to_free(shares: Array) -> Array:
+        later = np.cumsum(shares[..., ::-1], axis=-1)[..., -2::-1]
+        return np.asarray(np.log(shares[..., :-1]) - np.log(later))
+
+
+@dataclass(frozen=True)
+class Transformed:
+    """A constraint that is known only through a PyMC model's own transform."""
+
+    free_size: int
+
+
+type Constraint = Support | tuple[Support, ...] | Simplex | Transformed
+"""A tuple gives each element its own interval."""
+
+
+@dataclass(frozen=True)
+class Parameter:
+    name: str
+    constraint: Constraint = REAL
+    shape: tuple[int, ...] = ()
+    labels: tuple[str, ...] = ()
+    """Of a vector's elements, if they are not just numbered."""
+
+    @property
+    def size(self) -> int:
+        return prod(self.shape)
+
+    @property
+    def free_size(self) -> int:
+        if isinstance(self.constraint, Transformed):
+            return self.constraint.free_size
+        return self.size - 1 if isinstance(self.constraint, Simplex) else self.size
+
+    @property
+    def names(self) -> list[str]:
+        """One for each scalar, such as `beta[0]`."""
+        if not self.shape:
+            return [self.name]
+        labels = self.labels or [",".join(map(str, index)) for index in np.ndindex(self.shape)]
+        return [f"{self.name}[{label}]" for label in labels]
+
+    @property
+    def ranges(self) -> tuple[Support, ...]:
+        """The interval that each scalar is known to lie in."""
+        match self.constraint:
+            case tuple():
+                return self.constraint
+            case Support():
+                return (self.constraint,) * self.size
+        return (UNIT if isinstance(self.constraint, Simplex) else REAL,) * self.size
+
+
+@dataclass(frozen=True)
+class ParameterSpace:
+    parameters: tuple[Parameter, ...] = ()
+
+    @classmethod
+    def of(cls, **supports: Support) -> "ParameterSpace":
+        return cls(tuple(map(Parameter, supports, supports.values())))
+
+    def __iter__(self) -> Iterator[Parameter]:
+        return iter(self.parameters)
+
+    def __getitem__(self, name: str) -> Parameter:
+        return self.parameters[self.variables.index(name)]
+
+    def __add__(self, other: "ParameterSpace") -> "ParameterSpace":
+        return ParameterSpace(self.parameters + other.parameters)
+
+    @cached_property
+    def variables(self) -> tuple[str, ...]:
+        return tuple(parameter.name for parameter in self)
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        """One for each scalar."""
+        return tuple(name for parameter in self for name in parameter.names)
+
+    @cached_property
+    def owners(self) -> tuple[str, ...]:
+        """The variable that each scalar belongs to."""
+        return tuple(parameter.name for parameter in self for _ in range(parameter.size))
+
+    @cached_property
+    def ranges(self) -> tuple[Support, ...]:
+        return tuple(support for parameter in self for support in parameter.ranges)
+
+    @cached_property
+    def free_size(self) -> int:
+        return sum(parameter.free_size for parameter in self)
+
+    @cached_property
+    def is_box(self) -> bool:
+        """Whether each scalar is a function of its own free coordinate alone."""
+        return all(isinstance(parameter.constraint, Support | tuple) for parameter in self)
+
+    @property
+    def is_simplex(self) -> bool:
+        return [parameter.constraint for parameter in self] == [Simplex()]
+
+    @cached_property
+    def curved(self) -> Array:
+        """Which free coordinates are, or may be, a log or a logit."""
+        if not self.is_box:
+            return np.ones(self.free_size, dtype=bool)
+        return np.array([any(support.bounded) for support in self.ranges])
+
+    def constrained(self, constraints: Sequence[Constraint]) -> "ParameterSpace":
+        pairs = zip(self, constraints, strict=True)
+        return ParameterSpace(tuple(replace(old, constraint=new) for old, new in pairs))
+
+    def select(self, variables: Sequence[str]) -> "ParameterSpace":
+        return ParameterSpace(tuple(self[name] for name in variables))
+
+    def columns(self, variables: Sequence[str]) -> Array:
+        """Where these variables' scalars lie in a row of values."""
+        return self._positions(variables, [parameter.size for parameter in self])
+
+    def coordinates(self, variables: Sequence[str]) -> Array:
+        """Where these variables lie among the free coordinates."""
+        return self._positions(variables, [parameter.free_size for parameter in self])
+
+    def split(self, values: Array) -> tuple[Array, ...]:
+        """Scalars along the last axis, as one array for each variable, in its own shape."""
+        stops = np.cumsum([parameter.size for parameter in self])[:-1]
+        parts = zip(self, np.split(values, stops, axis=-1), strict=True)
+        return tuple(part.reshape(values.shape[:-1] + one.shape)[()] for one, part in parts)
+
+    def to_free(self, values: Array) -> Array:
+        """For a box or a simplex. Infinite on a bound."""
+        if self.is_simplex:
+            return Simplex.to_free(values)
+        free = [support.to_free(values[..., i]) for i, support in enumerate(self.ranges)]
+        return np.stack(free, axis=-1)
+
+    def _positions(self, variables: Sequence[str], sizes: list[int]) -> Array:
+        blocks = np.split(np.arange(sum(sizes)), np.cumsum(sizes)[:-1])
+        return np.concatenate([blocks[self.variables.index(name)] for name in variables])
