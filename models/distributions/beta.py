@@ -8,6 +8,7 @@ from scipy import special
 
 from bayescheck.models.columns import Array
 from bayescheck.models.distributions.base import GroupDistribution, Mode, Numbers
+from bayescheck.models.distributions.ratios import xlog_ratio
 from bayescheck.models.libraries import Frozen, scipy_stats
 from bayescheck.models.parameters import UNIT
 
@@ -54,8 +55,12 @@ class Beta(GroupDistribution):
         return Mode("boundary", (0.0 if a < b else 1.0,))
 
     def logpdf(self, x: Numbers) -> Numbers:
-        kernel = special.xlogy(self.alpha - 1, x) + special.xlog1py(self.beta - 1, -x)
-        return kernel - special.betaln(self.alpha, self.beta)
+        a, b, centre = self.alpha, self.beta, np.clip(self.mean, 2.0**-1000, 1 - 2.0**-53)
+        at_centre = (a - 1) * np.log(centre) + (b - 1) * np.log1p(-centre) - special.betaln(a, b)
+        # Relative to the mean, so that large counts do not bury the curve in rounding.
+        successes = xlog_ratio(a - 1, x, centre, x - centre)
+        failures = xlog_ratio(b - 1, 1 - x, 1 - centre, centre - x)
+        return successes + failures + at_centre
 
     def score(self, x: Numbers) -> Numbers:
         return (self.alpha - 1) / x - (self.beta - 1) / (1 - x)
