@@ -1,0 +1,103 @@
+"""The ways to one model's posterior. Each runs when first asked for, and none sees another."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import product
+
+import numpy as np
+
+from bayescheck.analysis.density import Density
+from bayescheck.analysis.draws.chains import Effort, Sample
+from bayescheck.analysis.optimum import Optimum, climb_from
+from bayescheck.analysis.references.solve import solve
+from bayescheck.models.columns import Array
+from bayescheck.models.errors import InputError
+from bayescheck.models.model import BuiltInModel, Model
+from bayescheck.models.parameters import ROUNDS_TO_BOUND
+from bayescheck.models.posterior import Posterior
+
+_MOST_STARTS = 12
+_MOST_LANDMARKS = 200
+_PILED_UP = 4
+"""A bulk wider than this in the log or logit is piled against a bound, where values round."""
+
+
+@dataclass(frozen=True)
+class Bulk:
+    """Where the posterior lies, in free coordinates. It places probes, and never a start."""
+
+    centre: Array
+    scale: Array
+
+
+@dataclass(frozen=True)
+class Routes:
+    model: Model
+
+    @cached_property
+    def density(self) -> Density:
+        return density_of(self.model)
+
+    @cached_property
+    def reference(self) -> Posterior | None:
+        return solve(self.model, lambda: self.density)
+
+    @cached_property
+    def starts(self) -> list[Array]:
+        model = self.model
+        own = list(model.starts[:_MOST_STARTS])
+        if not isinstance(model, BuiltInModel) or not model.landmarks:
+            return own or [np.zeros(model.space.free_size)]
+        points = np.array(list(product(*(marks[:_MOST_LANDMARKS] for marks in model.landmarks))))
+        if len(points) > _MOST_STARTS:
+            points = points[[0, *np.argsort(-self.density.log(points))[:_MOST_STARTS]]]
+        return [*points, *own]
+
+    @cached_property
+    def peaks(self) -> list[Optimum]:
+        """Of the density that NUTS samples, which includes the Jacobian."""
+        if not (optima := climb_from(self.density, self.starts)):
+            raise InputError("The model's density is zero or undefined at every starting point.")
+        return optima
+
+    def find_map(self, density: Density, starts: list[Array]) -> list[Optimum]:
+        from bayescheck.analysis.backend.find_map import find_map
+
+        return climb_from(density, starts, find_map)
+
+    def nuts(self, rng: np.random.Generator, effort: Effort) -> Sample:
+        from bayescheck.analysis.backend import nuts
+
+        return nuts.sample(self.density, self.peaks, rng, effort)
+
+    def bulk(self, reference: Posterior | None) -> Bulk:
+        space = self.model.space
+        if reference is None:
+            return Bulk(self.peaks[0].point, self.peaks[0].scale)
+        if space.is_simplex or not reference.marginals:
+            means = [marginal.mean for marginal in reference.marginals]
+            centre = space.to_free(np.array(means or (reference.mode and reference.mode.point)))
+            scale = self.density.local_scale(centre)
+            return Bulk(centre, np.where(space.curved, np.minimum(scale, 1), scale))
+        centres, scales = [], []
+        for support, marginal in zip(space.ranges, reference.marginals, strict=True):
+            low, middle, high = support.to_free(marginal.ppf(np.array([0.16, 0.5, 0.84])))
+            if any(support.bounded) and not high - low < _PILED_UP:
+                middle = middle if marginal.mean is None else support.to_free(marginal.mean)
+                middle = np.nan_to_num(middle, posinf=ROUNDS_TO_BOUND, neginf=-ROUNDS_TO_BOUND)
+                low, high = middle - 1, middle + 1
+            centres.append(middle)
+            scales.append(max((high - low) / 2, np.spacing(abs(middle))))
+        return Bulk(np.array(centres), np.array(scales))
+
+
+def density_of(model: Model) -> Density:
+    """The compiled density. The first call imports PyMC."""
+    if isinstance(model, BuiltInModel):
+        from bayescheck.analysis.backend import built_in
+
+        return built_in.density_of(model.prior, model.likelihood, model.space)
+    from bayescheck.analysis.backend.user_model import UserModel
+
+    assert isinstance(model, UserModel)
+    return model.density
