@@ -1,0 +1,138 @@
+"""A family, a prior and data: the model behind `fit`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from bayescheck.models.columns import LARGEST_COUNT, Array, Columns
+from bayescheck.models.errors import InputError
+from bayescheck.models.families.family import AnyFamily
+from bayescheck.models.families.statistics import Totals
+from bayescheck.models.kernels import Kernel
+from bayescheck.models.libraries import Tensor
+from bayescheck.models.model import (
+    SUBSAMPLE,
+    BuiltInModel,
+    ImproperError,
+    cancellation,
+    sample_of_rows,
+    uneven_thirds,
+)
+from bayescheck.models.parameters import ParameterSpace
+from bayescheck.models.posterior import Posterior
+from bayescheck.models.priors.joint import JointPrior
+
+
+@dataclass(frozen=True)
+class Data:
+    """The statistics that every answer rests on, and what they can be held to."""
+
+    statistics: Totals
+    rows: Columns | None = None
+    """None if they stayed on a cluster, or if the statistics were simulated."""
+    subsample: Columns | None = None
+    batches: Sequence[Totals] = ()
+    """Where the rows are not at hand: the statistics that were added up."""
+
+    def __post_init__(self) -> None:
+        if self.statistics.n > LARGEST_COUNT:
+            raise InputError(f"The counts add up to {self.statistics.n:.3g}; the limit is 1e15.")
+
+    @classmethod
+    def of(cls, family: AnyFamily, rows: Columns) -> "Data":
+        return cls(family.statistics(rows), rows, subsample_of(rows))
+
+
+@dataclass(frozen=True, eq=False)
+class FamilyModel(BuiltInModel):
+    family: AnyFamily
+    prior: JointPrior
+    data: Data
+
+    @property
+    def statistics(self) -> Totals:
+        return self.data.statistics
+
+    def given(self, statistics: Totals) -> Self:
+        return replace(self, data=Data(statistics))
+
+    @cached_property
+    def space(self) -> ParameterSpace:
+        return self.family.space.constrained(self.prior.constraints)
+
+    @cached_property
+    def likelihood(self) -> Kernel:
+        return self.family.kernel(self.statistics)
+
+    @cached_property
+    def offset(self) -> float:
+        return float(self._at_anchor + self.family.log_base(self.statistics))
+
+    @cached_property
+    def closed_form(self) -> Posterior | None:
+        exact = self.family.closed_form(self.prior, self.statistics)
+        if exact is None or exact.log_evidence is None:
+            return exact
+        log_evidence = exact.log_evidence + self.family.log_base(self.statistics)
+        return replace(exact, log_evidence=log_evidence)
+
+    @property
+    def mle(self) -> Array:
+        return np.array(self.family.mle(self.statistics), dtype=float)
+
+    def improper(self) -> ImproperError:
+        return self.family.improper(self.prior)
+
+    @property
+    def rows(self) -> int:
+        return _length(self.data.rows or {})
+
+    @cached_property
+    def subsample(self) -> Self:
+        rows = self.data.subsample
+        if rows is None or rows is self.data.rows:
+            return self
+        return replace(self, data=Data.of(self.family, rows))
+
+    @property
+    def batches(self) -> list[Self]:
+        if (rows := self.data.rows) is None:
+            return list(map(self.given, self.data.batches))
+        parts = ({role: x[part] for role, x in rows.items()} for part in uneven_thirds(self.rows))
+        return [self.given(self.family.statistics(part)) for part in parts]
+
+    def twin_log_likelihoods(self, values: Array) -> Array:
+        assert self.data.rows is not None
+        return self.family.log_likelihoods(self.data.rows, *self.space.split(values[:, None]))
+
+    def rounding(self, values: Array) -> Array:
+        return np.full(len(values), self.evidence_rounding)
+
+    @cached_property
+    def evidence_rounding(self) -> float:
+        """The log evidence is a small difference of terms as large as n log n."""
+        terms = abs(self._at_anchor) + abs(self.family.log_base(self.statistics))
+        size = self.statistics.size + self.prior.strength
+        return float(4 * np.finfo(float).eps * terms + cancellation(size))
+
+    def observe(self, *values: Tensor) -> None:
+        assert self.data.rows is not None
+        self.family.observe({role: x.copy() for role, x in self.data.rows.items()}, *values)
+
+    @cached_property
+    def _at_anchor(self) -> float:
+        return float(self.likelihood.log_likelihood(*self.likelihood.anchor))
+
+
+def subsample_of(rows: Columns, most: int = SUBSAMPLE) -> Columns:
+    if _length(rows) <= most:
+        return rows
+    chosen = sample_of_rows(_length(rows), most)
+    return {role: column[chosen] for role, column in rows.items()}
+
+
+def _length(rows: Columns) -> int:
+    return max(map(len, rows.values()), default=0)
