@@ -49,11 +49,46 @@ class Check:
         return self.verdict is not Verdict.UNCHECKED
 
 
-def overall(verdicts: Iterable[Verdict]) -> Verdict:
-    """Any failure decides. Otherwise `agree` needs one deterministic pass."""
-    found = set(verdicts)
-    order = (Verdict.DISAGREE, Verdict.INCONCLUSIVE, Verdict.AGREE, Verdict.CONSISTENT)
-    return next((verdict for verdict in order if verdict in found), Verdict.UNCHECKED)
+@dataclass(frozen=True)
+class Checklist:
+    """Everything that a result prints, and the checks that it was put through."""
+
+    checks: tuple[Check, ...] = ()
+    printed: tuple[Figure, ...] = ()
+
+    def __add__(self, other: "Checklist") -> "Checklist":
+        return Checklist(self.checks + other.checks, self.printed + other.printed)
+
+    @property
+    def unconfirmed(self) -> list[Figure]:
+        """What no deterministic check vouches for. Draws are too blunt to count."""
+        exact = (check for check in self.checks if check.verdict is Verdict.AGREE)
+        confirmed = {figure for check in exact for figure in check.covers}
+        return [figure for figure in self.printed if figure not in confirmed]
+
+    @property
+    def verdict(self) -> Verdict:
+        """Any failure decides. Otherwise `agree` needs every printed figure to be confirmed."""
+        worst = lowest(check.verdict for check in self.checks if check.applies)
+        if worst not in (Verdict.AGREE, Verdict.CONSISTENT):
+            return worst
+        return Verdict.AGREE if self.printed and not self.unconfirmed else Verdict.CONSISTENT
+
+
+def lowest(verdicts: Iterable[Verdict]) -> Verdict:
+    """The verdict of several results together."""
+    order = (
+        Verdict.DISAGREE,
+        Verdict.INCONCLUSIVE,
+        Verdict.UNCHECKED,
+        Verdict.CONSISTENT,
+        Verdict.AGREE,
+    )
+    return min(verdicts, key=order.index, default=Verdict.UNCHECKED)
+
+
+def figures_of(kind: str, variables: Iterable[str]) -> tuple[Figure, ...]:
+    return tuple(f"{kind}[{variable}]" for variable in variables)
 
 
 def listed(values: Iterable[float]) -> str:

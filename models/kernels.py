@@ -6,13 +6,17 @@ the same less its value at `anchor`, a point near the MLE, arranged so that noth
 """
 
 from dataclasses import dataclass
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
+import numpy as np
 from scipy.special import xlog1py, xlogy
 
 from bayescheck.models.columns import Array
 from bayescheck.models.distributions.base import Numbers
 from bayescheck.models.libraries import Tensor
+
+if TYPE_CHECKING:
+    from bayescheck.models.point import Point
 
 
 class Likelihood(Protocol):
@@ -20,11 +24,19 @@ class Likelihood(Protocol):
 
     @property
     def anchor(self) -> tuple[Numbers, ...]: ...
-    def centred(self, *values: Tensor) -> Tensor: ...
+    def centred(self, *points: "Point") -> Tensor: ...
 
 
 class Kernel(Likelihood, Protocol):
     def log_likelihood(self, *values: Numbers) -> Numbers: ...
+
+
+@dataclass(frozen=True)
+class NoData:
+    anchor = ()
+
+    def centred(self, *points: "Point") -> Tensor:
+        return points[0].source.zeros_like()
 
 
 @dataclass(frozen=True)
@@ -42,13 +54,11 @@ class Binomial:
         (theta,) = values
         return xlogy(self.successes, theta) + xlog1py(self.failures, -theta)
 
-    def centred(self, *values: Tensor) -> Tensor:
+    def centred(self, *points: "Point") -> Tensor:
         import pytensor.tensor as pt
 
-        from bayescheck.models.transforms import logit
-
         odds = (self.successes + 0.5) / (self.failures + 0.5)
-        step = logit(values[0]) - pt.log(odds)
+        step = points[0].logit - pt.log(odds)
         near = pt.clip(step, -300, 300)  # beyond this both terms are straight lines
         # Minus log(theta / anchor) and minus log((1 - theta) / (1 - anchor)).
         fall = pt.log1p(pt.expm1(-near) / (1 + odds)) + pt.maximum(near - step, 0)
@@ -71,17 +81,17 @@ class Rate:
         (rate,) = values
         return xlogy(self.count, rate) - rate * self.exposure
 
-    def centred(self, *values: Tensor) -> Tensor:
-        import pytensor.tensor as pt
-
-        return self.centred_on_log(pt.log(values[0]))
+    def centred(self, *points: "Point") -> Tensor:
+        return self.centred_on_log(points[0].log)
 
     def centred_on_log(self, log_rate: Tensor) -> Tensor:
         import pytensor.tensor as pt
 
         anchor = (self.count + 0.5) / (self.exposure + pt.eq(self.exposure, 0))
         step = log_rate - pt.log(anchor)
-        return self.count * step - self.exposure * anchor * pt.expm1(pt.minimum(step, 500))
+        # Short of overflowing, the exponential goes on as a straight line.
+        growth = pt.expm1(pt.minimum(step, 500)) + np.exp(500.0) * pt.maximum(step - 500, 0)
+        return self.count * step - self.exposure * anchor * growth
 
 
 @dataclass(frozen=True)
@@ -98,7 +108,8 @@ class Location:
     def log_likelihood(self, *values: Numbers) -> Numbers:
         return -0.5 * self.precision * (values[0] - self.mean) ** 2
 
-    centred = log_likelihood
+    def centred(self, *points: "Point") -> Tensor:
+        return self.log_likelihood(points[0].value)
 
 
 @dataclass(frozen=True)
@@ -119,10 +130,8 @@ class Scale:
     def log_likelihood(self, *values: Numbers) -> Numbers:
         return self._in_precision.log_likelihood(values[0] ** -2.0)
 
-    def centred(self, *values: Tensor) -> Tensor:
-        import pytensor.tensor as pt
-
-        return self._in_precision.centred_on_log(-2 * pt.log(values[0]))
+    def centred(self, *points: "Point") -> Tensor:
+        return self._in_precision.centred_on_log(-2 * points[0].log)
 
 
 @dataclass(frozen=True)
@@ -139,8 +148,8 @@ class LocationScale:
     def log_likelihood(self, *values: Numbers) -> Numbers:
         return self.scale.log_likelihood(values[1]) - self._misfit(*values)
 
-    def centred(self, *values: Tensor) -> Tensor:
-        return self.scale.centred(values[1]) - self._misfit(*values)
+    def centred(self, *points: "Point") -> Tensor:
+        return self.scale.centred(points[1]) - self._misfit(points[0].value, points[1].value)
 
     def _misfit(self, mu: Numbers, sigma: Numbers) -> Numbers:
         return 0.5 * self.scale.n * ((mu - self.mean) / sigma) ** 2
@@ -159,7 +168,7 @@ class Multinomial:
     def log_likelihood(self, *values: Numbers) -> Numbers:
         return xlogy(self.counts, values[0]).sum(axis=-1)
 
-    def centred(self, *values: Tensor) -> Tensor:
+    def centred(self, *points: "Point") -> Tensor:
         import pytensor.tensor as pt
 
-        return (self.counts * (pt.log(values[0]) - pt.log(self.anchor[0]))).sum()
+        return (self.counts * (points[0].log - pt.log(self.anchor[0]))).sum()

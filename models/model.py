@@ -1,91 +1,142 @@
-"""A prior and a likelihood, and the PyMC model that multiplies them.
+"""A model: a prior times a likelihood over a parameter space, with whatever can vouch for it."""
 
-A model is compiled once for its *shape*, with every number in it as an input. `split` takes a
-record apart into that shape and those numbers; `assemble` rebuilds it around symbolic inputs.
-"""
-
-from collections.abc import Hashable, Iterator
-from dataclasses import dataclass
-from math import isinf
-from typing import Any
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 
 from bayescheck.models.columns import Array
+from bayescheck.models.errors import InputError
 from bayescheck.models.kernels import Likelihood
-from bayescheck.models.libraries import Tensor
-from bayescheck.models.parameters import Support
-from bayescheck.models.priors.joint import Dirichlet, JointPrior
+from bayescheck.models.libraries import Tensor, pymc
+from bayescheck.models.parameters import ParameterSpace
+from bayescheck.models.posterior import Posterior
+from bayescheck.models.priors.joint import JointPrior
+
+SUBSAMPLE = 2_000
+"""SciPy and PyMC are given at most this many raw rows, so that checks cost the same at any size."""
 
 
-@dataclass(frozen=True)
-class Spec:
+class ImproperError(InputError):
+    """The posterior has no finite integral."""
+
+
+class Model(ABC):
+    """Nothing here but `closed_form` may come from an answer."""
+
+    @property
+    @abstractmethod
+    def space(self) -> ParameterSpace: ...
+
+    @property
+    def outputs(self) -> ParameterSpace:
+        """The parameters, and then any quantities derived from them."""
+        return self.space
+
+    @property
+    @abstractmethod
+    def landmarks(self) -> list[Array]:
+        """For each axis of a box, free coordinates where the density may have a peak or a kink."""
+
+    @property
+    def starts(self) -> Sequence[Array]:
+        """Whole points to start a search from, besides those that the landmarks make."""
+        return ()
+
+    @property
+    def closed_form(self) -> Posterior | None:
+        return None
+
+    @property
+    def offset(self) -> float | None:
+        """What the compiled density leaves out of log p(values, data); None if not known."""
+        return None
+
+    @property
+    def evidence_rounding(self) -> float:
+        return 0.0
+
+    @property
+    def mle(self) -> Array | None:
+        """One for each scalar, NaN or infinite where there is none; None if it is not reported."""
+        return None
+
+    @property
+    def mode_is_of_free_coordinates(self) -> bool:
+        return False
+
+    def improper(self) -> ImproperError:
+        return ImproperError("The model's posterior is improper: it has no finite integral.")
+
+
+class BuiltInModel(Model):
+    """A prior and a likelihood of ours. SciPy and plain PyMC each have a twin of both."""
+
     prior: JointPrior
-    kernel: Likelihood
 
-    def build(self, jacobian_weight: Tensor) -> Any:
-        """The PyMC model. It sees the prior and the likelihood, and never a conjugate update."""
-        import pymc as pm
+    @property
+    @abstractmethod
+    def likelihood(self) -> Likelihood: ...
 
-        from bayescheck.models.transforms import declare, declare_simplex
+    @property
+    @abstractmethod
+    def rows(self) -> int:
+        """How many raw observations there are at hand."""
 
-        prior = self.prior
-        with pm.Model(model=None) as model:
-            if isinstance(prior, Dirichlet):
-                declared = [declare_simplex("theta", prior.size)]
-            else:
-                declared = list(map(declare, prior.names, prior.supports))
-            values, jacobians = zip(*declared, strict=True)
-            for name, value in zip(prior.names, values, strict=True):
-                pm.Deterministic(name, value)
-            pm.Potential("prior", prior.log_density(*values))
-            pm.Potential("likelihood", self.kernel.centred(*values))
-            pm.Potential("jacobian", jacobian_weight * sum(jacobians))
+    @property
+    @abstractmethod
+    def subsample(self) -> Self:
+        """This model on a fixed, random sample of its rows; itself, if they are few."""
+
+    @property
+    @abstractmethod
+    def batches(self) -> Sequence[Self]:
+        """This model on parts of its data that make up the whole, each reduced by itself."""
+
+    @abstractmethod
+    def twin_log_likelihoods(self, values: Array) -> Array:
+        """SciPy's, for each row of values and each raw observation."""
+
+    @abstractmethod
+    def rounding(self, values: Array) -> Array:
+        """For each row of values, what cancellation can cost a textbook log density."""
+
+    @abstractmethod
+    def observe(self, *values: Tensor) -> None:
+        """Add the raw observations to the enclosing PyMC model."""
+
+    def plain(self) -> Any:
+        """A new `pm.Model` on the raw observations, as its user would have written it."""
+        with pymc().Model(model=None) as model:
+            self.observe(*self.prior.variables())
         return model
 
-
-def split(record: Any) -> tuple[Hashable, Array]:
-    """Floats and arrays become inputs; text, whole numbers and infinities belong to the shape."""
-    numbers: list[float] = []
-    arrays: list[tuple[int, Array]] = []
-
-    def shape_of(item: Any) -> Hashable:
-        if isinstance(item, float) and not isinf(item):
-            numbers.append(item)
-            return float
-        if isinstance(item, np.ndarray):
-            arrays.append((len(numbers), item))
-            numbers.extend((0, 0))  # where it starts and stops, so that its length may change
-            return np.ndarray
-        if isinstance(item, tuple):
-            return (tuple, *map(shape_of, item))
-        if isinstance(item, Support):  # see transforms.Between
-            lower, upper = item.lower, item.upper
-            return (Support, 0 if lower == 0 else shape_of(float(lower)),
-                    1 if upper == 1 else shape_of(float(upper)))  # fmt: skip
-        if hasattr(item, "__dataclass_fields__"):
-            return (type(item), *(shape_of(getattr(item, f)) for f in item.__match_args__))
-        return item  # type: ignore[no-any-return]
-
-    shape = shape_of(record)
-    stop = len(numbers)
-    for place, array in arrays:
-        numbers[place : place + 2] = stop, stop + len(array)
-        stop += len(array)
-    return shape, np.concatenate([numbers, *(array for _, array in arrays)])
+    @cached_property
+    def landmarks(self) -> list[Array]:
+        """The data's best guess, and then the prior's features."""
+        found = []
+        guesses = zip(self.space.ranges, self.likelihood.anchor, self.prior.landmarks, strict=False)
+        for support, guess, features in guesses:
+            free = support.to_free([guess, *features])
+            free = np.array(list(dict.fromkeys(free[np.isfinite(free)])))
+            # A guess outside the support is no help; the middle of the support is.
+            found.append(free if support.lower < guess < support.upper else np.append(free, 0.0))
+        return found
 
 
-def assemble(shape: Any, inputs: Tensor) -> Any:
-    slots: Iterator[Tensor] = (inputs[i] for i in range(2**31))
+def sample_of_rows(count: int, most: int = SUBSAMPLE) -> Array:
+    """The positions of a fixed, random sample."""
+    return np.random.default_rng(0).choice(count, min(most, count), replace=False)
 
-    def rebuild(part: Any) -> Any:
-        if part is float:
-            return next(slots)
-        if part is np.ndarray:
-            return inputs[next(slots).astype("int64") : next(slots).astype("int64")]
-        if isinstance(part, tuple):
-            children = [rebuild(child) for child in part[1:]]
-            return tuple(children) if part[0] is tuple else part[0](*children)
-        return part
 
-    return rebuild(shape)
+def uneven_thirds(count: int) -> list[slice]:
+    """Parts of unequal size, so that a fault which depends on size cannot cancel."""
+    cuts = 0, count // 7, count // 2, count
+    return list(map(slice, cuts, cuts[1:]))
+
+
+def cancellation(size: float | Array) -> Any:
+    """The rounding error of a sum of log-gamma terms whose arguments are as large as `size`."""
+    return 4 * np.finfo(float).eps * size * np.log1p(size)

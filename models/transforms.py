@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import pymc as pm
 import pytensor.tensor as pt
 from pymc.logprob.transforms import Transform
 
@@ -39,26 +38,3 @@ class Between(Transform):  # type: ignore[misc]
             width = pt.cast(self.support.upper - self.support.lower, "float64")
             return pt.log(width) - pt.softplus(value) - pt.softplus(-value)
         return value if self.support.bounded[0] else -value
-
-
-def declare(name: str, support: Support) -> tuple[Tensor, Tensor]:
-    """Add a free coordinate to the enclosing model. Gives the value and the log Jacobian."""
-    free = pm.Flat(f"{name}_free")
-    if not any(support.bounded):
-        return free, 0.0
-    return Between(support).backward(free), Between(support).log_jac_det(free)
-
-
-def declare_simplex(name: str, size: int) -> tuple[Tensor, Tensor]:
-    """Each coordinate is the logit of one category's share of what the earlier ones left."""
-    free, zero = pm.Flat(f"{name}_free", shape=size - 1), pt.zeros(1)
-    left = pt.concatenate([zero, -pt.cumsum(pt.softplus(free))])
-    log_shares = left - pt.concatenate([pt.softplus(-free), zero])
-    return pt.exp(log_shares), log_shares.sum()
-
-
-def logit(theta: Tensor) -> Tensor:
-    """The free coordinate itself where theta was made from one: it outlasts theta's rounding."""
-    if theta.owner.op == pt.sigmoid:
-        return theta.owner.inputs[0]
-    return pt.log(theta) - pt.log1p(-theta)

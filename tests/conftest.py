@@ -22,3 +22,14 @@ def ads(tmp_path):
     path = tmp_path / "ads.csv"
     path.write_text("ad,clicks,impressions\na,48,1000\nb,61,1010\nc,55,990\nd,0,0\ne,9,80\n")
     return path
+
+
+@pytest.fixture
+def tamper(monkeypatch):
+    """Pass whatever `owner.name` returns through `change`."""
+
+    def plant(owner, name, change):
+        original = getattr(owner, name)
+        monkeypatch.setattr(owner, name, lambda *args, **kwargs: change(original(*args, **kwargs)))
+
+    return plant

@@ -10,9 +10,8 @@ from scipy import stats
 
 import bayescheck as bc
 from bayescheck.analysis.backend import nuts
-from bayescheck.analysis.problem import Problem
 from bayescheck.models import kernels
-from bayescheck.models.model import Spec
+from bayescheck.models.families.model import FamilyModel
 
 GOOD = np.random.default_rng(0).normal(size=(4, 1000))
 SOMETIMES = np.abs(GOOD) > 3
@@ -154,8 +153,7 @@ def test_right_models_are_calibrated(family, prior):
 
 
 def test_calibration_catches_a_model_that_ignores_its_data(monkeypatch):
-    deaf = property(lambda problem: Spec(problem.prior, kernels.Binomial(0.0, 0.0)))
-    monkeypatch.setattr(Problem, "spec", deaf)
+    monkeypatch.setattr(FamilyModel, "likelihood", kernels.Binomial(0.0, 0.0))
     result = bc.calibrate("bernoulli", prior="Beta(2, 2)", simulations=60, seed=1)
     assert [check.verdict for check in result.checks] == ["consistent", "disagree"]
 

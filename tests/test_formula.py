@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from bayescheck import InputError
 from bayescheck.models import formula
-from bayescheck.models.parameters import UNIT
+from bayescheck.models.parameters import UNIT, ParameterSpace
 from bayescheck.models.priors.text import PriorText
 
 seeded = settings(derandomize=True, deadline=None, max_examples=200, database=None)
@@ -77,7 +77,7 @@ def test_any_text_gives_a_number_or_an_input_error(text):
         assert isinstance(value(text), float)
     for prior in (text, f"Beta({text})"):
         with suppress(InputError):
-            assert PriorText(prior, {"theta": UNIT}).bind(SCOPE).supports
+            assert PriorText(prior, ParameterSpace.of(theta=UNIT)).bind(SCOPE).constraints
 
 
 @pytest.mark.parametrize(

@@ -7,9 +7,9 @@ import pytest
 from scipy import integrate, optimize, special, stats
 
 import bayescheck as bc
-from bayescheck.analysis.backend.density import Density
-from bayescheck.models.model import Spec
+from bayescheck.analysis.routes import density_of
 from bayescheck.models.populations.beta_binomial import BetaBinomial
+from bayescheck.models.populations.model import PooledModel
 from bayescheck.models.priors.text import PriorText
 
 CLICKS = {"by": "ad", "successes": "clicks", "trials": "impressions", "seed": 1}
@@ -82,8 +82,8 @@ def test_the_reduced_likelihood_matches_mpmath_up_to_the_binomial_limit(spread):
     frame, _ = simulated(150)
     k, n = frame.clicks.to_numpy(float), frame.impressions.to_numpy(float)
     population = BetaBinomial()
-    flat = PriorText("mean ~ Beta(1, 1); spread ~ HalfFlat()", population.domains).bind({})
-    density = Density.of(Spec(flat, population.likelihood(k, n))).natural
+    flat = PriorText("mean ~ Beta(1, 1); spread ~ HalfFlat()", population.space).bind({})
+    density = density_of(PooledModel(population, flat, k, n)).natural
 
     def exact(m, s):
         a, b = mpmath.mpf(m) / s**2, (1 - mpmath.mpf(m)) / s**2
@@ -95,7 +95,7 @@ def test_the_reduced_likelihood_matches_mpmath_up_to_the_binomial_limit(spread):
     points = [(0.03, spread), (0.04, 0.2)]
     with mpmath.workdps(50):
         expected = float(exact(*points[0]) - exact(*points[1]))
-    ours = density.log(np.array([density.to_free(point) for point in points]))
+    ours = density.log(density.space.to_free(np.array(points)))
     assert ours[0] - ours[1] == pytest.approx(expected, abs=1e-7)
 
 

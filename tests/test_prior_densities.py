@@ -6,8 +6,8 @@ import mpmath as mp
 import numpy as np
 import pytest
 
-from bayescheck.analysis.simulation.prior_draws import alone
-from bayescheck.models.parameters import POSITIVE, REAL
+from bayescheck.analysis.backend.built_in import prior_alone
+from bayescheck.models.parameters import POSITIVE, REAL, ParameterSpace
 from bayescheck.models.priors.catalogue import distribution_names
 from bayescheck.models.priors.text import PriorText
 
@@ -147,7 +147,7 @@ CASES = {
 
 def read(text):
     domain = POSITIVE if text.startswith("x^2") else REAL
-    return PriorText(text, {"x": domain}).bind({}).priors[0]
+    return PriorText(text, ParameterSpace.of(x=domain)).bind({}).priors[0]
 
 
 def written(name, numbers):
@@ -189,7 +189,7 @@ def hold(text, pdf):
     """Both routes wherever the log density is above -1e18. The twin may abstain only far out."""
     prior = read(text)
     support, free = prior.support, free_points(prior)
-    heights, slopes = alone(prior).density.natural.log_and_gradient(free)
+    heights, slopes = prior_alone(prior).natural.log_and_gradient(free)
     values = support.to_value(free)
     twins = prior.twin_logpdf(values)
 

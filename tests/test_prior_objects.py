@@ -7,7 +7,7 @@ import pytensor
 import pytest
 
 import bayescheck as bc
-from bayescheck.models.parameters import REAL
+from bayescheck.models.parameters import REAL, ParameterSpace
 from bayescheck.models.priors.objects import prior_text
 from bayescheck.models.priors.text import PriorText
 
@@ -81,7 +81,7 @@ def test_every_continuous_preliz_distribution_is_converted_or_refused():
 
 @pytest.mark.parametrize("dist", CONVERTED, ids=name_of)
 def test_a_preliz_prior_has_its_own_density(dist):
-    (prior,) = PriorText(prior_text(dist), {"x": REAL}).bind({}).priors
+    (prior,) = PriorText(prior_text(dist), ParameterSpace.of(x=REAL)).bind({}).priors
     x = np.array([0.25, 0.6, 0.9])
     assert prior.twin_logpdf(x) == pytest.approx(dist.logpdf(x), abs=1e-9)
 
@@ -135,4 +135,4 @@ def test_a_pymc_object_whose_density_is_another_is_refused(monkeypatch):
     ids=name_of,
 )
 def test_an_extreme_object_is_still_read(dist):
-    PriorText(prior_text(dist), {"x": REAL}).bind({})
+    PriorText(prior_text(dist), ParameterSpace.of(x=REAL)).bind({})

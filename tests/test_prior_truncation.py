@@ -9,8 +9,8 @@ import pytest
 from scipy import integrate, stats
 
 import bayescheck as bc
-from bayescheck.analysis.simulation.prior_draws import alone
-from bayescheck.models.parameters import REAL
+from bayescheck.analysis.backend.built_in import prior_alone
+from bayescheck.models.parameters import REAL, ParameterSpace
 from bayescheck.models.priors import truncation
 from bayescheck.models.priors.text import PriorText
 
@@ -19,7 +19,7 @@ TOLERANCE = 1e-10
 
 
 def read(text):
-    return PriorText(text, {"x": REAL}).bind({}).priors[0]
+    return PriorText(text, ParameterSpace.of(x=REAL)).bind({}).priors[0]
 
 
 def gamma(a, lower, upper):
@@ -95,7 +95,7 @@ def test_a_wrong_mass_parts_the_density_from_its_twin():
     (part,) = prior.components
     wrong = replace(prior, components=(replace(part, log_mass=part.log_mass + 1e-3),))
     x = np.array([50.01])
-    compiled = alone(wrong).density.natural.log(wrong.support.to_free(x))
+    compiled = prior_alone(wrong).natural.log(wrong.support.to_free(x))
     assert wrong.twin_logpdf(x) - compiled == pytest.approx(1e-3)
 
 

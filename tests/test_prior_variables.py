@@ -14,7 +14,8 @@ from scipy import stats
 
 import bayescheck as bc
 from bayescheck.models.distributions.gamma import Gamma
-from bayescheck.models.parameters import POSITIVE, REAL
+from bayescheck.models.parameters import POSITIVE, REAL, ParameterSpace
+from bayescheck.models.point import Point
 from bayescheck.models.priors.catalogue import SIGNATURES
 from bayescheck.models.priors.text import PriorText
 
@@ -80,7 +81,7 @@ ONE_EACH = list({text.split("(")[0]: text for text in reversed(TEXTS)}.values())
 
 def read(text):
     domain = POSITIVE if "~" in text else REAL
-    return PriorText(text, {"x": domain}).bind({}).priors[0]
+    return PriorText(text, ParameterSpace.of(x=domain)).bind({}).priors[0]
 
 
 def declared(prior, shape=None):
@@ -108,7 +109,7 @@ def hold(text):
     plain = graph_replace(sum(terms), {free: at}, strict=False)
     with pytensor.config.change_flags(floatX="float64"):
         plain += pt.log(2 * value) if prior.squared else 0
-    both = [plain, prior.log_density(value, prior.support)]
+    both = [plain, prior.log_density(Point(value), prior.support)]
     function = pytensor.function([value], both, mode=INTERPRETED, on_unused_input="ignore")
     for found in np.array(list(map(function, x))).T:
         assert found == pytest.approx(prior.twin_logpdf(x), rel=TOLERANCE, abs=TOLERANCE), text
@@ -243,7 +244,7 @@ def test_bad_parameters_are_refused_with_their_rule(text, words):
     ],
 )
 def test_a_power_is_the_density_as_written(text, power):
-    (prior,) = PriorText(text, {"sigma": POSITIVE}).bind({}).priors
+    (prior,) = PriorText(text, ParameterSpace.of(sigma=POSITIVE)).bind({}).priors
     assert prior.law == Gamma(power + 1, 0)
     assert prior.twin_logpdf(np.array([3.0])) == pytest.approx(power * np.log(3))
 
@@ -260,13 +261,13 @@ def test_one_over_sigma_squared_has_the_closed_form():
 def test_reading_a_prior_imports_only_what_it_needs():
     script = """
 import sys
-from bayescheck.models.parameters import POSITIVE
+from bayescheck.models.parameters import POSITIVE, ParameterSpace
 from bayescheck.models.priors.text import PriorText
 
 for text in "Beta(2, 3)", "Uniform(0, 1)", "x^2 ~ InverseGamma(3, 2)", "Weibull(2, 3)":
-    PriorText(text, {"x": POSITIVE}).bind({}).landmarks
+    PriorText(text, ParameterSpace.of(x=POSITIVE)).bind({}).landmarks
 assert "scipy.stats" not in sys.modules
-PriorText("Truncated(Cauchy(0, 1), 0, 5)", {"x": POSITIVE}).bind({}).landmarks
+PriorText("Truncated(Cauchy(0, 1), 0, 5)", ParameterSpace.of(x=POSITIVE)).bind({}).landmarks
 assert "pytensor" not in sys.modules
 """
     subprocess.run([sys.executable, "-c", script], check=True)

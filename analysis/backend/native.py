@@ -5,6 +5,9 @@ here has one signature, `(point, inputs) -> (log density, gradient, values)`, so
 cached on disk, serves them all through the density's address.
 """
 
+import inspect
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numba
@@ -20,13 +23,17 @@ _RESULTS = types.Tuple([types.Array(types.float64, ndim, "A") for ndim in (0, 1,
 _DOUBLES = types.CPointer(types.double)
 
 
-def address_of(dispatcher: Any) -> int:
-    """The entry point of a function from PyTensor's Numba backend, compiled if need be."""
+def entry_point(dispatcher: Any) -> tuple[Any, int]:
+    """For a function from PyTensor's Numba backend: what owns its machine code, and the address."""
+    if not inspect.getfullargspec(dispatcher.py_func).varargs:
+        # Only a graph that PyTensor caches takes its arguments as one tuple.
+        uncached = dispatcher
+        dispatcher = numba.njit(lambda *arguments: uncached(*arguments))
     dispatcher.compile((_ARGUMENTS,))
     compiled = dispatcher.overloads[(_ARGUMENTS,)]
     if [out.copy(layout="A") for out in compiled.signature.return_type] != list(_RESULTS):
         raise TypeError(f"A density returned {compiled.signature.return_type}, not {_RESULTS}.")
-    return int(compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name))
+    return dispatcher, compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name)
 
 
 def _type_call(_context: Any, address: Any, arguments: Any) -> tuple[Any, Any]:
@@ -95,10 +102,19 @@ def _keep_draw(size: int, _kept: int, z: Any, out: Any, _packed: Any) -> int:
     return 0
 
 
-evaluate = numba.njit(cache=True)(_evaluate)
-log_density_callback = numba.cfunc(
-    types.int64(types.uint64, _DOUBLES, _DOUBLES, _DOUBLES, _DOUBLES), cache=True
-)(_log_density)
-keep_draw_callback = numba.cfunc(
-    types.int64(types.uint64, types.uint64, _DOUBLES, _DOUBLES, _DOUBLES), cache=True
-)(_keep_draw)
+def _cached(decorator: Callable[..., Any], function: Callable[..., Any]) -> Any:
+    try:
+        return decorator(cache=True)(function)
+    except RuntimeError:  # Numba has nowhere to write
+        return decorator()(function)
+
+
+evaluate = _cached(numba.njit, _evaluate)
+log_density_callback = _cached(
+    partial(numba.cfunc, types.int64(types.uint64, _DOUBLES, _DOUBLES, _DOUBLES, _DOUBLES)),
+    _log_density,
+)
+keep_draw_callback = _cached(
+    partial(numba.cfunc, types.int64(types.uint64, types.uint64, _DOUBLES, _DOUBLES, _DOUBLES)),
+    _keep_draw,
+)

@@ -1,7 +1,6 @@
 """Draws from a compiled density, by nutpie's NUTS."""
 
 import os
-from dataclasses import dataclass
 
 import numpy as np
 import nutpie
@@ -9,10 +8,9 @@ import pyarrow
 from nutpie.compile_pymc import CompiledPyMCModel
 
 from bayescheck.analysis.backend import native
-from bayescheck.analysis.backend.density import Density
-from bayescheck.analysis.backend.optimiser import Summit
-from bayescheck.analysis.draws.chains import Sample
-from bayescheck.analysis.references.quadrature.peaks import widths
+from bayescheck.analysis.density import Density
+from bayescheck.analysis.draws.chains import Effort, Sample
+from bayescheck.analysis.optimum import Optimum
 from bayescheck.models.columns import Array
 
 CHAINS = 4
@@ -28,30 +26,21 @@ _STATISTICS = {
 """ArviZ's names for nutpie's."""
 
 
-@dataclass(frozen=True)
-class Effort:
-    draws: int = 1000
-    tune: int = 400
-    target_accept: float = 0.85
-    correlated: bool = False
-    """Adapt to correlations between parameters too."""
-
-
 def sample(
-    density: Density, summits: list[Summit], rng: np.random.Generator, effort: Effort
+    density: Density, optima: list[Optimum], rng: np.random.Generator, effort: Effort
 ) -> Sample:
-    """Chains start around the summits that hold a fair share of the mass, so R-hat sees them."""
-    log_masses = np.array([s.height + np.log(s.scale).sum() for s in summits])
-    homes = [summits[i] for i in np.argsort(-log_masses) if log_masses[i] >= log_masses.max() - 4]
-    peak, scale = homes[0].point, homes[0].scale
-    left, right = _scales(density, homes[0]) if len(homes) == 1 else (scale, scale)
+    """Chains start around the optima that hold a fair share of the mass, so R-hat sees them."""
+    log_masses = np.array([s.height + np.log(s.scale).sum() for s in optima])
+    heavy = [optima[i] for i in np.argsort(-log_masses) if log_masses[i] >= log_masses.max() - 4]
+    peak, scale = heavy[0].point, heavy[0].scale
+    left, right = _scales(density, heavy[0]) if len(heavy) == 1 else (scale, scale)
     turn = np.log(left / right)
     centre = peak - right * np.logaddexp(0, turn) + left * np.logaddexp(0, -turn)
 
     def start(seed: int) -> Array:
         generator = np.random.default_rng(seed)
-        home = homes[generator.integers(len(homes))]
-        point = home.point + home.scale * generator.uniform(-2, 2, density.size)
+        near = heavy[generator.integers(len(heavy))]
+        point = near.point + near.scale * generator.uniform(-2, 2, density.size)
         return np.asarray((point - peak) / scale)
 
     model = CompiledPyMCModel(
@@ -101,20 +90,22 @@ def sample(
     )
 
 
-def _scales(density: Density, summit: Summit) -> tuple[Array, Array]:
+def _scales(density: Density, optimum: Optimum) -> tuple[Array, Array]:
     """A scale for each side of the peak; they differ only where it is very lopsided.
 
     On the log scale, Gamma(0.001) slopes gently for thousands of units and then meets a wall.
     No one step size suits both, so the sampler's coordinate bends smoothly between the two.
     """
-    left, right = widths(density, summit.point) if density.supports else (summit.scale,) * 2
-    sharp = np.minimum(summit.scale, 1)
-    lopsided = np.array(density.curved) & (
+    left, right = (
+        density.half_widths(optimum.point) if density.space.is_box else (optimum.scale,) * 2
+    )
+    sharp = np.minimum(optimum.scale, 1)
+    lopsided = density.space.curved & (
         np.maximum(left, right) > 4 * np.maximum(sharp, np.minimum(left, right) / 2)
     )
     return (
-        np.where(lopsided, np.where(left > right, left, sharp), summit.scale),
-        np.where(lopsided, np.where(left > right, sharp, right), summit.scale),
+        np.where(lopsided, np.where(left > right, left, sharp), optimum.scale),
+        np.where(lopsided, np.where(left > right, sharp, right), optimum.scale),
     )
 
 

@@ -1,63 +1,87 @@
 """A user's own `pm.Model` as a compiled density. The model itself is only read."""
 
-import warnings
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 from math import prod
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pymc as pm
+import pytensor
 import pytensor.tensor as pt
 from pymc.initial_point import make_initial_point_fn
 from pytensor.compile import SharedVariable
 from pytensor.graph import ancestors, graph_replace
 
-from bayescheck.analysis.backend.density import PYTENSOR_LOCK, Density, compile_density
-from bayescheck.analysis.draws.reading import element_names
-from bayescheck.analysis.problem import Target
-from bayescheck.analysis.references.quadrature.peaks import EDGE
+from bayescheck.analysis.backend.compiler import compile_density
+from bayescheck.analysis.backend.graphs import INTERPRETED, building
+from bayescheck.analysis.density import Compiled, Density
+from bayescheck.analysis.optimum import climb_from
 from bayescheck.models.columns import Array
 from bayescheck.models.errors import InputError, unknown
-from bayescheck.models.parameters import Support
+from bayescheck.models.model import Model
+from bayescheck.models.parameters import EDGE, Parameter, ParameterSpace, Support, Transformed
 
 _PRIOR_DRAWS = 40
+_STARTS = 8
+_SAME_TRANSFORM = 1e-12
+"""The relative rounding error by which two spellings of one transform can differ."""
 
 
-@dataclass(frozen=True)
-class UserModel:
+@dataclass(frozen=True, eq=False)
+class UserModel(Model):
+    source: Any
     density: Density
-    shapes: dict[str, tuple[int, ...]]
-    """Of each parameter, and then of each requested deterministic."""
-    coordinates: dict[str, Array]
-    """Which free coordinates belong to each parameter."""
-    seeds: Array
+    derived: ParameterSpace
+    """The deterministics that were asked for."""
+    prior_points: Array
     """The model's initial point, then draws from its prior."""
-    bounds: list[Support]
-    """The range of each value, as far as its transform limits it."""
 
     @property
-    def names(self) -> list[str]:
-        return [x for name, shape in self.shapes.items() for x in element_names(name, shape)]
+    def space(self) -> ParameterSpace:
+        return self.density.space
+
+    @cached_property
+    def outputs(self) -> ParameterSpace:
+        return self.space + self.derived
 
     @property
-    def parameter_count(self) -> int:
-        return sum(prod(self.shapes[name]) for name in self.coordinates)
+    def offset(self) -> float:
+        return 0.0
 
     @property
-    def target(self) -> Target:
-        landmarks = [np.array(list(dict.fromkeys(axis))) for axis in self.seeds.T]
-        return Target(
-            self.density, landmarks if self.density.supports else [], tuple(self.seeds[:8])
-        )
+    def starts(self) -> list[Array]:
+        return list(self.prior_points)
 
-    def observing(self, data: Sequence[Array]) -> Density:
-        """The density given other observations, for a model compiled with `new_data`."""
-        return replace(self.density, inputs=np.concatenate([*map(np.ravel, data), [1.0]]))
+    @cached_property
+    def landmarks(self) -> list[Array]:
+        if not self.space.is_box:
+            return []
+        peaks = [optimum.point for optimum in climb_from(self.density, self.starts[:_STARTS])]
+        return [np.array(list(dict.fromkeys(x))) for x in np.vstack([*peaks, self.prior_points]).T]
+
+    def observing(self, data: Sequence[Array]) -> Self:
+        """Given other observations, for a model that was read with `new_data`."""
+        density = replace(self.density, inputs=np.concatenate([*map(np.ravel, data), [1.0]]))
+        return replace(self, density=density, prior_points=self.prior_points[:1])
+
+    def own_log_density(self, points: Array) -> Array:
+        """PyMC's own `compile_logp`, without the Jacobian."""
+        with building(pytensor.config.floatX):
+            logp = self.source.compile_logp(jacobian=False, mode=INTERPRETED)
+            like = self.source.initial_point(0)
+        names = [variable.name for variable in self.source.value_vars]
+        free = ParameterSpace(tuple(Parameter(name, shape=like[name].shape) for name in names))
+        typed = [
+            {name: np.asarray(x, like[name].dtype) for name, x in zip(names, parts, strict=True)}
+            for parts in map(free.split, points)
+        ]
+        return np.array(list(map(logp, typed)), dtype=float)
 
 
-def adopt(model: Any, wanted: Sequence[str] = (), new_data: bool = False) -> UserModel:
+def read_model(model: Any, wanted: Sequence[str] = (), new_data: bool = False) -> UserModel:
     """With `new_data`, the observations become inputs that can change without recompiling."""
     if not isinstance(model, pm.model.core.BaseModel):
         raise InputError(f"Expected a pm.Model, not {type(model).__name__}.")
@@ -70,37 +94,35 @@ def adopt(model: Any, wanted: Sequence[str] = (), new_data: bool = False) -> Use
         if name not in known:
             raise unknown("variable", str(name), known)
     kept = {name: known[name] for name in (*(rv.name for rv in model.free_RVs), *wanted)}
-    with PYTENSOR_LOCK, warnings.catch_warnings(action="ignore"):
+    with building(pytensor.config.floatX):
         start = model.initial_point(0)
         free = {v: start[v.name].shape for v in model.value_vars}
         values = model.replace_rvs_by_values(list(kept.values()))
         at_start = model.compile_fn(
             values, inputs=model.value_vars, mode="FAST_COMPILE", on_unused_input="ignore"
         )(start)
-        density = _compile(
+        compiled, inputs = _compile(
             model, list(kept.values()), free, sum(x.size for x in at_start), new_data
         )
         points = [start]
         with suppress(NotImplementedError):  # a flat prior cannot be drawn from
             draw = make_initial_point_fn(model=model, default_strategy="prior")
             points += map(draw, range(_PRIOR_DRAWS))
-    seeds = np.array(
-        [np.hstack([point[v.name].ravel() for v in free]) for point in points], dtype=float
-    )
-    seeds = seeds[np.isfinite(seeds).all(axis=1)]
-    stops = np.cumsum([prod(shape) for shape in free.values()])
-    coordinates = dict(zip(kept, np.split(np.arange(stops[-1]), stops[:-1]), strict=False))
+    rows = np.array([np.hstack([point[v.name].ravel() for v in free]) for point in points], float)
     shapes = {name: value.shape for name, value in zip(kept, at_start, strict=True)}
-    adopted = UserModel(density, shapes, coordinates, seeds, [])
-    bounds = _bounds(density, adopted.parameter_count)
-    if bounds and density.size <= 2:
-        density = replace(density, supports=tuple(bounds))
-    return replace(adopted, density=density, bounds=bounds)
+    parameters = tuple(
+        Parameter(rv.name, Transformed(prod(free[model.rvs_to_values[rv]])), shapes.pop(rv.name))
+        for rv in model.free_RVs
+    )
+    density = Density(compiled, inputs, ParameterSpace(parameters))
+    derived = ParameterSpace(tuple(Parameter(name, shape=shape) for name, shape in shapes.items()))
+    density = replace(density, space=_as_box(density))
+    return UserModel(model, density, derived, rows[np.isfinite(rows).all(axis=1)])
 
 
 def _compile(
     model: Any, kept: list[Any], free: dict[Any, tuple[int, ...]], count: int, new_data: bool
-) -> Density:
+) -> tuple[Compiled, Array]:
     inputs = pt.dvector("inputs")
     jacobians = [
         transform.log_jac_det(model.rvs_to_values[rv], *rv.owner.inputs).sum()
@@ -125,28 +147,27 @@ def _compile(
     ]
     frozen = {v: v.type.filter_variable(pt.constant(v.get_value())) for v in shared}
     graphs = graph_replace(graphs, frozen) if frozen else graphs
-    return Density(
-        compile_density(graphs[0], graphs[1:], free, inputs, count), np.append(numbers, 1.0)
-    )
+    return compile_density(graphs[0], graphs[1:], free, inputs, count), np.append(numbers, 1.0)
 
 
-def _bounds(density: Density, count: int) -> list[Support]:
-    """Each parameter's support, if all are the standard function of their own coordinate."""
+def _as_box(density: Density) -> ParameterSpace:
+    """The space with each scalar's interval, if all are the standard function of a coordinate."""
+    space, count = density.space, len(density.space.names)
     if count != density.size:
-        return []
+        return space
     lowest, highest = density.values(np.outer([-EDGE, EDGE], np.ones(count)))[:, :count]
-    supports = [
-        Support(
-            -np.inf if low == -EDGE or low < -1e300 else low * (abs(low) > 1e-300),
-            np.inf if high == EDGE or high > 1e300 else high * (abs(high) > 1e-300),
-        )
-        for low, high in zip(lowest, highest, strict=True)
-    ]
+    supports = list(map(Support, map(_bound, lowest), map(_bound, highest)))
     trials = np.random.default_rng(0).normal(size=(5, count))
     with np.errstate(all="ignore"):
         expected = np.column_stack([s.to_value(u) for s, u in zip(supports, trials.T, strict=True)])
-    return (
-        supports
-        if np.allclose(density.values(trials)[:, :count], expected, rtol=1e-12, atol=0)
-        else []
-    )
+    if not np.allclose(density.values(trials)[:, :count], expected, rtol=_SAME_TRANSFORM, atol=0):
+        return space
+    columns = (space.columns([name]) for name in space.variables)
+    return space.constrained([tuple(supports[i] for i in own) for own in columns])
+
+
+def _bound(value: float) -> float:
+    """The bound that a value at the edge of its free coordinate stands for."""
+    if abs(value) == EDGE or abs(value) > np.exp(EDGE - 1):
+        return float(np.copysign(np.inf, value))
+    return value if abs(value) > np.exp(10 - EDGE) else 0.0

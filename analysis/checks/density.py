@@ -5,20 +5,43 @@ points, whose scatter measures the rounding error there, whatever formula the cl
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
 
-from bayescheck.analysis.backend.density import EPSILON, Density
-from bayescheck.analysis.verdicts import Check, Verdict
+from bayescheck.analysis.density import EPSILON, Density
+from bayescheck.analysis.routes import Bulk
+from bayescheck.analysis.verdicts import Check, Figure, Verdict
 from bayescheck.models.columns import Array
 
+EXACT = 1e-13
+"""The relative error of a formula that is evaluated in floats, in a few dozen steps."""
+
 _WIDTHS = np.append(0.37, 1.9 ** np.arange(24))
-"""Uneven, so that no probe lands on a kink or a round number."""
+"""Uneven, so that no probe lands on a kink or a round number. The last is 2.6 million."""
+_BULK = 4
+"""Widths from the centre."""
+_FURTHEST = 12
+"""Along a log or logit axis. Further out, values round to a bound and lose their identity."""
 _CLUSTER = np.arange(5.0)
+_CLUSTER_STEP = 1e-6
+"""In widths: so small that a second difference is all rounding."""
+_MARGIN = 8
+"""Three second differences can understate the rounding error by this factor."""
+_LEAST_ERROR = 1e-9
+"""Special functions are smooth in their own errors, which a cluster cannot show."""
+_RESOLVED = 0.1
+"""A probe is used only if rounding its place moves the log density by less than this."""
 _BLUNT = 0.2
 """A bulk tolerance above this could hide a material error."""
+_FEWEST_PROBES = 5
+_UNDERFLOW = (-746, -700)
+"""The log of a density in this range may have passed through a float with few digits left."""
+_NEGLIGIBLE = 600
+"""This far below the centre in the log, a claim may underflow to zero."""
+_PROMINENT = 10
+"""Within this of its centre in the log, a claim must not be where the model is impossible."""
 
 
 @dataclass(frozen=True)
@@ -28,8 +51,8 @@ class Residual:
     """In the bulk."""
     constant: float
     """The log evidence, less the model's offset, if the claim is right and normalised."""
-    departure: float = 0.0
-    """From the constant, at the nearest probe that fails."""
+    departure: float
+    """From the constant: at the nearest probe that fails, or else the largest in the bulk."""
     at: Array | None = None
     claimed: float = 0.0
     """The claim's log density there, relative to the centre."""
@@ -38,11 +61,10 @@ class Residual:
     def verdict(self) -> Verdict:
         if self.at is not None:
             return Verdict.DISAGREE
-        return (
-            Verdict.AGREE if self.tolerance < _BLUNT and self.probes > 4 else Verdict.INCONCLUSIVE
-        )
+        sharp = self.tolerance < _BLUNT and self.probes >= _FEWEST_PROBES
+        return Verdict.AGREE if sharp else Verdict.INCONCLUSIVE
 
-    def check(self, what: str) -> Check:
+    def check(self, what: str, covers: Figure) -> Check:
         if self.at is not None:
             place = ", ".join(f"{x:.6g}" for x in self.at[:6]) + ", ..." * (len(self.at) > 6)
             detail = (
@@ -56,79 +78,76 @@ class Residual:
             )
         else:
             detail = f"Rounding error ({self.tolerance:.1g}) is too large to test the density."
-        return Check("density", self.verdict, detail)
+        return Check(
+            "density", self.verdict, detail, (covers,), abs(self.departure), self.tolerance
+        )
 
 
 def residual(
     density: Density,
     claim: Callable[[Array], Array],
-    centre: Array,
-    scale: Array,
-    precision: float = 1e-13,
+    bulk: Bulk,
+    precision: float = EXACT,
     also: Sequence[Array] = (),
 ) -> Residual:
-    """`claim` takes rows of parameter values. `precision` is the relative error it may carry.
+    """`claim` takes rows of values. `precision` is the relative error that it may carry.
 
     `also` are further places to probe, such as other modes.
     """
-    steps = _directions(density.size)[None] * _WIDTHS[:, None, None] * scale
-    steps = np.vstack(
-        [0.11 * scale, steps.reshape(-1, density.size), *(point - centre for point in also)]
-    )
-    reach = np.abs(steps / scale).max(axis=1)
-    # Far along a log or logit axis, values round to a bound and lose their identity.
-    kept = (reach < 4) | (np.abs(steps[:, density.curved]) < 12).all(axis=1)
-    steps, reach = steps[kept], reach[kept]
-    wiggle = np.maximum(1e-6 * scale, 64 * np.spacing(np.abs(centre + steps)))
-    points = ((centre + steps)[:, None] + _CLUSTER[:, None] * wiggle[:, None]).reshape(
-        -1, density.size
-    )
+    clusters, in_bulk = _clusters(density, bulk, also)
+    points = clusters.reshape(-1, density.size)
     model, gradient = density.natural.log_and_gradient(points)
     values = density.values(points)
-    with np.errstate(all="ignore"):
-        claimed = np.asarray(claim(values), dtype=float) + np.zeros(len(points))
-        gaps = (model - claimed).reshape(-1, len(_CLUSTER))
-        scatter = np.abs(np.diff(gaps, 2)).max(axis=1)
-        # The coordinates' own rounding, and that of a value which lies close to a bound.
-        grain = EPSILON * np.abs(points)
-        for axis, support in enumerate(density.supports):
-            grain[:, axis] += np.spacing(np.abs(values[:, axis])) / np.exp(
-                support.log_jacobian(points[:, axis])
-            )
-        shifts = (np.abs(gradient) * grain).sum(axis=1)
-        model, claimed, shifts, values = (
-            a[:: len(_CLUSTER)] for a in (model, claimed, shifts, values)
-        )
-        sound = np.isfinite(gaps).all(axis=1)
-        floor = np.max(scatter, where=sound & (reach < 2) & (shifts < 1e-3), initial=0.0)
-        errors = 8 * (np.maximum(scatter, floor) + shifts) + 1e-9
-        fall = np.abs(model - model[0])  # a wrong width shows as this, a wrong centre as its root
-        errors += precision * (fall + 10 * np.sqrt(fall))
-        errors += 8 * EPSILON * (np.abs(model) + np.abs(claimed))
-        departures = gaps[:, 0] - gaps[0, 0]
-        # A claim may underflow where the model is negligible, but must not vanish anywhere else.
-        resolved = np.isfinite(model) & (shifts < 0.1)
-        vanishes = resolved & ~np.isfinite(claimed) & (model > model[0] - 600) & (claimed != np.inf)
-        intrudes = np.isinf(model) & (claimed > claimed[0] - 10) & (reach < 4)
-        underflows = (claimed < -700) & (claimed > -746)
-        wrong = (
-            vanishes
-            | intrudes
-            | (sound & resolved & ~underflows & (np.abs(departures) > errors + errors[0]))
-        )
-    tolerance = float(2 * errors[0]) if sound[0] else np.inf
+    claimed = np.asarray(claim(values), dtype=float) + np.zeros(len(points))
+    gaps = (model - claimed).reshape(len(clusters), -1)
+    shifts = (np.abs(gradient) * _place_rounding(density, points, values)).sum(axis=1)
+    model, claimed, shifts, values = (x[:: len(_CLUSTER)] for x in (model, claimed, shifts, values))
+    finite, resolved = np.isfinite(gaps).all(axis=1), np.isfinite(model) & (shifts < _RESOLVED)
+
+    scatter = np.abs(np.diff(gaps, 2)).max(axis=1)
+    floor = np.max(scatter, where=finite & in_bulk & (shifts < _RESOLVED / 100), initial=0.0)
+    errors = _MARGIN * (np.maximum(scatter, floor) + shifts) + _LEAST_ERROR
+    errors += _MARGIN * EPSILON * (np.abs(model) + np.abs(claimed))
+    fall = np.abs(model - model[0])  # a wrong width shows as this, a wrong centre as its root
+    errors += precision * (fall + 10 * np.sqrt(fall))
+
+    departures = gaps[:, 0] - gaps[0, 0]
+    vanishes = resolved & ~(claimed > -np.inf) & (model > model[0] - _NEGLIGIBLE)
+    intrudes = np.isinf(model) & (claimed > claimed[0] - _PROMINENT) & in_bulk
+    usable = finite & resolved & ~((_UNDERFLOW[0] < claimed) & (claimed < _UNDERFLOW[1]))
+    wrong = vanishes | intrudes | (usable & (np.abs(departures) > errors + errors[0]))
+    found = Residual(
+        int(usable.sum()),
+        float(2 * errors[0]) if finite[0] else np.inf,
+        float(gaps[0, 0]),
+        float(np.max(np.abs(departures), where=usable & in_bulk, initial=0)),
+    )
     if not wrong.any():
-        return Residual(int((sound & resolved).sum()), tolerance, float(gaps[0, 0]))
+        return found
     i = int(wrong.argmax())
     departure = np.inf if vanishes[i] else float(departures[i])
-    return Residual(
-        len(gaps),
-        tolerance,
-        float(gaps[0, 0]),
-        departure,
-        values[i],
-        float(claimed[i] - claimed[0]),
-    )
+    return replace(found, departure=departure, at=values[i], claimed=float(claimed[i] - claimed[0]))
+
+
+def _clusters(density: Density, bulk: Bulk, also: Sequence[Array]) -> tuple[Array, Array]:
+    """Probe by point by coordinate, nearest first; and which probes lie in the bulk."""
+    centre, scale = bulk.centre, bulk.scale
+    rays = (_directions(density.size) * _WIDTHS[:, None, None] * scale).reshape(-1, density.size)
+    steps = np.vstack([0.11 * scale, rays, *(point - centre for point in also)])
+    in_bulk = np.abs(steps / scale).max(axis=1) < _BULK
+    kept = in_bulk | (np.abs(steps[:, density.space.curved]) < _FURTHEST).all(axis=1)
+    places = centre + steps[kept]
+    spacing = np.maximum(_CLUSTER_STEP * scale, 64 * np.spacing(np.abs(places)))
+    return places[:, None] + _CLUSTER[:, None] * spacing[:, None], in_bulk[kept]
+
+
+def _place_rounding(density: Density, points: Array, values: Array) -> Array:
+    """In free coordinates: their own rounding, and that of a value which lies close to a bound."""
+    rounding = EPSILON * np.abs(points)
+    for axis, support in enumerate(density.space.ranges if density.space.is_box else ()):
+        stretch = np.exp(support.log_jacobian(points[:, axis]))
+        rounding[:, axis] += np.spacing(np.abs(values[:, axis])) / stretch
+    return np.asarray(rounding)
 
 
 @cache

@@ -5,12 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from bayescheck.analysis.draws.chains import Sample, arviz
+from bayescheck.analysis.draws.chains import Draws, Sample, arviz
 from bayescheck.analysis.verdicts import Check, Verdict
 
-MAX_R_HAT = 1.01
-MIN_ESS = 400
+MAX_R_HAT, MIN_ESS = 1.01, 400
+"""The limits of Vehtari et al. (arXiv:1903.08008), for four chains."""
 MIN_BFMI = 0.3
+"""Betancourt's (arXiv:1604.00695)."""
+MAX_PARETO_K = 0.7
+"""Past this, a mean needs an impractical number of draws (Vehtari et al., arXiv:1507.02646)."""
 
 
 def findings(sample: Sample, names: Sequence[str]) -> list[Check]:
@@ -26,6 +29,33 @@ def healthy(sample: Sample, names: Sequence[str]) -> Check:
     chains, draws, _ = sample.values.shape
     detail = f"{chains} chains of {draws:,} draws. " + " ".join(f.detail for f in found)
     return Check("diagnostics", Verdict.CONSISTENT, detail)
+
+
+def diagnose(draws: Draws) -> list[Check]:
+    checks = findings(draws.sample, draws.names)
+    if checks[0].name != "r_hat":  # constant or NaN draws, of which nothing more can be said
+        return checks
+    shapes = [_pareto_k(draws.sample.of(i)) for i in range(len(draws.names))]
+    worst = int(np.argmax(shapes))
+    if shapes[worst] <= MAX_PARETO_K:
+        return [*checks, Check("tails", Verdict.CONSISTENT, "No tail is too heavy for a mean.")]
+    detail = (
+        f"{draws.names[worst]} has a heavy tail (Pareto k = {shapes[worst]:.2f}, limit "
+        f"{MAX_PARETO_K}): its mean, sd and MCSE cannot be trusted and may not exist. Report its "
+        "median and interval, or use a prior with lighter tails."
+    )
+    return [*checks, Check("tails", Verdict.INCONCLUSIVE, detail)]
+
+
+def _pareto_k(x: np.ndarray) -> float:
+    if len(np.unique(x)) < max(100, x.size / 10):  # a discrete quantity has no tail to fit
+        return 0.0
+    with np.errstate(all="ignore"):
+        return float(
+            np.nan_to_num(
+                arviz().pareto_khat((x - np.median(x)) / np.ptp(x), chain_axis=0, draw_axis=1)
+            )
+        )
 
 
 def _finding(name: str, passed: object, fact: str, advice: str) -> Check:

@@ -1,64 +1,58 @@
 """Draws against a claimed distribution: the mean, the sd and five quantiles, in MCSE units."""
 
 import warnings
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from scipy.special import expit, ndtr, ndtri
 
 from bayescheck.analysis.draws.chains import Sample, effective_size
-from bayescheck.analysis.verdicts import Check, Verdict
+from bayescheck.analysis.references.quadrature.panels import tabulate
+from bayescheck.analysis.verdicts import Check, Figure, Verdict, figures_of
 from bayescheck.models.columns import Array
+from bayescheck.models.distributions.base import Marginal
+from bayescheck.models.distributions.given import Empirical
+from bayescheck.models.parameters import ParameterSpace
+from bayescheck.models.posterior import Posterior
 
 QUANTILES = np.array([0.025, 0.25, 0.5, 0.75, 0.975])
 _BUDGET = {"mean": 0.45, "sd": 0.35, "quantile": 0.04}
 """Each statistic's share of a parameter's chance of a false alarm."""
 
-STAGES = ((1, 0.05, 0.0), (4, 0.01, 1e-9), (16, 1e-3, 1e-5))
-"""(Multiple of the draws, pass above this p, fail below this p). Between the two, the next stage
-decides on fresh draws (Gandy and Scott, arXiv:2001.06465). A right answer fails with a chance of
-about 1e-8, and is left undecided with one of 5e-7."""
 SINGLE_STAGE = 1e-3
 """The chance of a false alarm where the draws are given, and no more can be had."""
 
+_MOST_KURTOSIS, _MOST_KURTOSIS_OF_SQUARES = 100, 500
+"""Past these, a mean of a few thousand draws, or of their squares, is far from Normal."""
+_CONSTANT = 1e-6
+"""A sum of two standardised parameters with a smaller sd is fixed by a constraint."""
 _LOGITS = np.linspace(-21, 21, 85)
 _LEVELS, _LEVEL_WEIGHTS = expit(_LOGITS), 0.5 * expit(_LOGITS) * expit(-_LOGITS)
 
 
 @dataclass(frozen=True)
 class Expected:
-    """What the draws of one parameter should show."""
+    """What one column of the draws should show."""
 
     name: str
+    variable: str
     column: int
-    mean: float | None
-    sd: float | None
-    quantiles: Mapping[float, float]
-    moments: tuple[float, float] | None = None
-    """The fourth and eighth, standardised. If unknown, the draws' own stand in."""
-    slack: float = 0.0
-    """How far off a quantile is allowed to be."""
-    extremes: tuple[float, float] = (np.nan, np.nan)
-    """The quantiles at about 1e-9 from either end."""
+    marginal: Marginal
 
-    @classmethod
-    def of(
-        cls,
-        name: str,
-        column: int,
-        ppf: Callable[[Array], Array],
-        mean: float | None,
-        sd: float | None,
-    ) -> "Expected":
+    @cached_property
+    def quantiles(self) -> Array:
+        """At `QUANTILES`, and then on a grid from about 1e-9 to 1 - 1e-9."""
         with warnings.catch_warnings(action="ignore"):  # SciPy grumbles about such far quantiles
-            points = ppf(np.append(QUANTILES, _LEVELS))
-        quantiles = dict(zip(QUANTILES, points, strict=False))
-        points, moments = points[len(QUANTILES) :], None
-        if mean is not None and sd:
-            far = np.nan_to_num((points - mean) / sd).clip(-1e30, 1e30)
-            moments = _LEVEL_WEIGHTS @ far**4, _LEVEL_WEIGHTS @ far**8
-        return cls(name, column, mean, sd, quantiles, moments, extremes=(points[0], points[-1]))
+            return np.asarray(self.marginal.ppf(np.append(QUANTILES, _LEVELS)))
+
+    @cached_property
+    def moments(self) -> tuple[float, float]:
+        """The fourth and eighth, standardised."""
+        far = (self.quantiles[len(QUANTILES) :] - self.marginal.mean) / (self.marginal.sd or 1.0)
+        far = np.nan_to_num(far).clip(-1e30, 1e30)
+        return _LEVEL_WEIGHTS @ far**4, _LEVEL_WEIGHTS @ far**8
 
 
 @dataclass(frozen=True)
@@ -69,6 +63,7 @@ class Comparison:
     count: int
     mean_ess: float
     parameters: int
+    covers: tuple[Figure, ...]
 
     def detectable(self, level: float) -> float:
         """The shift, in sds, that a test at this level catches 9 times in 10."""
@@ -78,73 +73,97 @@ class Comparison:
     def check(self, passes: float, fails: float) -> Check:
         if not self.p >= passes:
             verdict = Verdict.DISAGREE if self.p < fails else Verdict.INCONCLUSIVE
-            return Check("draws", verdict, f"{self.worst} (corrected p = {self.p:.1g}).")
+            return Check(
+                "draws", verdict, f"{self.worst} (corrected p = {self.p:.1g}).", self.covers
+            )
         return Check(
             "draws",
             Verdict.CONSISTENT,
             f"{self.count} summaries match within Monte Carlo error. A shift of "
             f"{self.detectable(passes):.2g} sd would have shown.",
+            self.covers,
         )
-
-
-@dataclass(frozen=True)
-class Sampled:
-    sample: Sample
-    checks: list[Check]
-    detectable_error: float | None = None
 
 
 def compare(sample: Sample, expected: Sequence[Expected], multimodal: bool = False) -> Comparison:
     tests = [test for e in expected for test in _tests(sample.of(e.column), e, multimodal)]
     ess = min(effective_size(sample.of(e.column)) for e in expected)
+    covers = figures_of("draws", dict.fromkeys(e.variable for e in expected))
     if not tests:
-        return Comparison(np.nan, "Nothing could be compared", 0, ess, len(expected))
+        return Comparison(np.nan, "Nothing could be compared", 0, ess, len(expected), covers)
     p_values = np.array([2 * ndtr(-abs(z)) * len(expected) / _BUDGET[kind] for kind, z, _ in tests])
     _, z, text = tests[int(p_values.argmin())]  # a NaN comes first
     worst = f"{text}, {abs(z):.1f} MCSE apart"
-    return Comparison(float(np.minimum(p_values.min(), 1)), worst, len(tests), ess, len(expected))
+    return Comparison(
+        float(np.minimum(p_values.min(), 1)), worst, len(tests), ess, len(expected), covers
+    )
 
 
-def fresh_draws(
-    draw: Callable[[int], tuple[Sample, Check]], expected: Sequence[Expected], multimodal: bool
-) -> Sampled:
-    """`draw` gives new draws, at a multiple of the usual number, with their diagnostics."""
-    for multiple, passes, fails in STAGES[: 2 if multimodal else None]:
-        sample, health = draw(multiple)
-        if not health.passed or not expected:
-            return Sampled(sample, [health])
-        found = compare(sample, expected, multimodal)
-        # NUTS cannot be trusted to weigh separate modes, so there a mismatch accuses nobody.
-        check = found.check(passes, 0 if multimodal else fails)
-        if check.verdict is not Verdict.INCONCLUSIVE or (multimodal and found.p < 1e-6):
-            break
-    return Sampled(sample, [health, check], found.detectable(passes))
+def expected_of(posterior: Posterior, outputs: ParameterSpace) -> list[Expected]:
+    space = posterior.space
+    columns = outputs.columns(space.variables).tolist()
+    return list(map(Expected, space.names, space.owners, columns, posterior.marginals))
+
+
+def with_marginals(
+    claims: Sequence[Posterior], outputs: ParameterSpace, pilot: Callable[[], Sample]
+) -> list[Posterior]:
+    """A bare log density of one scalar is integrated, where `pilot`'s draws show it to lie."""
+    found = []
+    for claim in claims:
+        if not claim.marginals and claim.log_density and len(claim.space.names) == 1:
+            (column,) = outputs.columns(claim.space.variables)
+            support, draws = outputs.ranges[column], pilot().of(column)
+            marginal = tabulate(claim.log_density, support, draws, claim.space.names[0])
+            claim = replace(claim, marginals=(marginal,))
+        found.append(claim)
+    return found
+
+
+def with_sums(
+    sample: Sample, claims: Sequence[Posterior], outputs: ParameterSpace
+) -> tuple[Sample, list[Expected]]:
+    """Sums of neighbours show a wrong correlation, which the marginals cannot."""
+    sums: list[Array] = []
+    expected = []
+    for claim in claims:
+        if claim.draws is None or claim.elementwise:
+            continue
+        stand_ins, names = claim.draws, claim.space.names
+        values = sample.values[..., outputs.columns(claim.space.variables)]
+        weights = 1 / stand_ins.std(axis=0)
+        for i in range(len(names) - 1):
+            pair = slice(i, i + 2)
+            if (marginal := Empirical(stand_ins[:, pair] @ weights[pair])).sd > _CONSTANT:
+                name = f"{names[i]} + {names[i + 1]} (each in sds)"
+                column = sample.values.shape[-1] + len(sums)
+                expected.append(Expected(name, claim.space.owners[i], column, marginal))
+                sums.append(values[..., pair] @ weights[pair])
+    return sample.joined(np.stack(sums, axis=-1)) if sums else sample, expected
 
 
 def _tests(x: Array, expected: Expected, multimodal: bool) -> Iterator[tuple[str, float, str]]:
     """(kind, z, description) for each statistic whose error is near enough to Normal."""
-    name, mean, sd = expected.name, expected.mean, expected.sd
+    name, mean, sd = expected.name, expected.marginal.mean, expected.marginal.sd
     if mean is not None and sd:
-        z = (x - mean) / sd
-        fourth, eighth = expected.moments or (
-            np.mean(z**4) / z.var() ** 2,
-            np.mean(z**8) / z.var() ** 4,
-        )
+        z, (fourth, eighth) = (x - mean) / sd, expected.moments
         # Where rare draws dominate a moment, its z-score is far from Normal and is skipped.
         # A rare *mode* is no excuse, though: missing it makes the summaries wrong.
-        if multimodal or fourth < 100:
+        if multimodal or fourth < _MOST_KURTOSIS:
             spread = z.std() if multimodal else max(z.std(), 1)
             score = z.mean() * np.sqrt(effective_size(z)) / spread
             yield "mean", score, f"The draws' mean of {name} is {x.mean():.6g}, not {mean:.6g}"
-        if multimodal or (fourth < 100 and eighth < 500 * fourth**2):
+        if multimodal or (
+            fourth < _MOST_KURTOSIS and eighth < _MOST_KURTOSIS_OF_SQUARES * fourth**2
+        ):
             squares = (z - z.mean()) ** 2
             spread = squares.std() / squares.mean()
             spread = spread if multimodal else max(spread, np.sqrt(max(fourth - 1, 0)))
             score = np.log(squares.mean()) * np.sqrt(effective_size(squares)) / spread
             yield "sd", score, f"The draws' sd of {name} is {x.std():.6g}, not {sd:.6g}"
-    for level, point in expected.quantiles.items():
+    for level, point in zip(QUANTILES, expected.quantiles, strict=False):
         # Draws that floats cannot tell from the quantile may count on either side of it.
-        slack = expected.slack + 4 * np.spacing(abs(point)) + 1e-300
+        slack = 4 * np.spacing(abs(point)) + 1e-300
         share = np.clip(level, np.mean(x < point - slack), np.mean(x <= point + slack))
         # The arcsine evens out the variance, so that the far quantiles' scores are Normal too.
         gap = 2 * (np.arcsin(np.sqrt(share)) - np.arcsin(np.sqrt(level)))

@@ -1,59 +1,98 @@
-"""NUTS against a reference, naming any mode that it misses."""
+"""Run NUTS on a fixed schedule until its diagnostics pass, and hold the draws to a posterior."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from bayescheck.analysis.checks.draws import Expected, Sampled
-from bayescheck.analysis.checks.schedule import Derive, sample_and_check, summits_of
-from bayescheck.analysis.draws.chains import Sample
-from bayescheck.analysis.problem import Target
-from bayescheck.analysis.references.solve import Basin
-from bayescheck.analysis.verdicts import Verdict
-from bayescheck.models.distributions.base import Marginal
+from bayescheck.analysis.checks import diagnostics
+from bayescheck.analysis.checks.draws import Expected, compare, with_sums
+from bayescheck.analysis.draws.chains import Effort, Sample
+from bayescheck.analysis.routes import Routes
+from bayescheck.analysis.verdicts import Check, Verdict
+from bayescheck.models.posterior import LocalMode, Posterior
+
+SCHEDULE = (Effort(), Effort(2000, 1000, 0.98, correlated=True), Effort(4000, 1500, 0.998))
+STAGES = ((1, 0.05, 0.0), (4, 0.01, 1e-9), (16, 1e-3, 1e-5))
+"""(Multiple of the draws, pass above this p, fail below this p). Between the two, the next stage
+decides on fresh draws (Gandy and Scott, arXiv:2001.06465). A right answer fails with a chance of
+about 1e-8, and is left undecided with one of 5e-7."""
+
+_HOPELESS = 1e-6
+"""With several modes, more draws will not mend a mismatch at a p below this."""
+_CRAWLING = 100
+"""Steps a draw. A sampler this slow would only be slower at the next effort."""
+
+
+@dataclass(frozen=True)
+class Sampled:
+    sample: Sample
+    checks: tuple[Check, ...]
+    detectable_error: float | None = None
 
 
 def check_sampler(
-    target: Target,
-    names: Sequence[str],
-    marginals: Sequence[Marginal],
-    basins: Sequence[Basin],
+    routes: Routes,
+    expected: Sequence[Expected],
+    claims: Sequence[Posterior],
+    modes: Sequence[LocalMode],
     rng: np.random.Generator,
-    also: Sequence[Expected] = (),
-    derive: Derive | None = None,
 ) -> Sampled:
-    expected = [
-        Expected.of(name, i, law.ppf, law.mean, law.sd)
-        for i, (name, law) in enumerate(zip(names, marginals, strict=True))
-    ]
-    summits = summits_of(target.density, target.starts)
-    sampled = sample_and_check(
-        target.density, summits, names, [*expected, *also], rng, bool(basins), derive
+    draw = _sampler(routes, bool(modes), rng)
+    for multiple, passes, fails in STAGES[: 2 if modes else None]:
+        sample, health = draw(multiple)
+        if not health.passed:
+            skipped = Check.not_applicable("draws", "the draws cannot be trusted")
+            return Sampled(sample, (_explained(health, sample, routes, modes), skipped))
+        if not expected:
+            skipped = Check.not_applicable("draws", "there is no marginal to hold the draws to")
+            return Sampled(sample, (health, skipped))
+        extended, sums = with_sums(sample, claims, routes.model.outputs)
+        found = compare(extended, [*expected, *sums], bool(modes))
+        # NUTS cannot be trusted to weigh separate modes, so there a mismatch accuses nobody.
+        check = found.check(passes, 0 if modes else fails)
+        if check.verdict is not Verdict.INCONCLUSIVE or (modes and found.p < _HOPELESS):
+            break
+    checks = health, _explained(check, sample, routes, modes)
+    return Sampled(sample, checks, found.detectable(passes))
+
+
+def _sampler(
+    routes: Routes, multimodal: bool, rng: np.random.Generator
+) -> Callable[[int], tuple[Sample, Check]]:
+    """Gives new draws, at a multiple of the usual number, with their diagnostics."""
+    # Smaller steps cannot carry a chain between modes, so there the last effort is not spent.
+    effort, *later = SCHEDULE[: 2 if multimodal else None]
+
+    def draw(multiple: int) -> tuple[Sample, Check]:
+        nonlocal effort
+        while True:
+            draws = max(effort.draws, multiple * SCHEDULE[0].draws)
+            sample = routes.nuts(rng, replace(effort, draws=draws))
+            health = diagnostics.healthy(sample, routes.model.space.names)
+            crawling = sample.statistics["n_steps"].mean() > _CRAWLING and effort != SCHEDULE[0]
+            if health.passed or crawling or not later:
+                return sample, health
+            accept, effort = effort.target_accept, later.pop(0)
+            if not sample.statistics["diverging"].any():  # smaller steps would only slow it
+                effort = replace(effort, target_accept=accept)
+
+    return draw
+
+
+def _explained(check: Check, sample: Sample, routes: Routes, modes: Sequence[LocalMode]) -> Check:
+    """Where the draws failed beside several modes, say which they missed."""
+    if check.passed or not modes:
+        return check
+
+    def share(mode: LocalMode) -> float:
+        x = sample.of(mode.axis)
+        return float(np.mean((mode.between[0] <= x) & (x <= mode.between[1])))
+
+    worst = min(modes, key=lambda mode: share(mode) / (mode.mass or np.finfo(float).tiny))
+    missed = (
+        f"NUTS {'cannot weigh' if share(worst) else 'missed'} the mode at "
+        f"{routes.model.space.names[worst.axis]} = {worst.point[worst.axis]:.6g}, which holds "
+        f"{100 * worst.mass:.3g}% of the posterior and {100 * share(worst):.3g}% of the draws."
     )
-    return explained(sampled, names, basins)
-
-
-def explained(sampled: Sampled, names: Sequence[str], basins: Sequence[Basin]) -> Sampled:
-    """Where the draws failed beside a reference, say which mode they missed and what to use."""
-    *passed, last = sampled.checks
-    if last.verdict is not Verdict.INCONCLUSIVE:
-        return sampled
-    detail = f"{missed_mode(sampled.sample, names, basins)}{last.detail} Use the reference figures."
-    return replace(sampled, checks=[*passed, replace(last, detail=detail)])
-
-
-def missed_mode(sample: Sample, names: Sequence[str], basins: Sequence[Basin]) -> str:
-    if not basins:
-        return ""
-
-    def share(basin: Basin) -> float:
-        x = sample.of(basin.axis)
-        return float(np.mean((basin.between[0] <= x) & (x <= basin.between[1])))
-
-    worst = min(basins, key=lambda basin: share(basin) / max(basin.mass, 1e-300))
-    return (
-        f"NUTS {'cannot weigh' if share(worst) else 'missed'} the mode at {names[worst.axis]} = "
-        f"{worst.point[worst.axis]:.6g}, which holds {100 * worst.mass:.3g}% of the posterior and "
-        f"{100 * share(worst):.3g}% of the draws. "
-    )
+    return replace(check, detail=f"{missed} {check.detail}")

@@ -8,14 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from bayescheck.analysis.problem import Problem
-from bayescheck.analysis.references.solve import Reference, solve
+from bayescheck.analysis.routes import Routes
 from bayescheck.models import formula
 from bayescheck.models.errors import InputError, InvalidParameterError
 from bayescheck.models.families.categorical import Categorical
-from bayescheck.models.families.family import Family, ImproperError
-from bayescheck.models.families.statistics import Stats
+from bayescheck.models.families.family import AnyFamily
+from bayescheck.models.families.model import Data, FamilyModel
+from bayescheck.models.families.statistics import Totals
+from bayescheck.models.model import ImproperError
 from bayescheck.models.parameters import UNIT
+from bayescheck.models.posterior import Posterior
 from bayescheck.models.priors.text import PriorText
 
 SIMPLE = (1.0, 2.0, 3.0, 0.0, 4.0, 5.0, 10.0, 0.5, -1.0, -2.0, 0.25)
@@ -29,17 +31,21 @@ class Case:
     """The free names and the swept constants."""
     observations: tuple[float, ...] | None
     """A few small ones; None where the statistics were simulated or given."""
-    problem: Problem
+    model: FamilyModel
 
     @cached_property
     def scope(self) -> dict[str, float]:
-        return {**self.problem.family.symbols(self.problem.stats), **self.numbers}
+        return {**self.model.family.symbols(self.model.statistics), **self.numbers}
 
     @cached_property
-    def reference(self) -> Reference | None:
+    def routes(self) -> Routes:
+        return Routes(self.model)
+
+    @cached_property
+    def reference(self) -> Posterior | None:
         """None where the posterior is improper."""
         try:
-            return solve(self.problem)
+            return self.routes.reference
         except ImproperError:
             return None
 
@@ -48,7 +54,7 @@ class Case:
         data = (
             [*self.observations, *[2.0] * len(self.observations)]
             if self.observations is not None
-            else [self.problem.stats.n + 99]
+            else [self.model.statistics.n + 99]
         )
         return sum(
             SIMPLE.index(x) if x in SIMPLE else 20 + abs(np.log(abs(x)))
@@ -58,12 +64,12 @@ class Case:
 
 @dataclass(frozen=True)
 class Sweep:
-    family: Family
+    family: AnyFamily
     """With stand-ins for the constants that are swept."""
     swept: tuple[str, ...]
     prior: PriorText
     where: ast.expr | None
-    stats: Stats | None
+    stats: Totals | None
     """The data, if given."""
 
     @cached_property
@@ -72,7 +78,7 @@ class Sweep:
         own = self.family.symbols(
             self._statistics(self.family, self._small(np.random.default_rng(0)))
         )
-        if clash := self.prior.free_names & {*own, *self.family.domains} - {
+        if clash := self.prior.free_names & {*own, *self.family.space.variables} - {
             *self.swept,
             *vars(self.family),
         }:
@@ -95,7 +101,7 @@ class Sweep:
                 refusal = error
                 continue
             if case is not None:
-                found.setdefault(repr((numbers, case.problem.stats)), case)
+                found.setdefault(repr((numbers, case.model.statistics)), case)
                 if len(found) == count:
                     break
         if not found:
@@ -110,7 +116,7 @@ class Sweep:
         self,
         numbers: Mapping[str, float],
         observations: tuple[float, ...] | None,
-        data: np.random.Generator | Stats,
+        data: np.random.Generator | Totals,
     ) -> Case | None:
         """None if it breaks a rule or the condition. `data` serves where no observations do."""
         if any(numbers[name] <= 0 for name in self.swept if name != "mu"):
@@ -126,8 +132,8 @@ class Sweep:
         elif observations is not None:
             stats = self._statistics(family, observations)
         else:
-            stats = data if isinstance(data, Stats) else _simulate(family, data)
-        case = Case(numbers, observations, Problem(family, prior, stats))
+            stats = data if isinstance(data, Totals) else _simulate(family, data)
+        case = Case(numbers, observations, FamilyModel(family, prior, Data(stats)))
         return case if self.where is None or formula.evaluate(self.where, case.scope) > 0 else None
 
     def simpler(self, case: Case) -> Iterator[Case]:
@@ -146,7 +152,7 @@ class Sweep:
             ]
         for numbers, observations in options:
             try:
-                other = self.case(numbers, observations, case.problem.stats)
+                other = self.case(numbers, observations, case.model.statistics)
             except InvalidParameterError:
                 continue
             if other is not None and other.complexity < case.complexity:
@@ -168,8 +174,9 @@ class Sweep:
         )
 
     @staticmethod
-    def _statistics(family: Family, observations: tuple[float, ...]) -> Stats:
-        return family.statistics({"values": np.array(observations, dtype=float)})
+    def _statistics(family: AnyFamily, observations: tuple[float, ...]) -> Totals:
+        found: Totals = family.statistics({"values": np.array(observations, dtype=float)})
+        return found
 
 
 def _number(rng: np.random.Generator, simple: bool) -> float:
@@ -179,13 +186,13 @@ def _number(rng: np.random.Generator, simple: bool) -> float:
     return -size if rng.random() < 0.15 else size
 
 
-def _simulate(family: Family, rng: np.random.Generator) -> Stats:
+def _simulate(family: AnyFamily, rng: np.random.Generator) -> Totals:
     n = float(_SIZES[rng.integers(len(_SIZES))])
     if isinstance(family, Categorical):
         values: list[Any] = [rng.dirichlet(np.full(len(family.categories), 0.5))]
     else:
         values = []
-        for domain in family.domains.values():
+        for domain in family.space.ranges:
             number = _number(rng, simple=False)
             # The ends give all heads and all tails.
             values.append(
@@ -195,5 +202,5 @@ def _simulate(family: Family, rng: np.random.Generator) -> Stats:
                 if domain.lower == 0
                 else number
             )
-    stats = family.simulate(Stats(n, exposure=n), rng, *values)
-    return replace(stats, total=stats.total * 1.0, squares=float(stats.squares))
+    stats: Totals = family.simulate(family.of_size(n), rng, *values)
+    return replace(stats, total=stats.total * 1.0)

@@ -9,21 +9,33 @@ from typing import Any
 
 import numpy as np
 
+from bayescheck.analysis.checks.claims import check_mass
+from bayescheck.analysis.checks.density import residual
+from bayescheck.analysis.checks.gaps import FIGURE_TOLERANCE
 from bayescheck.analysis.claims.cases import Case
-from bayescheck.analysis.references.solve import Reference
+from bayescheck.analysis.references.quadrature.grid import ROUGH
+from bayescheck.analysis.verdicts import Verdict
 from bayescheck.models import formula
 from bayescheck.models.columns import Array
 from bayescheck.models.errors import InputError, InvalidParameterError, NegligibleMassError, unknown
 from bayescheck.models.families.categorical import Categorical
-from bayescheck.models.families.family import Family
-from bayescheck.models.families.statistics import Stats
-from bayescheck.models.parameters import POSITIVE, REAL, Support
+from bayescheck.models.families.family import AnyFamily
+from bayescheck.models.parameters import POSITIVE, REAL, ParameterSpace, Support
+from bayescheck.models.posterior import Posterior
 from bayescheck.models.priors.joint import JointPrior, Separate
 from bayescheck.models.priors.text import PriorText
 
 NUMBERS = ("map", "mle", "mean", "sd", "var", "median")
 QUANTITIES = (*NUMBERS, "posterior", "density")
 
+_ROUNDING = 1e-12
+"""Relative: what a few dozen operations in floats can lose."""
+_CLOSED_FORM_TOLERANCE = 1e-9
+"""In sds. Special functions and their inverses are good to about this."""
+_MARGINAL_TOLERANCE = 1e-5
+"""For a marginal's log density, whose constant is a difference of log-gamma functions."""
+_NARROWEST = 1e-4
+"""Relative to its place. On a narrower marginal, two formulas differ mostly in their rounding."""
 _FORM = re.compile(r"\s*(\w+)\s*(?:[\[(]\s*([\w\[\]]+?)\s*(\^\s*2)?\s*[\])])?\s*=(.*)", re.DOTALL)
 
 
@@ -42,12 +54,12 @@ class Claim:
     index: int | None
     """The parameter it is about; None for all together."""
     tree: ast.expr
-    family: Family
+    family: AnyFamily
     squared: bool = False
     """A posterior for sigma^2."""
 
     @classmethod
-    def parse(cls, text: str, family: Family, symbols: Sequence[str]) -> "Claim":
+    def parse(cls, text: str, family: AnyFamily, symbols: Sequence[str]) -> "Claim":
         if len(text) > formula.MAX_LENGTH:
             raise InputError(
                 f"A claim is too long; the limit is {formula.MAX_LENGTH:,} characters."
@@ -88,7 +100,7 @@ class Claim:
             return None
         if self.quantity in NUMBERS:
             return self.equals(case, truth(case, case.reference, self.quantity, self.index or 0))
-        if (reference := case.reference) is None or reference.error > 1e-4:
+        if (reference := case.reference) is None or reference.error > ROUGH:
             return None
         return self._test_shape(case, reference)
 
@@ -98,7 +110,7 @@ class Claim:
             return None
         value, error = actual
         claimed = float(formula.evaluate(self.tree, case.scope))
-        if not np.isfinite(claimed) and not case.problem.stats.n and "n" in self.names:
+        if not np.isfinite(claimed) and not case.model.statistics.n and "n" in self.names:
             return None
         if abs(claimed - value) <= error:
             return Outcome(True, claimed, value)
@@ -117,68 +129,59 @@ class Claim:
     @cached_property
     def _distribution(self) -> PriorText:
         text = ast.unparse(self.tree)
-        if text.startswith("NormalInverseGamma"):
-            return PriorText(text, self.family.domains)
+        if text.startswith(("NormalInverseGamma", "Dirichlet")):
+            return PriorText(text, self.family.space)
         return PriorText(
-            f"x{'^2' * self.squared} ~ {text}", {"x": POSITIVE if self.squared else REAL}
+            f"x{'^2' * self.squared} ~ {text}",
+            ParameterSpace.of(x=POSITIVE if self.squared else REAL),
         )
 
-    def _test_shape(self, case: Case, reference: Reference) -> Outcome | None:
-        from bayescheck.analysis import crosscheck
-
-        problem = case.problem
-        actual = problem.closed_form.text if problem.closed_form else "prior times likelihood"
+    def _test_shape(self, case: Case, reference: Posterior) -> Outcome | None:
+        model, routes = case.model, case.routes
+        actual = reference.text or "prior times likelihood"
         try:
             shown, log_density = self._log_density(case)
         except NegligibleMassError:
             return None
         except InvalidParameterError as error:
-            if not problem.stats.n and re.search("nan|inf", str(error)):
+            if not model.statistics.n and re.search("nan|inf", str(error)):
                 return None
             return Outcome(False, None, actual, str(error))
         if self.index is not None and len(reference.marginals) > 1:
             return self._test_marginal(reference, shown, log_density)
-        target = problem.target
-        peaks = [target.density.to_free(np.array(basin.point)) for basin in reference.basins]
-        found = crosscheck.residual(
-            target.density, log_density, *crosscheck.bulk(target, reference.marginals), also=peaks
-        )
-        check = found.check("The claim")
-        if found.at is not None:
-            if self.quantity == "density":
-                return Outcome(False, found.claimed, found.claimed + found.departure, check.detail)
-            return Outcome(False, shown, actual, check.detail)
-        if not check.passed:
-            return None
+        modes = [model.space.to_free(np.array(mode.point)) for mode in reference.local_modes]
+        found = residual(routes.density, log_density, routes.bulk(reference), also=modes)
         # A distribution of the right shape can still reach beyond the parameter's range.
-        if self.quantity == "posterior" and not problem.closed_form and self._reaches_further(case):
-            spill = found.constant + problem.offset - reference.log_evidence
-            if spill > 1e-6 + found.tolerance + 10 * reference.error + crosscheck.evidence_rounding(
-                problem
-            ):
-                return Outcome(
-                    False, shown, actual, "Some of its mass lies outside the prior's support."
-                )
-        return Outcome(True, shown, actual)
+        may_spill = self.quantity == "posterior" and not model.closed_form
+        check = check_mass(
+            routes, found, reference if may_spill and self._reaches_further(case) else None
+        )
+        if check.verdict is Verdict.INCONCLUSIVE:
+            return None
+        if check.passed:
+            return Outcome(True, shown, actual)
+        if self.quantity == "density":
+            return Outcome(False, found.claimed, found.claimed + found.departure, check.detail)
+        return Outcome(False, shown, actual, check.detail)
 
     def _reaches_further(self, case: Case) -> bool:
-        claimed, actual = self._distribution.bind(case.scope).supports, case.problem.prior.supports
-        return not all(map(Support.covers, actual, claimed))
+        claimed = case.model.space.constrained(self._distribution.bind(case.scope).constraints)
+        return not all(map(Support.covers, case.model.space.ranges, claimed.ranges))
 
     def _test_marginal(
-        self, reference: Reference, shown: str, log_density: Callable[[Array], Array]
+        self, reference: Posterior, shown: str, log_density: Callable[[Array], Array]
     ) -> Outcome | None:
         law = reference.marginals[self.index or 0]
         points = law.ppf(np.array([0.5, 0.001, 0.03, 0.2, 0.8, 0.97, 0.999]))
         width = abs(points[4] - points[3])
-        if not (np.isfinite(law.logpdf(points)).all() and width > 1e-4 * abs(points[0])):
-            return None  # so narrow that the two formulas differ mostly in their rounding
+        if not (np.isfinite(law.logpdf(points)).all() and width > _NARROWEST * abs(points[0])):
+            return None
         with np.errstate(all="ignore"):
             gaps = log_density(np.tile(points[:, None], len(reference.marginals))) - law.logpdf(
                 points
             )
             gaps -= gaps[0] * (self.quantity == "density")
-        allowed = 1e-5 + 1e4 * reference.error
+        allowed = _MARGINAL_TOLERANCE + reference.error / ROUGH
         note = (
             f"At {points[np.argmax(~(np.abs(gaps) <= allowed))]:.6g} its density is not the "
             "marginal's."
@@ -199,44 +202,48 @@ class Claim:
             )
         claimed: JointPrior = self._distribution.bind(case.scope)
         if not isinstance(claimed, Separate):
-            exact = case.problem.family.closed_form(claimed, Stats())
-            assert exact is not None
+            exact = case.model.family.closed_form(claimed, case.model.family.of_size(0))
+            assert exact and exact.text and exact.log_density
             return exact.text, exact.log_density
         (prior,), column = claimed.priors, self.index or 0
 
         def log_density(rows: Array) -> Array:
-            from bayescheck.analysis.simulation.prior_draws import alone
-
             x = rows[:, column]
             if (law := prior.law) is not None and law.proper:
                 return np.asarray(law.logpdf(x))
-            return alone(prior).density.natural.log(prior.support.to_free(x))
+            from bayescheck.analysis.backend.built_in import prior_alone
+
+            return prior_alone(prior).natural.log(prior.support.to_free(x))
 
         return f"{'sigma^2 ~ ' * self.squared}{prior}", log_density
 
 
-def variables(family: Family) -> list[str]:
+def variables(family: AnyFamily) -> list[str]:
     """The parameters' names in a formula."""
     if isinstance(family, Categorical):
         return [f"theta{i + 1}" for i in range(len(family.categories))]
-    return list(family.parameter_names)
+    return list(family.space.names)
 
 
 def truth(
-    case: Case, reference: Reference | None, quantity: str, index: int
+    case: Case, reference: Posterior | None, quantity: str, index: int
 ) -> tuple[float, float] | None:
     """A quantity's value and error; None where it is undefined or cannot be pinned down."""
     if quantity == "mle":
-        mle = float(case.problem.family.mle(case.problem.stats)[index])
-        return (mle, 1e-12 * abs(mle) + 1e-15) if np.isfinite(mle) else None
-    if reference is None or reference.error > 1e-4:
+        mle = float(case.model.family.mle(case.model.statistics)[index])
+        return (mle, _ROUNDING * (abs(mle) + 1e-3)) if np.isfinite(mle) else None
+    if reference is None or reference.error > ROUGH:
         return None
     law = reference.marginals[index]
-    share = 1e-9 if reference.quadrature is None else 1e-6 + 10 * reference.error
+    share = (
+        _CLOSED_FORM_TOLERANCE
+        if reference.method == "closed-form"
+        else FIGURE_TOLERANCE + 10 * reference.error
+    )
     if quantity in ("sd", "var", "precision"):
         power = {"sd": 1, "var": 2, "precision": -2}[quantity]
         return (law.sd**power, abs(power) * share * law.sd**power) if law.sd else None
-    peak = reference.mode.point
+    peak = reference.mode and reference.mode.point
     value = (
         law.mean
         if quantity == "mean"
@@ -248,5 +255,7 @@ def truth(
         return None
     spread = law.sd or float(np.ptp(law.ppf(np.array([0.25, 0.75]))))
     return (
-        (float(value), 1e-12 * abs(value) + share * spread) if np.isfinite(value + spread) else None
+        (float(value), _ROUNDING * abs(value) + share * spread)
+        if np.isfinite(value + spread)
+        else None
     )

@@ -9,9 +9,7 @@ from bayescheck.analysis.claims.cases import Case
 from bayescheck.analysis.claims.claim import NUMBERS, Claim, Outcome, truth, variables
 from bayescheck.models import formula
 from bayescheck.models.errors import InputError
-from bayescheck.models.families.categorical import Categorical
 from bayescheck.models.priors.component import FLAT_ON
-from bayescheck.models.priors.text import PriorText
 
 type Test = Callable[[Case], Outcome | None]
 
@@ -90,16 +88,15 @@ def _alternatives(claim: Claim) -> Iterator[tuple[str, Test]]:
 
 
 def _interior(case: Case) -> bool:
-    return case.reference is not None and case.reference.mode.kind == "interior"
+    mode = case.reference.mode if case.reference else None
+    return mode is not None and mode.kind == "interior"
 
 
 def _without_prior(case: Case) -> Case:
-    family = case.problem.family
-    flat = {name: FLAT_ON[domain] for name, domain in family.domains.items()}
-    defaults = family.default_priors if isinstance(family, Categorical) else flat
-    return replace(
-        case, problem=replace(case.problem, prior=PriorText("", family.domains, defaults).bind({}))
-    )
+    family = case.model.family
+    flat = [f"{one.name} ~ {FLAT_ON[one.ranges[0]]}" for one in family.space]
+    prior = family.prior_text("" if family.space.is_simplex else "; ".join(flat)).bind({})
+    return replace(case, model=replace(case.model, prior=prior))
 
 
 def _edits(tree: ast.expr, not_scales: set[str]) -> Iterator[tuple[str, ast.expr]]:

@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from bayescheck.analysis.claims.cases import Case, Sweep
-from bayescheck.analysis.claims.claim import NUMBERS, Claim, Outcome, truth
+from bayescheck.analysis.claims.claim import Claim, Outcome
 from bayescheck.analysis.claims.hints import hint
-from bayescheck.analysis.references.solve import by_quadrature
+from bayescheck.analysis.pipeline import Settings, crosscheck
 from bayescheck.analysis.verdicts import Verdict
+from bayescheck.models.posterior import Posterior
 
 CASES = 200
 _CONFIRMED = 3
@@ -45,10 +46,11 @@ def judge(claim: Claim, sweep: Sweep, cases: Sequence[Case]) -> Judgement:
         return Judgement(claim.text, Verdict.INCONCLUSIVE, detail, *counts)
     if not failing:
         spread = passing[:: max(1, len(passing) // (2 * _CONFIRMED))][:_CONFIRMED]
-        if any(_on_model(claim, case) is False for case in spread):
-            detail = "It matches the closed form, but the closed form and the PyMC model differ."
+        confirmations = [_on_model(claim, case) for case in spread]
+        if Verdict.DISAGREE in confirmations or Verdict.AGREE not in confirmations:
+            detail = "It matches the reference, which the PyMC model could not confirm."
             return Judgement(claim.text, Verdict.INCONCLUSIVE, detail, *counts)
-        sizes = [case.problem.stats.n for case in passing]
+        sizes = [case.model.statistics.n for case in passing]
         skipped = f"; {counts[1]} more were skipped as undefined" * (counts[1] > 0)
         detail = (
             f"It holds in all {counts[0]} cases tried, with n from {min(sizes):,.0f} to "
@@ -59,7 +61,7 @@ def judge(claim: Claim, sweep: Sweep, cases: Sequence[Case]) -> Judgement:
         return Judgement(claim.text, Verdict.AGREE, detail, *counts)
     # A wrong number teaches more than an undefined one.
     case, outcome = _shrink(claim, sweep, *min(failing, key=lambda pair: not _defined(pair[1])))
-    if _on_model(claim, case) is not True:
+    if _on_model(claim, case) is not Verdict.AGREE:
         detail = "It differs from the reference, which the PyMC model could not confirm."
         return Judgement(claim.text, Verdict.INCONCLUSIVE, detail, *counts, len(failing))
     detail = (
@@ -89,30 +91,18 @@ def _shrink(claim: Claim, sweep: Sweep, case: Case, outcome: Outcome) -> tuple[C
             return case, outcome
 
 
-def _on_model(claim: Claim, case: Case) -> bool | None:
-    """Whether the PyMC model gives the value that the claim was held to. None if it cannot say."""
-    from bayescheck.analysis import crosscheck
-    from bayescheck.analysis.references.quadrature.grid import DivergentError
-
-    problem, index = case.problem, claim.index or 0
-    if claim.quantity == "mle":
-        return crosscheck.mle_is_highest(problem)
-    if problem.closed_form is None:
-        return True  # the reference is itself the model, integrated
-    if not (shape := crosscheck.check_closed_form(problem)).passed:
-        return False if shape.verdict is Verdict.DISAGREE else None
-    if claim.quantity not in NUMBERS or not problem.target.landmarks:
-        return True
-    try:
-        numeric = truth(case, by_quadrature(problem.target), claim.quantity, index)
-    except DivergentError:
-        return None
-    exact = truth(case, case.reference, claim.quantity, index)
-    return None if not (exact and numeric) else abs(exact[0] - numeric[0]) <= 100 * numeric[1]
+def _on_model(claim: Claim, case: Case) -> Verdict:
+    """The verdict on the figure that the claim was held to, from the routes of any fit."""
+    kinds = {"var": "sd", "density": "posterior"}.get(claim.quantity, claim.quantity), "posterior"
+    only = frozenset({"mle"} if claim.quantity == "mle" else {*kinds, "prior"})
+    # An MLE can exist where the posterior does not.
+    reference = case.reference or Posterior("search", case.model.space)
+    report = crosscheck(case.model, settings=Settings(only=only), reference=reference)
+    return Verdict.INCONCLUSIVE if report.withheld else report.verdict
 
 
 def _inputs(case: Case, claim: Claim) -> dict[str, Any]:
-    family = case.problem.family
+    family = case.model.family
     basic = {"n", "k" if "k" in case.scope else "sum_x", *case.numbers, *claim.names, *vars(family)}
     inputs: dict[str, Any] = {
         name: int(x) if x % 1 == 0 and abs(x) < 1e15 else x

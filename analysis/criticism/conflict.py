@@ -9,14 +9,15 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.special import gammaln
 
-from bayescheck.analysis.problem import Problem
 from bayescheck.analysis.simulation.prior_draws import draw_prior, prior_marginals
 from bayescheck.models.columns import Array
 from bayescheck.models.distributions.base import Distribution, Marginal, Numbers
 from bayescheck.models.distributions.mixture import Mixture
 from bayescheck.models.errors import Caveat
 from bayescheck.models.families.gamma import KnownShape
-from bayescheck.models.families.statistics import Stats
+from bayescheck.models.families.model import FamilyModel
+from bayescheck.models.families.statistics import Totals
+from bayescheck.models.model import cancellation
 from bayescheck.models.priors.joint import Dirichlet
 
 LEVEL = 0.01
@@ -24,28 +25,30 @@ CODE = "prior-data-conflict"
 
 _SIMULATIONS = 20_000
 _NEIGHBOURS = 40
+_LOG_TIE = 1e-9
+"""Data sets that are equally probable but for rounding count as no less probable."""
 _TIE = 1.6
 """Densities within this factor count as tied, so noise cannot single out a flat prior's edge."""
 
 
-def conflicts(problem: Problem) -> Iterator[Caveat]:
-    family, stats = problem.family, problem.stats
-    marginals = prior_marginals(problem)
+def conflicts(model: FamilyModel) -> Iterator[Caveat]:
+    family, stats = model.family, model.statistics
+    marginals = prior_marginals(model)
     if not stats.n or not any(marginals):
         return
     rng = np.random.default_rng(0)  # a property of the data and prior, so not of the run's seed
-    values = draw_prior(problem, marginals, rng, min(_SIMULATIONS, 1_000_000 // len(marginals)))
-    simulated = family.simulate(stats, rng, *family.arguments(values))
-    if isinstance(problem.prior, Dirichlet):  # judged jointly: a flat one has uneven marginals
+    values = draw_prior(model, marginals, rng, min(_SIMULATIONS, 1_000_000 // len(marginals)))
+    simulated = family.simulate(stats, rng, *family.space.split(values))
+    if isinstance(model.prior, Dirichlet):  # judged jointly: a flat one has uneven marginals
         counts = np.vstack([stats.total, simulated.total])
-        logs = (gammaln(counts + problem.prior.a) - gammaln(counts + 1)).sum(axis=1)
-        if np.mean(logs[1:] <= logs[0] + 1e-9 + 1e-13 * stats.n) >= LEVEL:
+        logs = (gammaln(counts + model.prior.a) - gammaln(counts + 1)).sum(axis=1)
+        if np.mean(logs[1:] <= logs[0] + _LOG_TIE + 10 * cancellation(stats.n)) >= LEVEL:
             return
-    for i, (name, law) in enumerate(zip(family.parameter_names, marginals, strict=True)):
+    for i, (name, law) in enumerate(zip(family.space.names, marginals, strict=True)):
         estimate = family.mle(stats)[i]
         if law is None or _vague_about(law, estimate):
             continue
-        theirs, ours = _statistic(problem, simulated, i), float(_statistic(problem, stats, i))
+        theirs, ours = _statistic(model, simulated, i), float(_statistic(model, stats, i))
         if np.isfinite(ours) and tail_probability(theirs, ours, rng) < LEVEL / min(
             len(marginals), 2
         ):
@@ -70,13 +73,13 @@ def tail_probability(simulated: Array, observed: float, rng: np.random.Generator
     return float(np.mean(_TIE * sparseness >= sparseness[np.searchsorted(ordered, observed)]))
 
 
-def _statistic(problem: Problem, stats: Stats, index: int) -> Numbers:
+def _statistic(model: FamilyModel, stats: Totals, index: int) -> Numbers:
     """The sufficient statistic for one parameter; on the log scale if it measures a size."""
-    family = problem.family
-    if family.parameter_names[index] == "sigma" or isinstance(family, KnownShape):
+    family = model.family
+    if family.space.names[index] == "sigma" or isinstance(family, KnownShape):
         with np.errstate(divide="ignore"):
             return np.log(family.mle(stats)[index])
-    return stats.total[..., index] if np.ndim(problem.stats.total) else stats.total
+    return stats.total[..., index] if model.space.is_simplex else stats.total
 
 
 def _vague_about(law: Marginal, estimate: float) -> bool:

@@ -4,12 +4,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from bayescheck.analysis.report import Report
 from bayescheck.models.columns import Array, Columns, Kind
 from bayescheck.models.errors import Caveat
 from bayescheck.models.families.categorical import Categorical
-from bayescheck.models.families.family import Family
+from bayescheck.models.families.family import AnyFamily
+from bayescheck.models.families.model import FamilyModel
 
 LEVEL = 0.003
+"""Three sds: with up to four measures, about one well-fitting model in a hundred is flagged."""
+_TIE = 1e-12
+"""Counts often tie, and rounding must not decide which is the more extreme."""
 
 
 @dataclass(frozen=True)
@@ -24,10 +29,23 @@ class Discrepancy:
     @property
     def p(self) -> float:
         """How often the replicate is at least as extreme."""
-        return float(np.mean(self.replicated >= self.observed * (1 - 1e-12)))
+        return float(np.mean(self.replicated >= self.observed * (1 - _TIE)))
 
 
-def discrepancies(family: Family, data: Columns, draws: Array) -> list[Discrepancy]:
+def criticise(model: FamilyModel, report: Report) -> tuple[list[Discrepancy], list[Caveat]]:
+    """Nothing, unless the draws can be trusted."""
+    trusted = any(check.name == "diagnostics" and check.passed for check in report.checklist.checks)
+    rows, subsample = model.data.rows, model.data.subsample
+    if not trusted or report.draws is None or subsample is None:
+        return [], []
+    draws = report.draws.sample.values.reshape(-1, len(model.space.names))
+    found, lone = discrepancies(model.family, subsample, draws), None
+    if found and rows is not None and rows is not subsample:
+        lone = lone_outlier(model.family, rows, np.median(draws, axis=0))
+    return found, poor_fit(found, lone)
+
+
+def discrepancies(family: AnyFamily, data: Columns, draws: Array) -> list[Discrepancy]:
     """None for a handful of rows, or for yes-or-no outcomes and categories, which any
     probabilities can fit. `draws` are rows of parameter values."""
     outcomes = family.outcomes(data)
@@ -38,7 +56,7 @@ def discrepancies(family: Family, data: Columns, draws: Array) -> list[Discrepan
         return []
     rng = np.random.default_rng(0)
     count = int(np.clip(200_000 // len(outcomes), 300, 1000))
-    values = family.arguments(draws[rng.integers(len(draws), size=count), None])
+    values = family.space.split(draws[rng.integers(len(draws), size=count), None])
     replicates = family.sampling(data, *values).rvs((count, len(outcomes)), random_state=rng)
     both = np.stack([np.broadcast_to(outcomes, replicates.shape), replicates])
     squares = family.residuals(data, both, *values) ** 2
@@ -48,14 +66,14 @@ def discrepancies(family: Family, data: Columns, draws: Array) -> list[Discrepan
     ]
 
 
-def lone_outlier(family: Family, data: Columns, values: Array) -> float | None:
+def lone_outlier(family: AnyFamily, data: Columns, values: Array) -> float | None:
     """The lowest or highest of many rows, if it is too extreme even for that many.
 
     The replicates cover only a sample of the rows, which a single wild one would slip past.
     """
     outcomes = family.outcomes(data)
     ends = [int(outcomes.argmin()), int(outcomes.argmax())]
-    law = family.sampling({role: x[ends] for role, x in data.items()}, *family.arguments(values))
+    law = family.sampling({role: x[ends] for role, x in data.items()}, *family.space.split(values))
     x = outcomes[ends]
     tails = np.minimum(law.cdf(x), law.sf(np.nextafter(x, -np.inf)))
     rounded_to_zero = (x == 0) & (law.support()[0] == 0) & (not hasattr(law.dist, "pmf"))

@@ -7,6 +7,18 @@ from typing import Any
 import numpy as np
 
 from bayescheck.models.columns import Array
+from bayescheck.models.parameters import ParameterSpace
+
+
+@dataclass(frozen=True)
+class Effort:
+    """How hard NUTS tries."""
+
+    draws: int = 1000
+    tune: int = 400
+    target_accept: float = 0.85
+    correlated: bool = False
+    """Adapt to correlations between parameters too."""
 
 
 @dataclass(frozen=True)
@@ -37,6 +49,18 @@ class Sample:
 
     def joined(self, more: Array) -> "Sample":
         return replace(self, values=np.concatenate([self.values, more], axis=-1))
+
+
+@dataclass(frozen=True)
+class Draws:
+    """A sample, and what its columns are."""
+
+    sample: Sample
+    space: ParameterSpace
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.space.names
 
 
 def arviz() -> Any:

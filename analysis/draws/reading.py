@@ -1,18 +1,14 @@
-"""Diagnostics for any sampler's draws."""
+"""Read any sampler's draws."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from math import prod
 from typing import Any
 
 import numpy as np
 
-from bayescheck.analysis.checks.diagnostics import findings
-from bayescheck.analysis.draws.chains import Sample, arviz
-from bayescheck.analysis.verdicts import Check, Verdict
+from bayescheck.analysis.draws.chains import Draws, Sample
 from bayescheck.models.errors import InputError, unknown
-
-MAX_PARETO_K = 0.7
+from bayescheck.models.parameters import Parameter, ParameterSpace
 
 _ALIASES = {
     "diverging": ("diverging", "divergent", "divergent__"),
@@ -20,20 +16,6 @@ _ALIASES = {
     "reached_max_treedepth": ("reached_max_treedepth", "maxdepth_reached"),
     "tree_depth": ("tree_depth", "depth", "treedepth__"),
 }
-
-
-@dataclass(frozen=True)
-class Draws:
-    sample: Sample
-    names: list[str]
-    """One for each scalar, such as `beta[0]`."""
-    shapes: dict[str, tuple[int, ...]]
-    categories: Sequence[str] | None = None
-    """Labels for a categorical family's vector."""
-
-
-def element_names(name: str, shape: tuple[int, ...]) -> list[str]:
-    return [f"{name}[{','.join(map(str, i))}]" for i in np.ndindex(shape)] if shape else [name]
 
 
 def read_draws(source: Any, wanted: Sequence[str] | None = None) -> Draws:
@@ -53,39 +35,11 @@ def read_draws(source: Any, wanted: Sequence[str] | None = None) -> Draws:
         arrays[str(name)] = _chain_by_draw(name, variables[name])
     if len({x.shape[:2] for x in arrays.values()}) > 1:
         raise InputError("The variables have different numbers of chains or draws.")
-    shapes = {name: x.shape[2:] for name, x in arrays.items()}
+    space = ParameterSpace(tuple(Parameter(name, shape=x.shape[2:]) for name, x in arrays.items()))
     values = np.concatenate(
         [x.reshape(*x.shape[:2], prod(x.shape[2:])) for x in arrays.values()], axis=-1
     )
-    names = [element for name, shape in shapes.items() for element in element_names(name, shape)]
-    return Draws(Sample(values, _statistics(getattr(source, "sample_stats", {}))), names, shapes)
-
-
-def diagnose(draws: Draws) -> list[Check]:
-    checks = findings(draws.sample, draws.names)
-    if checks[0].name != "r_hat":  # constant or NaN draws, of which nothing more can be said
-        return checks
-    shapes = [_pareto_k(draws.sample.of(i)) for i in range(len(draws.names))]
-    worst = int(np.argmax(shapes))
-    if shapes[worst] <= MAX_PARETO_K:
-        return [*checks, Check("tails", Verdict.CONSISTENT, "No tail is too heavy for a mean.")]
-    detail = (
-        f"{draws.names[worst]} has a heavy tail (Pareto k = {shapes[worst]:.2f}, limit "
-        f"{MAX_PARETO_K}): its mean, sd and MCSE cannot be trusted and may not exist. Report its "
-        "median and interval, or use a prior with lighter tails."
-    )
-    return [*checks, Check("tails", Verdict.INCONCLUSIVE, detail)]
-
-
-def _pareto_k(x: np.ndarray) -> float:
-    if len(np.unique(x)) < max(100, x.size / 10):  # a discrete quantity has no tail to fit
-        return 0.0
-    with np.errstate(all="ignore"):
-        return float(
-            np.nan_to_num(
-                arviz().pareto_khat((x - np.median(x)) / np.ptp(x), chain_axis=0, draw_axis=1)
-            )
-        )
+    return Draws(Sample(values, _statistics(getattr(source, "sample_stats", {}))), space)
 
 
 def _chain_by_draw(name: object, x: Any) -> np.ndarray:

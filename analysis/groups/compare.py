@@ -37,8 +37,8 @@ def rank(
             f"{count:,} groups are too many to rank by joint draws. Use --pool empirical."
         )
     draws = int(np.clip(1e7 // count, 4000, MOST_DRAWS))
-    quadrature = smoothed.hyperparameters.reference.quadrature
-    assert quadrature is not None
+    assert smoothed.hyperparameters.reference is not None
+    quadrature = smoothed.hyperparameters.reference.source
     groups = replace(groups, population=smoothed.population)
     hyperparameters = quadrature.draw(rng, draws)
     columns = ranking.by_draws(

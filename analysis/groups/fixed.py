@@ -4,27 +4,31 @@ from dataclasses import replace
 
 import numpy as np
 
-from bayescheck.analysis import fit
 from bayescheck.analysis.criticism import conflict
 from bayescheck.analysis.groups import rows
 from bayescheck.analysis.groups.table import Groups, Smoothed
-from bayescheck.analysis.problem import Problem
-from bayescheck.analysis.references.summaries import Interval
-from bayescheck.analysis.verdicts import Check, Verdict, overall
+from bayescheck.analysis.pipeline import PREMISES, Settings, crosscheck
+from bayescheck.analysis.references.summaries import Interval, Summary
+from bayescheck.analysis.verdicts import Check, Checklist, Verdict, lowest
 from bayescheck.models.columns import Array
 from bayescheck.models.distributions.base import GroupDistribution
 from bayescheck.models.errors import Caveat, InputError
+from bayescheck.models.families.model import Data, FamilyModel
 from bayescheck.models.libraries import log_probability
 from bayescheck.models.populations.population import Population
 from bayescheck.models.priors.joint import Separate
-from bayescheck.models.priors.text import PriorText
 
 CHECKED_GROUPS = 6
+ROW_FIGURES = ("mean[groups]", "sd[groups]", "interval[groups]")
+
+_OF_A_GROUP = frozenset({*PREMISES, "posterior", "mean", "sd", "interval", "map", "draws"})
+_SAME_FORMULA = 1e-12
+"""Relative: a formula gives this much the same on an array and on one number."""
 
 
 def read_prior(population: Population, text: str) -> tuple[Separate, GroupDistribution]:
     family = population.family
-    prior = PriorText(text, family.domains, family.default_priors).bind({})
+    prior = family.prior_text(text).bind({})
     law = prior.priors[0].law if isinstance(prior, Separate) else None
     if not (isinstance(prior, Separate) and isinstance(law, population.law)):
         name = population.law.__name__
@@ -32,9 +36,8 @@ def read_prior(population: Population, text: str) -> tuple[Separate, GroupDistri
     return prior, law
 
 
-def smooth(groups: Groups, text: str, interval: Interval, seed: int | None) -> Smoothed:
-    """With no seed, nothing is checked."""
-    population = groups.population
+def smooth(groups: Groups, text: str, settings: Settings) -> Smoothed:
+    population, interval = groups.population, settings.interval
     prior, law = read_prior(population, text)
     if not law.proper:
         for i in np.flatnonzero(groups.x * groups.size == 0)[:1000]:
@@ -47,36 +50,41 @@ def smooth(groups: Groups, text: str, interval: Interval, seed: int | None) -> S
     def compute(x: Array, size: Array) -> Array:
         posterior = population.update(law, x, size)
         found = rows.of_law(posterior, interval)
-        return np.vstack([found, _sound(posterior, found, interval) if seed is not None else x])
+        return np.vstack([found, _sound(posterior, found, interval) if settings.check else x])
 
     *table, sound = rows.for_all(compute, groups.x, groups.size)
     smoothed = Smoothed("fixed", population, np.array(table), law)
-    if seed is None:
+    if not settings.check:
         return smoothed
     chosen = rows.spread_of(groups.raw, groups.size, CHECKED_GROUPS)
+    detail = "Every row's interval holds its stated mass."
+    check = Check("rows", Verdict.AGREE if sound.all() else Verdict.DISAGREE, detail, ROW_FIGURES)
+    checklist = Checklist((check,), ROW_FIGURES) + _one_by_one(
+        groups, prior, smoothed.rows, chosen, settings
+    )
+    return replace(smoothed, checklist=checklist, checked=chosen)
+
+
+def _one_by_one(
+    groups: Groups, prior: Separate, table: Array, chosen: list[int], settings: Settings
+) -> Checklist:
+    """Each chosen group as a fit of its own, which vouches for the model behind every row."""
+    seeds = np.random.default_rng(settings.seed).integers(2**32, size=len(chosen)).tolist()
     by_name: dict[str, list[tuple[int, Check]]] = {}
-    for i, own_seed in zip(
-        chosen, np.random.default_rng(seed).integers(2**32, size=len(chosen)), strict=True
-    ):
-        family, data = population.as_family(groups.x[[i]], groups.size[[i]])
-        estimate = fit.checked(
-            Problem(family, prior, family.statistics(data)), data, interval, int(own_seed)
-        )
-        alone = np.array([getattr(estimate.figures[0], column) for column in rows.COLUMNS])
-        sound[i] *= np.allclose(smoothed.rows[:, i], alone, rtol=1e-14, atol=1e-9 * alone[1])
-        for check in estimate.checks:
+    for i, seed in zip(chosen, seeds, strict=True):
+        family, data = groups.population.as_family(groups.x[[i]], groups.size[[i]])
+        model = FamilyModel(family, prior, Data.of(family, data))
+        report = crosscheck(model, settings=replace(settings, seed=seed, only=_OF_A_GROUP))
+        for check in (*report.checklist.checks, _same_row(table[:, i], report.summaries[0])):
             by_name.setdefault(check.name, []).append((i, check))
-    checks = [_merged(name, found, groups) for name, found in by_name.items()]
-    if sound.all():
-        detail = (
-            "Every row's interval holds its stated mass. NUTS and the other checks ran on "
-            f"{groups.named(chosen)}."
-        )
-        checks.insert(0, Check("rows", Verdict.AGREE, detail))
-    else:
-        detail = f"The row for {groups.label(int(sound.argmin()))} does not match its posterior."
-        checks.insert(0, Check("rows", Verdict.DISAGREE, detail))
-    return replace(smoothed, checks=checks, checked=chosen)
+    return Checklist(tuple(_merged(found, groups) for found in by_name.values()), PREMISES)
+
+
+def _same_row(row: Array, alone: Summary) -> Check:
+    figures = np.array([getattr(alone, column) for column in rows.COLUMNS])
+    if np.allclose(row, figures, rtol=_SAME_FORMULA, atol=_SAME_FORMULA * row[1]):
+        return Check("one by one", Verdict.AGREE, "Its row equals a fit of that group alone.")
+    return Check("one by one", Verdict.DISAGREE, "Its row differs from a fit of that group alone.")
 
 
 def conflicts(groups: Groups, law: GroupDistribution) -> list[Caveat]:
@@ -115,8 +123,13 @@ def _sound(posterior: GroupDistribution, found: Array, interval: Interval) -> Ar
     return np.asarray(holds.all(axis=0))
 
 
-def _merged(name: str, found: list[tuple[int, Check]], groups: Groups) -> Check:
-    verdict = overall(check.verdict for _, check in found)
-    i, example = next(pair for pair in found if pair[1].verdict is verdict)
-    prefix = f"Passed on all {len(found)}. " * example.passed
-    return Check(name, verdict, f"{prefix}For {groups.label(i)}: {example.detail}")
+def _merged(found: list[tuple[int, Check]], groups: Groups) -> Check:
+    """The worst of one check over several groups. Of the table, it covers only the premises."""
+    found = [pair for pair in found if pair[1].applies] or found
+    verdict = lowest(check.verdict for _, check in found)
+    i, worst = next(pair for pair in found if pair[1].verdict is verdict)
+    tally = (
+        f"Passed on {groups.named([i for i, _ in found])}. " if worst.name == "one by one" else ""
+    )
+    detail = f"{tally if worst.passed else ''}For {groups.label(i)}: {worst.detail}"
+    return replace(worst, detail=detail, covers=tuple(f for f in worst.covers if f in PREMISES))

@@ -1,17 +1,18 @@
 """A table of groups, before and after smoothing."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
 import numpy as np
 
-from bayescheck.analysis.fit import Estimate
-from bayescheck.analysis.verdicts import Check
+from bayescheck.analysis.report import Report
+from bayescheck.analysis.verdicts import Checklist
 from bayescheck.models.columns import Array
 from bayescheck.models.distributions.base import GroupDistribution
 from bayescheck.models.errors import Caveat
+from bayescheck.models.populations.model import PooledModel
 from bayescheck.models.populations.population import Population
 from bayescheck.models.priors.joint import JointPrior
 
@@ -32,6 +33,10 @@ class Groups:
         seen = np.flatnonzero(self.size > 0)
         chosen = np.random.default_rng(0).choice(seen, min(count, len(seen)), replace=False)
         return self.x[chosen], self.size[chosen]
+
+    def pooled(self, hyperprior: JointPrior) -> PooledModel:
+        seen = self.size > 0
+        return PooledModel(self.population, hyperprior, self.x[seen], self.size[seen])
 
     def draw(
         self, hyperparameters: Array, rng: np.random.Generator, which: list[int] | slice
@@ -58,8 +63,9 @@ class Smoothed:
     """Mean, sd, lower and upper, each with one entry a group."""
     prior: GroupDistribution
     """The population's law; for a hierarchy, the one with the same mean and variance."""
-    checks: Sequence[Check] = ()
+    checklist: Checklist = field(default_factory=Checklist)
     caveats: Sequence[Caveat] = ()
     checked: Sequence[int] = ()
+    """The groups that were fitted one by one."""
     hyperprior: JointPrior | None = None
-    hyperparameters: Estimate | None = None
+    hyperparameters: Report | None = None

@@ -2,47 +2,18 @@
 
 import numpy as np
 
-from bayescheck.analysis import crosscheck
-from bayescheck.analysis.backend.density import Density
-from bayescheck.analysis.fit import WITNESS_ROWS
 from bayescheck.analysis.groups.table import Groups
-from bayescheck.analysis.problem import Target
 from bayescheck.analysis.verdicts import Check, Verdict
 from bayescheck.models.columns import Array
 from bayescheck.models.distributions.base import GroupDistribution
 from bayescheck.models.distributions.beta import Beta
 from bayescheck.models.distributions.gamma import Gamma
 from bayescheck.models.libraries import log_probability
-from bayescheck.models.model import Spec
-from bayescheck.models.priors.joint import JointPrior
-
-
-def check_likelihood(groups: Groups, hyperprior: JointPrior, peak: Array) -> Check:
-    """The reduced likelihood against SciPy's on a sample of groups, up to a constant."""
-    population, (x, size) = groups.population, groups.witnesses(WITNESS_ROWS)
-    # Counting the groups twice over adds their likelihood once more, and the prior cancels.
-    spec, doubled = (
-        Spec(hyperprior, population.likelihood(np.tile(x, times), np.tile(size, times)))
-        for times in (1, 2)
-    )
-    target = Target.of(spec)
-    once, twice = target.density, Density.of(doubled)
-    # Mostly at middling spreads: a wrong model might peak where SciPy has no digits left.
-    middle = np.array([marks[0] for marks in target.landmarks])
-    step = np.where(once.curved, 1, np.exp(middle[1]))
-    points = np.vstack([middle + step * np.array([[0, 0], [0.3, -1], [-0.3, 0.7]]), peak])
-    ours = twice.log(points) - once.log(points)
-    priors = population.prior(*once.values(points).T[:, :, None])
-    scipys = log_probability(population.marginal(priors, size), x).sum(axis=1)
-    allowed = 1e-10 * np.abs(scipys) + _rounding(priors, x, size).sum(axis=1)
-    return crosscheck.likelihood_verdict(
-        ours - ours[0], scipys - scipys[0], allowed + allowed[0], f"{len(x):,} of the groups"
-    )
 
 
 def check_update(groups: Groups, prior: GroupDistribution) -> Check:
     """Bayes' rule for each group: likelihood times prior over posterior is its marginal."""
-    population, (x, size) = groups.population, groups.witnesses(WITNESS_ROWS)
+    population, (x, size) = groups.population, groups.witnesses(2000)
     posterior = population.update(prior, x, size)
     family, data = population.as_family(x, size)
     marginal = log_probability(population.marginal(prior, size), x)

@@ -1,94 +1,116 @@
 """The deterministic answer: the closed form, or else quadrature on the model's density."""
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from bayescheck.analysis.problem import Problem, Target
+from bayescheck.analysis.density import Density, along
+from bayescheck.analysis.optimum import ROUNDING_DIP
+from bayescheck.analysis.references.quadrature import grid, peaks
+from bayescheck.analysis.references.quadrature.panels import Tabulated
 from bayescheck.models.distributions.base import Marginal, Mode
+from bayescheck.models.distributions.mixture import TIE, Mixture
+from bayescheck.models.model import Model
+from bayescheck.models.posterior import LocalMode, Posterior
 
-if TYPE_CHECKING:
-    from bayescheck.analysis.references.quadrature.grid import Quadrature
+MOST_PARAMETERS = 2
+"""That quadrature reaches."""
 
-
-@dataclass(frozen=True)
-class Basin:
-    """One mode, with the probability that lies around it."""
-
-    point: tuple[float, ...]
-    mass: float
-    axis: int
-    between: tuple[float, float]
-    """Its stretch of that axis."""
-
-
-@dataclass(frozen=True)
-class Reference:
-    method: Literal["closed-form", "quadrature"]
-    marginals: tuple[Marginal, ...]
-    mode: Mode
-    log_evidence: float
-    """Of the kernel: without the family's `log_base`."""
-    basins: tuple[Basin, ...] = ()
-    """Every mode that matters, if there are several."""
-    quadrature: "Quadrature | None" = None
-
-    @property
-    def error(self) -> float:
-        return self.quadrature.error if self.quadrature else 0.0
+_PLATEAU = 0.002
+"""A level top that holds this much of the mass is a plateau. A Normal's falls by 1e-5 over it."""
+_MINOR_MODE = 1e-4
+"""A mode with less of the mass is left unmentioned, unless it moves the variance."""
+_MOVES_VARIANCE = 1e-3
+_NOISE = 1e-12
+"""A mass below this is within the error of the integral."""
 
 
-def solve(problem: Problem) -> Reference:
-    if (exact := problem.closed_form) is not None:
-        return Reference("closed-form", exact.marginals, exact.mode, exact.log_evidence)
-    from bayescheck.analysis.references.quadrature.grid import DivergentError
+def solve(model: Model, density: Callable[[], Density]) -> Posterior | None:
+    """None where neither reaches. `density` is called only if it is needed: it imports PyMC."""
+    if model.closed_form is not None:
+        return model.closed_form
+    if not (model.space.is_box and model.space.free_size <= MOST_PARAMETERS):
+        return None
+    return by_quadrature(model, density())
 
+
+def by_quadrature(model: Model, density: Density) -> Posterior:
     try:
-        return by_quadrature(problem.target, problem.offset)
-    except DivergentError:
-        raise problem.family.improper(problem.prior) from None
-
-
-def by_quadrature(target: Target, offset: float = 0.0, jacobian: bool = False) -> Reference:
-    """With `jacobian`, the modes are those of the free coordinates."""
-    from bayescheck.analysis.references.quadrature import peaks
-    from bayescheck.analysis.references.quadrature.grid import integrate
-
-    quadrature = integrate(target.density, target.landmarks)
-    density = target.density if jacobian else target.density.natural
-    found = quadrature.peaks if jacobian else peaks.find_peaks(density, target.landmarks)
-    basins = (
-        _basins(target, np.array([peak.point for peak in found]), quadrature) if found[1:] else ()
-    )
-    return Reference(
+        found = grid.integrate(density, model.landmarks)
+    except grid.DivergentError:
+        raise model.improper() from None
+    if model.mode_is_of_free_coordinates:
+        tops = found.peaks
+    else:
+        density = density.natural
+        tops = peaks.find_peaks(density, model.landmarks)
+    return Posterior(
         "quadrature",
-        quadrature.marginals,
-        peaks.highest(density, found),
-        quadrature.log_integral + offset,
-        basins,
-        quadrature,
+        model.space,
+        found.marginals,
+        _unless_plateau(peaks.highest(density, tops), tops, density, found.marginals),
+        None if model.offset is None else found.log_integral + model.offset,
+        error=found.error,
+        local_modes=_local_modes(density, tops, found.marginals),
+        source=found,
     )
 
 
-def _basins(target: Target, points: np.ndarray, quadrature: "Quadrature") -> tuple[Basin, ...]:
+def with_local_modes(exact: Posterior, model: Model, density: Density) -> Posterior:
+    """Only a mixture, or a density with no one highest point, has a closed form and more modes."""
+    assert exact.mode is not None
+    if not (model.space.is_box and (isinstance(exact.source, Mixture) or not exact.mode.point)):
+        return exact
+    tops = peaks.find_peaks(density.natural, model.landmarks)
+    return replace(exact, local_modes=_local_modes(density.natural, tops, exact.marginals))
+
+
+def _unless_plateau(
+    mode: Mode, tops: Sequence[peaks.Peak], density: Density, marginals: Sequence[Tabulated]
+) -> Mode:
+    """No mode, if the density is as high a little way off, in probability, along some axis."""
+    for axis, marginal in enumerate(marginals if mode.point else ()):
+        value = peaks.values_at(density, tops[0])[axis]
+        levels = marginal.cdf(value) + np.array([-_PLATEAU, _PLATEAU])
+        places = marginal.free_ppf(levels[(levels > 0) & (levels < 1)])
+        places = places[marginal.support.to_value(places) != value]
+        heights = density.log(along(axis, tops[0].point, places))
+        if (np.abs(heights - tops[0].height) <= TIE).any():
+            return Mode("none")
+    return mode
+
+
+def _local_modes(
+    density: Density, tops: Sequence[peaks.Peak], marginals: Sequence[Marginal]
+) -> tuple[LocalMode, ...]:
     """Split the axis that best separates the peaks at the valleys between them."""
-    density = target.density.natural
-    spreads = [np.ptp(law.free_ppf([0.25, 0.75])) for law in quadrature.marginals]
-    axis = int(np.argmax(np.ptp(points, axis=0) / spreads))
-    law, order = quadrature.marginals[axis], np.argsort(points[:, axis])
-    cuts = [law.support.lower]
-    for left, right in zip(points[order], points[order][1:], strict=False):
-        path = np.linspace(left, right, 1025)
-        cuts.append(float(law.support.to_value(path[density.log(path).argmin(), axis])))
-    cuts.append(law.support.upper)
-    masses = np.diff(law.cdf(np.array(cuts)))
-    basins = []
-    for rank, (i, mass) in enumerate(zip(order, masses, strict=True)):
-        point = tuple(
-            float(s.to_value(u)) for s, u in zip(density.supports, points[i], strict=True)
+    if len(tops) < 2:
+        return ()
+    values = np.array([peaks.values_at(density, top) for top in tops])
+    spreads = [np.ptp(marginal.ppf(np.array([0.25, 0.75]))) for marginal in marginals]
+    axis = int(np.argmax(np.nan_to_num(np.ptp(values, axis=0) / spreads)))
+    marginal, (first, *others) = marginals[axis], np.argsort(values[:, axis])
+    kept, cuts = [first], [marginal.support.lower]
+    for i in others:
+        path = np.linspace(tops[kept[-1]].point, tops[i].point, 1025)
+        heights = density.log(path)
+        # The lowest point between the two highest; rounding can end a path early near a bound.
+        rims = np.minimum(
+            np.maximum.accumulate(heights), np.maximum.accumulate(heights[::-1])[::-1]
         )
-        pull = mass * ((point[axis] - (law.mean or 0)) / (law.sd or np.inf)) ** 2
-        if i == 0 or mass > 1e-4 or (mass > 1e-12 and pull > 1e-3):
-            basins.append(Basin(point, float(mass), axis, (cuts[rank], cuts[rank + 1])))
-    return tuple(basins) if basins[1:] else ()
+        depths = np.nan_to_num(rims - heights, nan=0)
+        if depths.max() > ROUNDING_DIP:
+            valley = np.argmin(np.where(depths > 0, heights, np.inf))
+            cuts.append(float(marginal.support.to_value(path[valley, axis])))
+            kept.append(i)
+        else:  # one hill, whose top is the peak that came first
+            kept[-1] = min(kept[-1], i)
+    cuts.append(marginal.support.upper)
+    modes = []
+    for rank, (i, mass) in enumerate(zip(kept, np.diff(marginal.cdf(np.array(cuts))), strict=True)):
+        pull = mass * ((values[i, axis] - (marginal.mean or 0)) / (marginal.sd or np.inf)) ** 2
+        if i == 0 or mass > _MINOR_MODE or (mass > _NOISE and pull > _MOVES_VARIANCE):
+            point = tuple(values[i].tolist())
+            modes.append(LocalMode(point, float(mass), axis, (cuts[rank], cuts[rank + 1])))
+    return tuple(modes) if modes[1:] else ()

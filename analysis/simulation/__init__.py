@@ -1,1 +1,1 @@
-"""Draws from the prior, and simulation-based calibration."""
+"""New data: predicted from a posterior, or simulated from the prior to calibrate a model."""

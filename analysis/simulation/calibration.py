@@ -12,25 +12,24 @@ from typing import Any
 
 import numpy as np
 
-from bayescheck.analysis.backend import nuts
-from bayescheck.analysis.backend.user_model import adopt
-from bayescheck.analysis.checks.schedule import summits_of
-from bayescheck.analysis.problem import Problem, Target
+from bayescheck.analysis.draws.chains import Effort
+from bayescheck.analysis.routes import Routes
 from bayescheck.analysis.simulation.prior_draws import draw_prior, prior_marginals
 from bayescheck.analysis.verdicts import Check, Verdict
 from bayescheck.models.columns import Array
 from bayescheck.models.errors import InputError
+from bayescheck.models.families.model import FamilyModel
 from bayescheck.models.libraries import scipy_stats
 
 LEVEL = 1e-3
 """The chance of a false alarm, over all quantities."""
 THINNING = 16
-_EFFORT = nuts.Effort(draws=256, tune=200, target_accept=0.9)
+_EFFORT = Effort(draws=256, tune=200, target_accept=0.9)
 
 
 @dataclass(frozen=True)
 class Simulation:
-    target: Target
+    routes: Routes
     truth: Array
     log_likelihood: Callable[[Array], Array]
     """Of each row of parameter values."""
@@ -50,8 +49,7 @@ def calibrate(
 ) -> Calibration:
     rows, troubled = [], 0
     for simulation in simulations:
-        density = simulation.target.density
-        sample = nuts.sample(density, summits_of(density, simulation.target.starts), rng, _EFFORT)
+        sample = simulation.routes.nuts(rng, _EFFORT)
         troubled += sample.statistics["diverging"].mean() > 0.01
         thinned = sample.values[:, ::THINNING].reshape(-1, len(names))
         values = np.vstack([simulation.truth, thinned])
@@ -74,61 +72,34 @@ def calibrate(
     return Calibration(names, ranks, p_values, checks)
 
 
-def of_family(like: Problem, count: int, rng: np.random.Generator) -> Iterator[Simulation]:
+def of_family(like: FamilyModel, count: int, rng: np.random.Generator) -> Iterator[Simulation]:
     """`like` gives the family, the prior and the size of each data set."""
     family, marginals = like.family, prior_marginals(like)
     if not all(marginals):
         raise InputError(f"Calibration draws from the prior, and {like.prior} is improper.")
     for _ in range(count):
         truth = draw_prior(like, marginals, rng, 1)[0]
-        problem = like.given(family.simulate(like.stats, rng, *family.arguments(truth)))
-        yield Simulation(problem.target, truth, partial(_log_likelihood, problem))
+        model = like.given(family.simulate(like.statistics, rng, *like.space.split(truth)))
+        yield Simulation(Routes(model), truth, partial(_log_likelihood, model))
 
 
-def _log_likelihood(problem: Problem, rows: Array) -> Any:
-    return problem.family.kernel(problem.stats).log_likelihood(*problem.family.arguments(rows))
+def _log_likelihood(model: FamilyModel, rows: Array) -> Any:
+    return model.family.kernel(model.statistics).log_likelihood(*model.space.split(rows))
 
 
 def of_model(
     model: Any, generator: Any, count: int, rng: np.random.Generator
 ) -> tuple[list[str], Iterator[Simulation]]:
     """`model` is fitted to data from `generator`, a model with the same variables."""
-    import pymc as pm
+    from bayescheck.analysis.backend.simulator import simulate
+    from bayescheck.analysis.backend.user_model import read_model
 
-    user = adopt(model, new_data=True)
-    free, observed = list(user.coordinates), [rv.name for rv in generator.observed_RVs]
-    fitted = [rv.name for rv in model.observed_RVs]
-    if generator.potentials or not observed or {*free, *fitted} - generator.named_vars.keys():
-        raise InputError(
-            "Data can be simulated only from a model with observed variables and no potentials. "
-            "Pass one as `generator`, with the same variable names."
-        )
-    variables = [generator[name] for name in free + observed]
-    try:
-        drawn = pm.draw(variables, count, random_seed=rng, mode="FAST_COMPILE")
-    except NotImplementedError:
-        raise InputError("Calibration draws from the prior, so it must be proper.") from None
-    values = {rv: rv.type() for rv in variables}
-    terms = pm.logprob.conditional_logp(values)
-    total = sum(terms[values[generator[name]]].sum() for name in observed)
-    likelihood = pm.compile(list(values.values()), total, on_unused_input="ignore")
-    stops = np.cumsum([x[0].size for x in drawn[: len(free)]])[:-1]
-
-    def simulation(*parts: Array) -> Simulation:
-        truth, data = parts[: len(free)], dict(zip(observed, parts[len(free) :], strict=True))
-
-        def log_likelihood(row: Array) -> Any:
-            pieces = (
-                x.reshape(np.shape(like))
-                for x, like in zip(np.split(row, stops), truth, strict=True)
-            )
-            return likelihood(*pieces, *map(np.asarray, data.values()))
-
-        target = Target(user.observing([data[name] for name in fitted]), [], (user.seeds[0],))
-        flat = np.hstack([np.ravel(x) for x in truth])
-        return Simulation(target, flat, lambda rows: np.array(list(map(log_likelihood, rows))))
-
-    return user.names, map(simulation, *drawn)
+    read = read_model(model, new_data=True)
+    simulations = (
+        Simulation(Routes(read.observing(data)), truth, log_likelihood)
+        for truth, data, log_likelihood in simulate(read, generator, count, rng)
+    )
+    return list(read.space.names), simulations
 
 
 def _finding(name: str, ranks: Array, p: float, trusted: bool) -> Check:

@@ -2,55 +2,47 @@
 
 import numpy as np
 
-from bayescheck.analysis.problem import Problem, Target
+from bayescheck.analysis.references.quadrature.grid import DivergentError, integrate
+from bayescheck.analysis.routes import density_of
 from bayescheck.models.columns import Array
 from bayescheck.models.distributions.base import Marginal
-from bayescheck.models.families.statistics import Stats
-from bayescheck.models.kernels import Location
-from bayescheck.models.model import Spec
+from bayescheck.models.families.model import FamilyModel
 from bayescheck.models.priors.joint import Dirichlet, NormalInverseGamma, Separate
 from bayescheck.models.priors.scalar import Prior
 
 
-def alone(prior: Prior) -> Target:
-    """One parameter's prior, compiled with no data."""
-    return Target.of(Spec(Separate(("x",), (prior,), (prior.support,)), Location(0.0, 0.0)))
-
-
-def prior_marginals(problem: Problem) -> list[Marginal | None]:
+def prior_marginals(model: FamilyModel) -> list[Marginal | None]:
     """None for a parameter whose prior is improper."""
-    if not isinstance(problem.prior, Separate):
-        exact = problem.given(Stats()).closed_form
+    if not isinstance(model.prior, Separate):
+        exact = model.given(model.family.of_size(0)).closed_form
         assert exact is not None
         return list(exact.marginals)
-    return [_marginal(problem, i, prior) for i, prior in enumerate(problem.prior.priors)]
+    return [_marginal(model, i, prior) for i, prior in enumerate(model.prior.priors)]
 
 
-def _marginal(problem: Problem, axis: int, prior: Prior) -> Marginal | None:
+def _marginal(model: FamilyModel, axis: int, prior: Prior) -> Marginal | None:
     if not prior.proper:
         return None
     if (law := prior.law) is not None:
         return law
-    from bayescheck.analysis.references.quadrature.grid import DivergentError, integrate
-
     # Without data the model is its prior, and one slice of it needs no new compilation.
-    target = problem.given(Stats()).target
-    through = np.array([marks[0] for marks in target.landmarks])
+    empty = model.given(model.family.of_size(0))
+    line = density_of(empty).line(axis, np.array([marks[0] for marks in empty.landmarks]))
     try:
-        return integrate(target.density.line(axis, through), [target.landmarks[axis]]).marginals[0]
+        return integrate(line, [empty.landmarks[axis]]).marginals[0]
     except DivergentError:  # proper, but spread wider than floats reach
         return None
 
 
 def draw_prior(
-    problem: Problem, marginals: list[Marginal | None], rng: np.random.Generator, size: int
+    model: FamilyModel, marginals: list[Marginal | None], rng: np.random.Generator, size: int
 ) -> Array:
     """Rows of parameter values. A parameter with no proper prior is held near its MLE."""
-    prior = problem.prior
+    prior = model.prior
     if isinstance(prior, Dirichlet):
         return rng.dirichlet(prior.a, size)
     columns = []
-    for law, anchor in zip(marginals, problem.spec.kernel.anchor, strict=True):
+    for law, anchor in zip(marginals, model.likelihood.anchor, strict=True):
         if law is None:
             columns.append(np.full(size, anchor))
         elif size <= 2000:

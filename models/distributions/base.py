@@ -18,14 +18,13 @@ from bayescheck.models.parameters import Support
 
 type Numbers = Any
 """A float or an array of them; functions return what they were given."""
-type ModeKind = Literal["interior", "boundary", "none"]
 
 
 @dataclass(frozen=True)
 class Mode:
-    """The highest point of a density, one value for each parameter."""
+    """The highest point of a density, one value for each scalar; `none` has no point."""
 
-    kind: ModeKind
+    kind: Literal["interior", "boundary", "none"]
     point: tuple[float, ...] | None = None
 
 

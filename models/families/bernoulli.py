@@ -13,45 +13,45 @@ from bayescheck.models.columns import Columns, Kind
 from bayescheck.models.distributions.base import Distribution, Numbers
 from bayescheck.models.distributions.beta import Beta
 from bayescheck.models.families.family import Family, ratio
-from bayescheck.models.families.statistics import Stats
+from bayescheck.models.families.statistics import Totals
 from bayescheck.models.libraries import Frozen, Tensor, pymc, scipy_stats
-from bayescheck.models.parameters import UNIT
+from bayescheck.models.parameters import UNIT, ParameterSpace
 
 
 @dataclass(frozen=True)
-class Bernoulli(Family):
-    domains = {"theta": UNIT}
-    default_priors = {"theta": "Beta(1, 1)"}
+class Bernoulli(Family[Totals]):
+    space = ParameterSpace.of(theta=UNIT)
+    default_priors = ("Beta(1, 1)",)
     layouts = (
         {"values": Kind.OUTCOME},
         {"successes": Kind.COUNT, "trials": Kind.COUNT},
         {"successes": Kind.OUTCOME},
     )
 
-    def statistics(self, data: Columns) -> Stats:
+    def statistics(self, data: Columns) -> Totals:
         k = self.outcomes(data)
         if "trials" not in data:
-            return Stats(float(len(k)), float(k.sum()))
+            return Totals(float(len(k)), float(k.sum()))
         n = data["trials"]
         log_choices = -np.log1p(n) - betaln(k + 1, n - k + 1)
-        return Stats(float(n.sum()), float(k.sum()), log_base=float(log_choices.sum()))
+        return Totals(float(n.sum()), float(k.sum()), log_base=float(log_choices.sum()))
 
-    def symbols(self, stats: Stats) -> dict[str, float]:
+    def symbols(self, stats: Totals) -> dict[str, float]:
         return super().symbols(stats) | {"k": stats.total}
 
-    def mle(self, stats: Stats) -> tuple[Numbers, ...]:
+    def mle(self, stats: Totals) -> tuple[Numbers, ...]:
         return (ratio(stats.total, stats.n),)
 
-    def kernel(self, stats: Stats) -> kernels.Binomial:
+    def kernel(self, stats: Totals) -> kernels.Binomial:
         return kernels.Binomial(stats.total, stats.n - stats.total)
 
-    def update(self, prior: Distribution, stats: Stats) -> Distribution | None:
+    def update(self, prior: Distribution, stats: Totals) -> Distribution | None:
         if isinstance(prior, Beta):
             return Beta(prior.alpha + stats.total, prior.beta + (stats.n - stats.total))
         return None
 
     def observe(self, data: Columns, *values: Tensor) -> None:
-        observed = self.outcomes(data).astype("int64")
+        observed = self.outcomes(data)
         if "trials" in data:
             pymc().Binomial("y", data["trials"].astype("int64"), *values, observed=observed)
         else:
@@ -63,5 +63,5 @@ class Bernoulli(Family):
     def predictive(self, law: Beta, data: Columns) -> Frozen:
         return scipy_stats().betabinom(np.int64(data.get("trials", 1)), law.alpha, law.beta)
 
-    def simulate(self, like: Stats, rng: np.random.Generator, *values: Numbers) -> Stats:
-        return Stats(like.n, 1.0 * rng.binomial(int(like.n), *values))
+    def simulate(self, like: Totals, rng: np.random.Generator, *values: Numbers) -> Totals:
+        return Totals(like.n, 1.0 * rng.binomial(int(like.n), *values))

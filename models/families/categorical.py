@@ -15,19 +15,20 @@ from bayescheck.models.columns import Array, Columns, Kind
 from bayescheck.models.distributions.base import Mode, Numbers
 from bayescheck.models.distributions.beta import Beta
 from bayescheck.models.errors import InputError
-from bayescheck.models.families.family import ClosedForm, Family, ratio
-from bayescheck.models.families.statistics import Stats
+from bayescheck.models.families.family import Family, ratio
+from bayescheck.models.families.statistics import Totals
 from bayescheck.models.libraries import Frozen, Tensor, pymc, scipy_stats
-from bayescheck.models.parameters import UNIT
+from bayescheck.models.parameters import Parameter, ParameterSpace, Simplex
+from bayescheck.models.posterior import Posterior
 from bayescheck.models.priors.joint import Dirichlet, JointPrior
 
 MAX_CATEGORIES = 200
 
 
 @dataclass(frozen=True)
-class Categorical(Family):
+class Categorical(Family[Totals]):
     categories: tuple[str, ...]
-    domains = {"theta": UNIT}
+    default_priors = ("Dirichlet(1)",)
     layouts = ({"values": Kind.COUNT},)
 
     def __post_init__(self) -> None:
@@ -38,48 +39,47 @@ class Categorical(Family):
             )
 
     @property
-    def default_priors(self) -> dict[str, str]:  # type: ignore[override]
-        return {"theta": f"Dirichlet({[1] * len(self.categories)})"}
+    def space(self) -> ParameterSpace:  # type: ignore[override]
+        theta = Parameter("theta", Simplex(), (len(self.categories),), self.categories)
+        return ParameterSpace((theta,))
 
-    @property
-    def parameter_names(self) -> tuple[str, ...]:
-        return tuple(f"theta[{label}]" for label in self.categories)
+    def statistics(self, data: Columns) -> Totals:
+        return Totals(float(data["values"].sum()), data["values"])
 
-    def arguments(self, values: Array) -> tuple[Numbers, ...]:
-        return (values,)
+    def of_size(self, n: float) -> Totals:
+        return Totals(n, np.zeros(len(self.categories)))
 
-    def statistics(self, data: Columns) -> Stats:
-        return Stats(float(data["values"].sum()), data["values"])
-
-    def symbols(self, stats: Stats) -> dict[str, float]:
+    def symbols(self, stats: Totals) -> dict[str, float]:
         return {"n": stats.n} | {f"k{i + 1}": float(k) for i, k in enumerate(stats.total)}
 
-    def mle(self, stats: Stats) -> tuple[Numbers, ...]:
+    def mle(self, stats: Totals) -> tuple[Numbers, ...]:
         return tuple(np.moveaxis(ratio(stats.total, stats.n), -1, 0))
 
-    def kernel(self, stats: Stats) -> kernels.Multinomial:
-        return kernels.Multinomial(stats.total + np.zeros(len(self.categories)))
+    def kernel(self, stats: Totals) -> kernels.Multinomial:
+        return kernels.Multinomial(stats.total)
 
-    def closed_form(self, prior: JointPrior, stats: Stats) -> ClosedForm:
+    def closed_form(self, prior: JointPrior, stats: Totals) -> Posterior:
         if not isinstance(prior, Dirichlet) or prior.size != len(self.categories):
             raise InputError(
                 f"The prior must be a Dirichlet with one number for each of the "
                 f"{len(self.categories)} categories: {', '.join(self.categories)}."
             )
         a = prior.a + stats.total
-        log_normaliser = _log_beta(a)
-        return ClosedForm(
-            str(Dirichlet(a, len(a))).removeprefix("theta ~ "),
+        posterior, log_normaliser = Dirichlet(a, len(a)), _log_beta(a)
+        return Posterior(
+            "closed-form",
+            self.space,
             tuple(Beta(float(x), float(np.delete(a, i).sum())) for i, x in enumerate(a)),
             _mode(a),
-            lambda values: xlogy(a - 1, values).sum(axis=-1) - log_normaliser,
             log_normaliser - _log_beta(prior.a),
-            a,
+            lambda values: xlogy(a - 1, values).sum(axis=-1) - log_normaliser,
+            text=str(posterior).removeprefix("theta ~ "),
+            source=posterior,
         )
 
     def observe(self, data: Columns, *values: Tensor) -> None:
-        counts = data["values"].astype("int64")
-        pymc().Multinomial("y", counts.sum(), *values, observed=counts)
+        counts = data["values"]
+        pymc().Multinomial("y", int(counts.sum()), *values, observed=counts)
 
     def sampling(self, data: Columns, *values: Numbers) -> Frozen:
         return scipy_stats().multinomial(int(data["values"].sum()), *values)
@@ -87,16 +87,16 @@ class Categorical(Family):
     def log_likelihoods(self, data: Columns, *values: Numbers) -> Array:
         return super().log_likelihoods(data, *values) - _log_orderings(data["values"])
 
-    def predictive(self, law: Array, data: Columns) -> Frozen:
-        return scipy_stats().dirichlet_multinomial(law, int(data.get("trials", 1)))
+    def predictive(self, law: Dirichlet, data: Columns) -> Frozen:
+        return scipy_stats().dirichlet_multinomial(law.a, int(data.get("trials", 1)))
 
-    def simulate(self, like: Stats, rng: np.random.Generator, *values: Numbers) -> Stats:
-        return Stats(like.n, 1.0 * rng.multinomial(int(like.n), *values))
+    def simulate(self, like: Totals, rng: np.random.Generator, *values: Numbers) -> Totals:
+        return Totals(like.n, 1.0 * rng.multinomial(int(like.n), *values))
 
 
 @dataclass(frozen=True)
 class Multinomial(Categorical):
-    def log_base(self, stats: Stats) -> float:
+    def log_base(self, stats: Totals) -> float:
         return _log_orderings(stats.total)
 
     def log_likelihoods(self, data: Columns, *values: Numbers) -> Array:

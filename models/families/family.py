@@ -1,7 +1,7 @@
 """What every family of observations states, and the conjugate machinery that they share."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -9,54 +9,47 @@ import numpy as np
 from scipy.special import log_softmax, logsumexp
 
 from bayescheck.models.columns import Array, Columns, Kind
-from bayescheck.models.distributions.base import Distribution, Marginal, Mode, Numbers
+from bayescheck.models.distributions.base import Distribution, Numbers
 from bayescheck.models.distributions.mixture import Mixture
-from bayescheck.models.errors import InputError
-from bayescheck.models.families.statistics import Stats
+from bayescheck.models.families.statistics import Totals
 from bayescheck.models.kernels import Kernel
 from bayescheck.models.libraries import Frozen, Tensor, log_probability
-from bayescheck.models.parameters import Support
+from bayescheck.models.model import ImproperError
+from bayescheck.models.parameters import ParameterSpace
+from bayescheck.models.posterior import Posterior
 from bayescheck.models.priors.joint import JointPrior, Separate
+from bayescheck.models.priors.text import PriorText
 
 
 @dataclass(frozen=True)
-class ClosedForm:
-    """A posterior from a conjugate update."""
-
-    text: str
-    marginals: tuple[Marginal, ...]
-    mode: Mode
-    log_density: Callable[[Array], Array]
-    """The joint log density of each row of parameter values."""
-    log_evidence: float
-    """Without the family's `log_base`. Under an improper prior, relative to its kernel."""
-    law: Any
-    """What `Family.predictive` takes."""
-
-
-@dataclass(frozen=True)
-class Family(ABC):
+class Family[S: Totals](ABC):
     """Fields are the known constants, such as a Normal's sigma. Parameter values are passed in
-    the order of `domains`."""
+    the order of `space`."""
 
-    domains: ClassVar[Mapping[str, Support]]
-    default_priors: ClassVar[Mapping[str, str]]
+    space: ClassVar[ParameterSpace]
+    default_priors: ClassVar[tuple[str, ...]]
+    """One for each variable."""
+    record: ClassVar[type[Any]] = Totals
+    """The type of its statistics."""
     layouts: ClassVar[tuple[Mapping[str, Kind], ...]]
     """The sets of columns that can hold the data."""
     enough_data: ClassVar[str] = "at least one observation"
     """What makes the posterior proper under the default prior."""
 
     @abstractmethod
-    def statistics(self, data: Columns) -> Stats: ...
+    def statistics(self, data: Columns) -> S: ...
     @abstractmethod
-    def mle(self, stats: Stats) -> tuple[Numbers, ...]:
+    def mle(self, stats: S) -> tuple[Numbers, ...]:
         """NaN or infinite where there is none."""
 
     @abstractmethod
-    def kernel(self, stats: Stats) -> Kernel: ...
+    def kernel(self, stats: S) -> Kernel: ...
     @abstractmethod
     def observe(self, data: Columns, *values: Tensor) -> None:
-        """Add the likelihood of the raw observations to the enclosing PyMC model."""
+        """Add the likelihood of the raw observations to the enclosing PyMC model.
+
+        Counts go in as floats: PyMC would cut whole numbers down to 32 bits.
+        """
 
     @abstractmethod
     def sampling(self, data: Columns, *values: Numbers) -> Frozen:
@@ -67,18 +60,23 @@ class Family(ABC):
         """`sampling` averaged over a conjugate law."""
 
     @abstractmethod
-    def simulate(self, like: Stats, rng: np.random.Generator, *values: Numbers) -> Stats:
+    def simulate(self, like: S, rng: np.random.Generator, *values: Numbers) -> S:
         """Statistics of new data of the same size, at a cost that does not grow with it."""
 
-    def update(self, prior: Distribution, stats: Stats) -> Distribution | None:
+    def update(self, prior: Distribution, stats: S) -> Distribution | None:
         """The posterior, if the prior is conjugate."""
         return None
 
-    @property
-    def parameter_names(self) -> tuple[str, ...]:
-        return tuple(self.domains)
+    def prior_text(self, text: str) -> PriorText:
+        defaults = dict(zip(self.space.variables, self.default_priors, strict=True))
+        return PriorText(text, self.space, defaults)
 
-    def log_base(self, stats: Stats) -> float:
+    def of_size(self, n: float) -> S:
+        """Statistics that state only how much data there is."""
+        blank: S = self.record(n)
+        return blank
+
+    def log_base(self, stats: S) -> float:
         """The part of the log likelihood that the kernel leaves out."""
         return stats.log_base
 
@@ -86,7 +84,7 @@ class Family(ABC):
         return data["values" if "values" in data else "successes"]
 
     def log_likelihoods(self, data: Columns, *values: Numbers) -> Array:
-        """SciPy's, observation by observation: the witness that the kernel is held to."""
+        """SciPy's, observation by observation: the twin that the kernel is held to."""
         return log_probability(self.sampling(data, *values), self.outcomes(data))
 
     def residuals(self, data: Columns, outcomes: Array, *values: Numbers) -> Array:
@@ -94,16 +92,13 @@ class Family(ABC):
         mean, variance = self.sampling(data, *values).stats()
         return np.asarray(np.nan_to_num(ratio(outcomes - mean, np.sqrt(variance))))
 
-    def arguments(self, values: Array) -> tuple[Numbers, ...]:
-        """Parameter values along the last axis, as this family's methods take them."""
-        return tuple(np.moveaxis(values, -1, 0))
-
-    def symbols(self, stats: Stats) -> dict[str, float]:
+    def symbols(self, stats: S) -> dict[str, float]:
         """What a claim's formula may name."""
         mean = stats.total / stats.n if stats.n else np.nan
         return {"n": stats.n, "sum_x": stats.total, "mean_x": mean, **vars(self)}
 
-    def closed_form(self, prior: JointPrior, stats: Stats) -> ClosedForm | None:
+    def closed_form(self, prior: JointPrior, stats: S) -> Posterior | None:
+        """Its evidence is without `log_base`, and under an improper prior relative to that."""
         if not isinstance(prior, Separate) or (law := prior.priors[0].law) is None:
             return None
         mixture = law if isinstance(law, Mixture) else Mixture((0.0,), (law,))
@@ -123,24 +118,25 @@ class Family(ABC):
         if len(posteriors) > 1:
             posterior = Mixture(tuple(log_softmax(evidences)), posteriors)
             evidence = logsumexp(evidences)
-        return ClosedForm(
-            str(posterior),
+        return Posterior(
+            "closed-form",
+            self.space,
             (posterior,),
             posterior.mode,
-            lambda values: posterior.logpdf(values[:, 0]),
             float(evidence),
-            posterior,
+            lambda values: posterior.logpdf(values[:, 0]),
+            text=str(posterior),
+            source=posterior,
         )
 
-    def improper(self, prior: JointPrior) -> "ImproperError":
+    def improper(self, prior: JointPrior) -> ImproperError:
         return ImproperError(
             f"The posterior is improper: with these data and the prior {prior}, its density has "
             f"no finite integral. Give a proper prior, or more data ({self.enough_data})."
         )
 
 
-class ImproperError(InputError):
-    """The posterior has no finite integral."""
+type AnyFamily = Family[Any]
 
 
 def ratio(top: Numbers, bottom: Numbers) -> Numbers:

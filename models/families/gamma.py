@@ -14,32 +14,32 @@ from bayescheck.models.columns import Columns, Kind
 from bayescheck.models.distributions.base import Distribution, Numbers
 from bayescheck.models.distributions.gamma import Gamma
 from bayescheck.models.families.family import Family, ratio
-from bayescheck.models.families.statistics import Stats
+from bayescheck.models.families.statistics import Totals
 from bayescheck.models.libraries import Frozen, Tensor, pymc, scipy_stats
-from bayescheck.models.parameters import POSITIVE
+from bayescheck.models.parameters import POSITIVE, ParameterSpace
 
 
 @dataclass(frozen=True)
-class KnownShape(Family):
+class KnownShape(Family[Totals]):
     shape: float
-    domains = {"rate": POSITIVE}
-    default_priors = {"rate": "PowerLaw(-1)"}  # Jeffreys' prior, the same in any units
+    space = ParameterSpace.of(rate=POSITIVE)
+    default_priors = ("PowerLaw(-1)",)  # Jeffreys' prior, the same in any units
     layouts = ({"values": Kind.POSITIVE},)
     enough_data = "at least one value above 0"
 
-    def statistics(self, data: Columns) -> Stats:
+    def statistics(self, data: Columns) -> Totals:
         x = data["values"]
         powers = (self.shape - 1) * np.log(x).sum() if self.shape != 1 else 0
         log_base = float(powers - len(x) * gammaln(self.shape))
-        return Stats(float(len(x)), float(x.sum()), log_base=log_base)
+        return Totals(float(len(x)), float(x.sum()), log_base=log_base)
 
-    def mle(self, stats: Stats) -> tuple[Numbers, ...]:
+    def mle(self, stats: Totals) -> tuple[Numbers, ...]:
         return (ratio(stats.n * self.shape, stats.total),)
 
-    def kernel(self, stats: Stats) -> kernels.Rate:
+    def kernel(self, stats: Totals) -> kernels.Rate:
         return kernels.Rate(stats.n * self.shape, stats.total)
 
-    def update(self, prior: Distribution, stats: Stats) -> Distribution | None:
+    def update(self, prior: Distribution, stats: Totals) -> Distribution | None:
         if isinstance(prior, Gamma):
             return Gamma(prior.alpha + stats.n * self.shape, prior.beta + stats.total)
         return None
@@ -53,8 +53,8 @@ class KnownShape(Family):
     def predictive(self, law: Gamma, data: Columns) -> Frozen:
         return scipy_stats().betaprime(self.shape, law.alpha, scale=law.beta)
 
-    def simulate(self, like: Stats, rng: np.random.Generator, *values: Numbers) -> Stats:
-        return Stats(like.n, rng.gamma(like.n * self.shape, 1 / np.maximum(values[0], 1e-100)))
+    def simulate(self, like: Totals, rng: np.random.Generator, *values: Numbers) -> Totals:
+        return Totals(like.n, rng.gamma(like.n * self.shape, 1 / np.maximum(values[0], 1e-100)))
 
 
 @dataclass(frozen=True)

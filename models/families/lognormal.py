@@ -7,22 +7,21 @@ import numpy as np
 
 from bayescheck.models.columns import Array, Columns, Kind
 from bayescheck.models.distributions.base import Numbers
-from bayescheck.models.families.measurements import Measurements
+from bayescheck.models.families.measurements import Measurements, Moments
 from bayescheck.models.families.normal import Normal
 from bayescheck.models.families.normal_mean import NormalMean
 from bayescheck.models.families.normal_scale import NormalScale
-from bayescheck.models.families.statistics import Stats
 from bayescheck.models.libraries import Frozen, Tensor, pymc, scipy_stats
 
 
 class OfLogs(Measurements):
     layouts = ({"values": Kind.POSITIVE},)
 
-    def statistics(self, data: Columns) -> Stats:
+    def statistics(self, data: Columns) -> Moments:
         stats = super().statistics({"values": np.log(data["values"])})
         return replace(stats, log_base=stats.log_base - stats.total)
 
-    def symbols(self, stats: Stats) -> dict[str, float]:
+    def symbols(self, stats: Moments) -> dict[str, float]:
         return {name.replace("_x", "_log_x"): x for name, x in super().symbols(stats).items()}
 
     def residuals(self, data: Columns, outcomes: Array, *values: Numbers) -> Array:

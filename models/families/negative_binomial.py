@@ -15,42 +15,41 @@ from bayescheck.models.columns import Array, Columns, Kind
 from bayescheck.models.distributions.base import Distribution, Numbers
 from bayescheck.models.distributions.beta import Beta
 from bayescheck.models.families.family import Family, ratio
-from bayescheck.models.families.statistics import Stats, sum_over_counts
+from bayescheck.models.families.statistics import Totals, sum_over_counts
 from bayescheck.models.libraries import Frozen, Tensor, pymc, scipy_stats
-from bayescheck.models.parameters import UNIT
+from bayescheck.models.parameters import UNIT, ParameterSpace
 
 
 @dataclass(frozen=True)
-class NegativeBinomial(Family):
+class NegativeBinomial(Family[Totals]):
     size: float
-    domains = {"theta": UNIT}
-    default_priors = {"theta": "Beta(1, 1)"}
+    space = ParameterSpace.of(theta=UNIT)
+    default_priors = ("Beta(1, 1)",)
     layouts = ({"values": Kind.COUNT},)
     smallest: ClassVar[int] = 0
 
-    def statistics(self, data: Columns) -> Stats:
+    def statistics(self, data: Columns) -> Totals:
         def log_choices(failures: Array) -> Array:
             return np.asarray(-np.log(failures + self.size) - betaln(failures + 1, self.size))
 
         x = data["values"]
         log_base = sum_over_counts(log_choices, x - self.smallest)
-        return Stats(float(len(x)), float(x.sum()), log_base=log_base)
+        return Totals(float(len(x)), float(x.sum()), log_base=log_base)
 
-    def mle(self, stats: Stats) -> tuple[Numbers, ...]:
+    def mle(self, stats: Totals) -> tuple[Numbers, ...]:
         return (ratio(stats.n * self.size, stats.n * (self.size - self.smallest) + stats.total),)
 
-    def kernel(self, stats: Stats) -> kernels.Binomial:
+    def kernel(self, stats: Totals) -> kernels.Binomial:
         return kernels.Binomial(stats.n * self.size, stats.total - stats.n * self.smallest)
 
-    def update(self, prior: Distribution, stats: Stats) -> Distribution | None:
+    def update(self, prior: Distribution, stats: Totals) -> Distribution | None:
         if isinstance(prior, Beta):
             failures = stats.total - stats.n * self.smallest
             return Beta(prior.alpha + stats.n * self.size, prior.beta + failures)
         return None
 
     def observe(self, data: Columns, *values: Tensor) -> None:
-        observed = data["values"].astype("int64")
-        pymc().NegativeBinomial("y", n=self.size, p=values[0], observed=observed)
+        pymc().NegativeBinomial("y", n=self.size, p=values[0], observed=data["values"])
 
     def sampling(self, data: Columns, *values: Numbers) -> Frozen:
         return scipy_stats().nbinom(self.size, *values, loc=self.smallest)
@@ -60,10 +59,10 @@ class NegativeBinomial(Family):
             return None  # SciPy's takes whole sizes only
         return scipy_stats().betanbinom(self.size, law.alpha, law.beta, loc=self.smallest)
 
-    def simulate(self, like: Stats, rng: np.random.Generator, *values: Numbers) -> Stats:
+    def simulate(self, like: Totals, rng: np.random.Generator, *values: Numbers) -> Totals:
         odds = (1 - values[0]) / np.maximum(values[0], 1e-100)
         failures = rng.poisson(np.minimum(rng.gamma(like.n * self.size, odds), 1e18))
-        return Stats(like.n, failures + like.n * self.smallest)
+        return Totals(like.n, failures + like.n * self.smallest)
 
 
 @dataclass(frozen=True)
@@ -73,4 +72,4 @@ class Geometric(NegativeBinomial):
     smallest = 1
 
     def observe(self, data: Columns, *values: Tensor) -> None:
-        pymc().Geometric("y", *values, observed=data["values"].astype("int64"))
+        pymc().Geometric("y", *values, observed=data["values"])

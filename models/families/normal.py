@@ -16,31 +16,31 @@ from bayescheck.models.distributions import normal
 from bayescheck.models.distributions.base import Mode, Numbers
 from bayescheck.models.distributions.root_inverse_gamma import RootInverseGamma
 from bayescheck.models.distributions.student_t import StudentT
-from bayescheck.models.families.family import ClosedForm, ratio
-from bayescheck.models.families.measurements import Measurements
+from bayescheck.models.families.family import ratio
+from bayescheck.models.families.measurements import Measurements, Moments
 from bayescheck.models.families.normal_scale import conjugate_for_sigma
-from bayescheck.models.families.statistics import Stats
 from bayescheck.models.libraries import Frozen, scipy_stats
-from bayescheck.models.parameters import POSITIVE, REAL
+from bayescheck.models.parameters import POSITIVE, REAL, ParameterSpace
+from bayescheck.models.posterior import Posterior
 from bayescheck.models.priors.joint import JointPrior, NormalInverseGamma, Separate
 
 
 @dataclass(frozen=True)
 class Normal(Measurements):
-    domains = {"mu": REAL, "sigma": POSITIVE}
-    default_priors = {"mu": "Flat()", "sigma": "PowerLaw(-1)"}
+    space = ParameterSpace.of(mu=REAL, sigma=POSITIVE)
+    default_priors = ("Flat()", "PowerLaw(-1)")
     enough_data = "at least two different values"
 
     def mu_and_sigma(self, *values: Numbers) -> tuple[Numbers, Numbers]:
         return values[0], values[1]
 
-    def mle(self, stats: Stats) -> tuple[Numbers, ...]:
+    def mle(self, stats: Moments) -> tuple[Numbers, ...]:
         return ratio(stats.total, stats.n), ratio(stats.squares, stats.n) ** 0.5
 
-    def kernel(self, stats: Stats) -> kernels.LocationScale:
+    def kernel(self, stats: Moments) -> kernels.LocationScale:
         return kernels.LocationScale(stats.mean, kernels.Scale(stats.n, stats.squares))
 
-    def closed_form(self, prior: JointPrior, stats: Stats) -> ClosedForm | None:
+    def closed_form(self, prior: JointPrior, stats: Moments) -> Posterior | None:
         if isinstance(prior, NormalInverseGamma):
             old, scale = prior, RootInverseGamma(prior.alpha, prior.beta)
         elif (
@@ -76,7 +76,16 @@ class Normal(Measurements):
             self.kernel(stats).log_likelihood(*peak) + log_prior - log_density(np.array([peak]))
         )
         mode = Mode("interior", peak)
-        return ClosedForm(str(new), (mu, sigma), mode, log_density, float(evidence[0]), new)
+        return Posterior(
+            "closed-form",
+            self.space,
+            (mu, sigma),
+            mode,
+            float(evidence[0]),
+            log_density,
+            text=str(new),
+            source=new,
+        )
 
     def predictive(self, law: NormalInverseGamma, data: Columns) -> Frozen:
         scale = (law.beta / law.alpha * (1 + 1 / law.lam)) ** 0.5

@@ -12,10 +12,9 @@ from bayescheck.models.distributions.base import Distribution, Numbers
 from bayescheck.models.distributions.gamma import Gamma
 from bayescheck.models.distributions.root_inverse_gamma import RootInverseGamma
 from bayescheck.models.families.family import ratio
-from bayescheck.models.families.measurements import Measurements
-from bayescheck.models.families.statistics import Stats
+from bayescheck.models.families.measurements import Measurements, Moments
 from bayescheck.models.libraries import Frozen, scipy_stats
-from bayescheck.models.parameters import POSITIVE
+from bayescheck.models.parameters import POSITIVE, ParameterSpace
 
 
 def conjugate_for_sigma(prior: Distribution | None) -> RootInverseGamma | None:
@@ -27,23 +26,23 @@ def conjugate_for_sigma(prior: Distribution | None) -> RootInverseGamma | None:
 @dataclass(frozen=True)
 class NormalScale(Measurements):
     mu: float
-    domains = {"sigma": POSITIVE}
-    default_priors = {"sigma": "PowerLaw(-1)"}
+    space = ParameterSpace.of(sigma=POSITIVE)
+    default_priors = ("PowerLaw(-1)",)
     enough_data = "at least one value other than mu"
 
     def mu_and_sigma(self, *values: Numbers) -> tuple[Numbers, Numbers]:
         return self.mu, values[0]
 
-    def _squares(self, stats: Stats) -> Numbers:
+    def _squares(self, stats: Moments) -> Numbers:
         return stats.squares + stats.n * (stats.mean - self.mu) ** 2
 
-    def mle(self, stats: Stats) -> tuple[Numbers, ...]:
+    def mle(self, stats: Moments) -> tuple[Numbers, ...]:
         return (ratio(self._squares(stats), stats.n) ** 0.5,)
 
-    def kernel(self, stats: Stats) -> kernels.Scale:
+    def kernel(self, stats: Moments) -> kernels.Scale:
         return kernels.Scale(stats.n, self._squares(stats))
 
-    def update(self, prior: Distribution, stats: Stats) -> Distribution | None:
+    def update(self, prior: Distribution, stats: Moments) -> Distribution | None:
         if (law := conjugate_for_sigma(prior)) is None:
             return None
         return RootInverseGamma(law.alpha + stats.n / 2, law.beta + self._squares(stats) / 2)

@@ -7,7 +7,7 @@ from typing import Any
 from bayescheck.models.errors import InputError, unknown
 from bayescheck.models.families.bernoulli import Bernoulli
 from bayescheck.models.families.categorical import Categorical, Multinomial
-from bayescheck.models.families.family import Family
+from bayescheck.models.families.family import AnyFamily
 from bayescheck.models.families.gamma import Exponential, KnownShape
 from bayescheck.models.families.lognormal import LogNormal, LogNormalMean, LogNormalScale
 from bayescheck.models.families.negative_binomial import Geometric, NegativeBinomial
@@ -16,7 +16,7 @@ from bayescheck.models.families.normal_mean import NormalMean
 from bayescheck.models.families.normal_scale import NormalScale
 from bayescheck.models.families.poisson import Poisson
 
-FAMILIES: dict[str, tuple[type[Family], ...]] = {
+FAMILIES: dict[str, tuple[type[AnyFamily], ...]] = {
     "bernoulli": (Bernoulli,),
     "binomial": (Bernoulli,),
     "geometric": (Geometric,),
@@ -32,7 +32,7 @@ FAMILIES: dict[str, tuple[type[Family], ...]] = {
 """Where a name has several classes, the known constants pick one."""
 
 
-def classes_of(name: str) -> tuple[type[Family], ...]:
+def classes_of(name: str) -> tuple[type[AnyFamily], ...]:
     def plain(text: str) -> str:
         return "".join(filter(str.isalpha, text.lower()))
 
@@ -42,12 +42,12 @@ def classes_of(name: str) -> tuple[type[Family], ...]:
     raise unknown("family", str(name), FAMILIES)
 
 
-def constants_of(kind: type[Family]) -> list[str]:
+def constants_of(kind: type[AnyFamily]) -> list[str]:
     """What a user has to state for this class."""
     return [field.name for field in fields(kind) if field.default is MISSING]
 
 
-def make_family(name: str, **constants: Any) -> Family:
+def make_family(name: str, **constants: Any) -> AnyFamily:
     """Constants that are None count as not given."""
     given = {key: _checked(key, value) for key, value in constants.items() if value is not None}
     classes = classes_of(name)

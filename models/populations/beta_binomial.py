@@ -1,6 +1,7 @@
 """Successes in trials, with rates from Beta(mean c, (1 - mean) c), where spread = 1 / sqrt(c)."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -8,11 +9,16 @@ from bayescheck.models.columns import Array, Columns, Kind
 from bayescheck.models.distributions.base import Numbers
 from bayescheck.models.distributions.beta import Beta
 from bayescheck.models.families.bernoulli import Bernoulli
-from bayescheck.models.families.family import Family
+from bayescheck.models.families.family import AnyFamily
+from bayescheck.models.families.statistics import Totals
 from bayescheck.models.libraries import Frozen, Tensor, pymc, scipy_stats
-from bayescheck.models.parameters import POSITIVE, UNIT
+from bayescheck.models.model import cancellation
+from bayescheck.models.parameters import POSITIVE, UNIT, ParameterSpace
 from bayescheck.models.populations.histogram import NO_SPREAD, Histogram
 from bayescheck.models.populations.population import Population
+
+if TYPE_CHECKING:
+    from bayescheck.models.point import Point
 
 
 @dataclass(frozen=True)
@@ -31,15 +37,16 @@ class _Likelihood:
             else (mean, 0.3 * min(mean, 1 - mean) ** 0.5)
         )
 
-    def centred(self, *values: Tensor) -> Tensor:
+    def centred(self, *points: "Point") -> Tensor:
         import pytensor.tensor as pt
 
-        from bayescheck.models.transforms import logit
-
         if self.by_shape:
-            log_odds, log_c = pt.log(values[0]) - pt.log(values[1]), pt.log(values[0] + values[1])
+            log_odds, log_c = (
+                points[0].log - points[1].log,
+                pt.logaddexp(points[0].log, points[1].log),
+            )
         else:
-            log_odds, log_c = logit(values[0]), -2 * pt.log(values[1])
+            log_odds, log_c = points[0].logit, -2 * points[1].log
         log_c = pt.minimum(log_c, NO_SPREAD)
         return self.counts.rising(
             log_c - pt.softplus(-log_odds), log_c - pt.softplus(log_odds), log_c
@@ -51,7 +58,7 @@ class BetaBinomial(Population):
     law = Beta
     fields = ("successes", "trials")
     layouts = ({"successes": Kind.COUNT, "trials": Kind.COUNT}, {"successes": Kind.OUTCOME})
-    mean_and_spread = {"mean": UNIT, "spread": POSITIVE}
+    mean_and_spread = ParameterSpace.of(mean=UNIT, spread=POSITIVE)
     family = Bernoulli()
 
     def addends(self, rows: Columns) -> Columns:
@@ -72,16 +79,19 @@ class BetaBinomial(Population):
             else Beta(first / second**2, (1 - first) / second**2)
         )
 
-    def update(self, prior: Beta, x: Numbers, size: Numbers) -> Beta:
-        return Beta(prior.alpha + x, prior.beta + (size - x))
+    def as_statistics(self, x: Numbers, size: Numbers) -> tuple[AnyFamily, Totals]:
+        return self.family, Totals(size, x)
+
+    def rounding(self, prior: Beta, x: Array, size: Array) -> Array:
+        return np.asarray(cancellation(prior.alpha + prior.beta + size))
 
     def marginal(self, prior: Beta, size: Array) -> Frozen:
         return scipy_stats().betabinom(size.astype("int64"), prior.alpha, prior.beta)
 
-    def as_family(self, x: Array, size: Array) -> tuple[Family, Columns]:
+    def as_family(self, x: Array, size: Array) -> tuple[AnyFamily, Columns]:
         return self.family, {"successes": x, "trials": size}
 
     def observe(self, x: Array, size: Array, first: Tensor, second: Tensor) -> None:
-        prior, seen = self.prior(first, second), size > 0
-        trials, observed = size[seen].astype("int64"), x[seen].astype("int64")
-        pymc().BetaBinomial("y", n=trials, alpha=prior.alpha, beta=prior.beta, observed=observed)
+        prior = self.prior(first, second)
+        trials = size.astype("int64")
+        pymc().BetaBinomial("y", n=trials, alpha=prior.alpha, beta=prior.beta, observed=x)

@@ -2,18 +2,24 @@
 
 from dataclasses import dataclass
 from math import log
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from bayescheck.models.columns import Array, Columns, Kind
 from bayescheck.models.distributions.base import Numbers
 from bayescheck.models.distributions.gamma import Gamma
-from bayescheck.models.families.family import Family
-from bayescheck.models.families.poisson import Poisson
+from bayescheck.models.families.family import AnyFamily
+from bayescheck.models.families.poisson import Events, Poisson
+from bayescheck.models.families.statistics import Totals
 from bayescheck.models.libraries import Frozen, Tensor, pymc
-from bayescheck.models.parameters import POSITIVE
+from bayescheck.models.model import cancellation
+from bayescheck.models.parameters import POSITIVE, ParameterSpace
 from bayescheck.models.populations.histogram import NO_SPREAD, Histogram
 from bayescheck.models.populations.population import Population
+
+if TYPE_CHECKING:
+    from bayescheck.models.point import Point
 
 
 @dataclass(frozen=True)
@@ -28,10 +34,10 @@ class _Likelihood:
     def anchor(self) -> tuple[Numbers, ...]:
         return (2.0, 2 / self.pooled_rate) if self.by_shape else (self.pooled_rate, 0.5)
 
-    def centred(self, *values: Tensor) -> Tensor:
+    def centred(self, *points: "Point") -> Tensor:
         import pytensor.tensor as pt
 
-        first, second = map(pt.log, values)
+        first, second = points[0].log, points[1].log
         log_mean, log_shape = (first - second, first) if self.by_shape else (first, -2 * second)
         log_shape = pt.minimum(log_shape, NO_SPREAD)
         groups, counts = self.exposures.weights
@@ -45,7 +51,7 @@ class GammaPoisson(Population):
     law = Gamma
     fields = ("count", "exposure")
     layouts = ({"values": Kind.COUNT, "exposure": Kind.NON_NEGATIVE}, {"values": Kind.COUNT})
-    mean_and_spread = {"mean": POSITIVE, "spread": POSITIVE}
+    mean_and_spread = ParameterSpace.of(mean=POSITIVE, spread=POSITIVE)
     family = Poisson()
 
     def addends(self, rows: Columns) -> Columns:
@@ -61,20 +67,22 @@ class GammaPoisson(Population):
     def prior(self, first: Numbers, second: Numbers) -> Gamma:
         return Gamma(first, second) if self.by_shape else Gamma(second**-2.0, second**-2.0 / first)
 
-    def update(self, prior: Gamma, x: Numbers, size: Numbers) -> Gamma:
-        return Gamma(prior.alpha + x, prior.beta + size)
+    def as_statistics(self, x: Numbers, size: Numbers) -> tuple[AnyFamily, Totals]:
+        return self.family, Events(1.0, x, exposure=size)
+
+    def rounding(self, prior: Gamma, x: Array, size: Array) -> Array:
+        # Its negative binomial takes 1 - p, which is inexact where the exposure is small.
+        return np.asarray(cancellation(prior.alpha + x * (1 + prior.beta / size)))
 
     def marginal(self, prior: Gamma, size: Array) -> Frozen:
         return self.family.predictive(prior, {"exposure": size})
 
-    def as_family(self, x: Array, size: Array) -> tuple[Family, Columns]:
+    def as_family(self, x: Array, size: Array) -> tuple[AnyFamily, Columns]:
         return self.family, {"values": x, "exposure": size}
 
     def observe(self, x: Array, size: Array, first: Tensor, second: Tensor) -> None:
-        prior, seen = self.prior(first, second), size > 0
-        pymc().NegativeBinomial(
-            "y", prior.mean * size[seen], prior.alpha, observed=x[seen].astype("int64")
-        )
+        prior = self.prior(first, second)
+        pymc().NegativeBinomial("y", prior.mean * size, prior.alpha, observed=x)
 
 
 def _pooled(x: Array, size: Array) -> float:

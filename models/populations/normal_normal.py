@@ -1,18 +1,24 @@
 """Estimates with standard errors, whose true values come from Normal(mu, tau)."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from bayescheck.models.columns import Array, Columns, Kind
 from bayescheck.models.distributions.base import Numbers
 from bayescheck.models.distributions.normal import Normal
-from bayescheck.models.families.family import Family
+from bayescheck.models.families.family import AnyFamily
+from bayescheck.models.families.measurements import Moments
 from bayescheck.models.families.normal_mean import NormalMean
+from bayescheck.models.families.statistics import Totals
 from bayescheck.models.libraries import Frozen, Tensor, pymc, scipy_stats
-from bayescheck.models.parameters import POSITIVE, REAL
+from bayescheck.models.parameters import POSITIVE, REAL, ParameterSpace
 from bayescheck.models.populations.histogram import Histogram
 from bayescheck.models.populations.population import Population
+
+if TYPE_CHECKING:
+    from bayescheck.models.point import Point
 
 
 @dataclass(frozen=True)
@@ -26,10 +32,10 @@ class _Likelihood:
     def anchor(self) -> tuple[Numbers, ...]:
         return self.centre, self.scale / 2
 
-    def centred(self, *values: Tensor) -> Tensor:
+    def centred(self, *points: "Point") -> Tensor:
         import pytensor.tensor as pt
 
-        shift, total = values[0] - self.centre, self.variances.x + values[1] ** 2
+        shift, total = points[0].value - self.centre, self.variances.x + points[1].value ** 2
         groups, distances, squares = self.variances.weights
         misfit = squares - 2 * shift * distances + shift**2 * groups
         return -0.5 * (groups * pt.log(total / self.scale**2) + misfit / total).sum()
@@ -40,7 +46,7 @@ class NormalNormal(Population):
     law = Normal
     fields = ("estimate", "error")
     layouts = ({"values": Kind.REAL, "errors": Kind.POSITIVE},)
-    mean_and_spread = {"mu": REAL, "tau": POSITIVE}
+    mean_and_spread = ParameterSpace.of(mu=REAL, tau=POSITIVE)
     family = NormalMean(1.0)
 
     def addends(self, rows: Columns) -> Columns:
@@ -65,14 +71,16 @@ class NormalNormal(Population):
     def prior(self, first: Numbers, second: Numbers) -> Normal:
         return Normal(first, second)
 
-    def update(self, prior: Normal, x: Numbers, size: Numbers) -> Normal:
-        trust = 1 / (1 + (size / prior.sigma) ** 2)
-        return Normal(x + (1 - trust) * (prior.mu - x), size * trust**0.5)
+    def as_statistics(self, x: Numbers, size: Numbers) -> tuple[AnyFamily, Totals]:
+        return NormalMean(size), Moments(1.0, x)
+
+    def rounding(self, prior: Normal, x: Array, size: Array) -> Array:
+        return np.zeros(np.broadcast(prior.mu, x).shape)
 
     def marginal(self, prior: Normal, size: Array) -> Frozen:
         return scipy_stats().norm(prior.mu, np.hypot(prior.sigma, size))
 
-    def as_family(self, x: Array, size: Array) -> tuple[Family, Columns]:
+    def as_family(self, x: Array, size: Array) -> tuple[AnyFamily, Columns]:
         return NormalMean(size if len(size) > 1 else float(size[0])), {"values": x}
 
     def observe(self, x: Array, size: Array, first: Tensor, second: Tensor) -> None:

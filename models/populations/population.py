@@ -9,10 +9,11 @@ import numpy as np
 
 from bayescheck.models.columns import Array, Columns, Kind
 from bayescheck.models.distributions.base import GroupDistribution, Numbers
-from bayescheck.models.families.family import Family
+from bayescheck.models.families.family import AnyFamily
+from bayescheck.models.families.statistics import Totals
 from bayescheck.models.kernels import Likelihood
 from bayescheck.models.libraries import Frozen, Tensor
-from bayescheck.models.parameters import POSITIVE, Support
+from bayescheck.models.parameters import POSITIVE, ParameterSpace
 
 
 @dataclass(frozen=True)
@@ -26,13 +27,17 @@ class Population(ABC):
     fields: ClassVar[tuple[str, str]]
     """What x and size are called in a table."""
     layouts: ClassVar[tuple[Mapping[str, Kind], ...]]
-    mean_and_spread: ClassVar[Mapping[str, Support]]
-    family: ClassVar[Family]
-    """Of one group. It lends its parameter's name and its default prior."""
+    mean_and_spread: ClassVar[ParameterSpace]
+    family: ClassVar[AnyFamily]
+    """Of one group. It lends its parameter's name, its default prior and its update."""
 
     @property
-    def domains(self) -> Mapping[str, Support]:
-        return {"alpha": POSITIVE, "beta": POSITIVE} if self.by_shape else self.mean_and_spread
+    def space(self) -> ParameterSpace:
+        return (
+            ParameterSpace.of(alpha=POSITIVE, beta=POSITIVE)
+            if self.by_shape
+            else self.mean_and_spread
+        )
 
     @abstractmethod
     def addends(self, rows: Columns) -> Columns:
@@ -54,14 +59,26 @@ class Population(ABC):
     def prior(self, first: Numbers, second: Numbers) -> GroupDistribution:
         """The law of a group's rate, given the hyperparameters."""
 
+    def update(self, prior: Any, x: Numbers, size: Numbers) -> GroupDistribution:
+        family, statistics = self.as_statistics(x, size)
+        posterior = family.update(prior, statistics)
+        assert isinstance(posterior, GroupDistribution)
+        return posterior
+
     @abstractmethod
-    def update(self, prior: Any, x: Numbers, size: Numbers) -> GroupDistribution: ...
+    def as_statistics(self, x: Numbers, size: Numbers) -> tuple[AnyFamily, Totals]:
+        """Each group as a data set of its own."""
+
+    @abstractmethod
+    def rounding(self, prior: Any, x: Array, size: Array) -> Array:
+        """What cancellation can cost SciPy's log of `marginal`."""
+
     @abstractmethod
     def marginal(self, prior: Any, size: Array) -> Frozen:
         """SciPy's distribution of x, with the group's rate integrated out."""
 
     @abstractmethod
-    def as_family(self, x: Array, size: Array) -> tuple[Family, Columns]:
+    def as_family(self, x: Array, size: Array) -> tuple[AnyFamily, Columns]:
         """These groups as observations of a family."""
 
     @abstractmethod

@@ -21,7 +21,7 @@ from bayescheck.models.priors import truncation
 from bayescheck.models.priors.twins import Twin, piecewise_linear_logpdf, twin_of
 
 if TYPE_CHECKING:
-    from bayescheck.models.priors.point import Point
+    from bayescheck.models.point import Point
 
 type Arguments = tuple[tuple[str, Any], ...]
 """Parameter names and their values, in the order of PyMC's signature."""

@@ -14,7 +14,7 @@ import pytensor.tensor as pt
 from pymc.distributions.dist_math import i0e
 
 from bayescheck.models.libraries import Tensor
-from bayescheck.models.priors.point import Point
+from bayescheck.models.point import Point
 from bayescheck.models.priors.special import (
     LARGEST_EXPONENT,
     LOG_ROOT_TWO_PI,

@@ -1,14 +1,20 @@
 """The prior on all of a model's parameters together."""
 
 from dataclasses import dataclass
-from math import log
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
+
+import numpy as np
 
 from bayescheck.models.columns import Array
-from bayescheck.models.libraries import Tensor
-from bayescheck.models.parameters import POSITIVE, REAL, Support
-from bayescheck.models.priors.component import show
+from bayescheck.models.distributions.beta import Beta
+from bayescheck.models.distributions.gamma import Gamma
+from bayescheck.models.libraries import Tensor, scipy_stats
+from bayescheck.models.parameters import POSITIVE, REAL, Constraint, Simplex, Support
+from bayescheck.models.priors.component import Component, as_law, show
 from bayescheck.models.priors.scalar import Prior
+
+if TYPE_CHECKING:
+    from bayescheck.models.point import Point
 
 
 class JointPrior(Protocol):
@@ -19,14 +25,23 @@ class JointPrior(Protocol):
     @property
     def proper(self) -> bool: ...
     @property
-    def supports(self) -> tuple[Support, ...]:
-        """One for each parameter; none where the parameters constrain each other."""
+    def constraints(self) -> tuple[Constraint, ...]: ...
+    @property
+    def squared(self) -> tuple[bool, ...]:
+        """For each variable, whether the plain PyMC model declares its square."""
+
+    @property
+    def strength(self) -> float:
+        """The largest argument of a gamma function in the density's constant."""
 
     @property
     def landmarks(self) -> list[list[float]]:
-        """For each support, the places where the density may have a peak or a kink."""
+        """For each axis of a box, the places where the density may have a peak or a kink."""
 
-    def log_density(self, *values: Tensor) -> Tensor: ...
+    def log_density(self, *points: "Point") -> Tensor: ...
+    def twin_logpdf(self, *values: Array) -> Array:
+        """The same density, from SciPy."""
+
     def variables(self) -> list[Tensor]:
         """Add the parameters to the enclosing PyMC model as a user would write them."""
 
@@ -37,7 +52,7 @@ class Separate:
 
     names: tuple[str, ...]
     priors: tuple[Prior, ...]
-    supports: tuple[Support, ...]
+    constraints: tuple[Support, ...]
 
     def __str__(self) -> str:
         pairs = zip(self.names, self.priors, strict=True)
@@ -48,11 +63,22 @@ class Separate:
         return all(prior.proper for prior in self.priors)
 
     @property
+    def squared(self) -> tuple[bool, ...]:
+        return tuple(prior.squared for prior in self.priors)
+
+    @property
+    def strength(self) -> float:
+        return max(_largest_shape(part) for prior in self.priors for part in prior.components)
+
+    @property
     def landmarks(self) -> list[list[float]]:
         return [prior.landmarks for prior in self.priors]
 
-    def log_density(self, *values: Tensor) -> Tensor:
-        return sum(map(Prior.log_density, self.priors, values, self.supports))
+    def log_density(self, *points: "Point") -> Tensor:
+        return sum(map(Prior.log_density, self.priors, points, self.constraints))
+
+    def twin_logpdf(self, *values: Array) -> Array:
+        return np.asarray(sum(map(Prior.twin_logpdf, self.priors, values)))
 
     def variables(self) -> list[Tensor]:
         return list(map(Prior.variable, self.priors, self.names))
@@ -68,7 +94,8 @@ class NormalInverseGamma:
     beta: float
     names = ("mu", "sigma")
     proper = True
-    supports = (REAL, POSITIVE)
+    constraints = (REAL, POSITIVE)
+    squared = (False, True)
 
     def __str__(self) -> str:
         return f"NormalInverseGamma({', '.join(f'{k}={show(v)}' for k, v in vars(self).items())})"
@@ -77,14 +104,24 @@ class NormalInverseGamma:
     def landmarks(self) -> list[list[float]]:
         return [[self.mu], [(self.beta / self.alpha) ** 0.5]]
 
-    def log_density(self, *values: Tensor) -> Tensor:
+    @property
+    def strength(self) -> float:
+        return self.alpha
+
+    def log_density(self, *points: "Point") -> Tensor:
         import pymc as pm
 
-        mu, sigma = values
-        variance = pm.math.exp(2 * pm.math.log(sigma))
+        mu, sigma = points[0].value, points[1].value
+        variance = pm.math.exp(2 * points[1].log)
         scale = pm.logp(pm.InverseGamma.dist(self.alpha, self.beta), variance)
         location = pm.logp(pm.Normal.dist(self.mu, sigma / self.lam**0.5), mu)
-        return location + scale + log(2) + pm.math.log(sigma)
+        return location + scale + np.log(2) + points[1].log
+
+    def twin_logpdf(self, *values: Array) -> Array:
+        mu, sigma = values
+        twin = scipy_stats().normal_inverse_gamma
+        of_variance = twin.logpdf(mu, sigma**2, self.mu, self.lam, self.alpha, self.beta)
+        return np.asarray(of_variance + np.log(2 * sigma))
 
     def variables(self) -> list[Tensor]:
         import pymc as pm
@@ -102,7 +139,8 @@ class Dirichlet:
     size: int
     names = ("theta",)
     proper = True
-    supports = ()
+    constraints = (Simplex(),)
+    squared = (False,)
 
     def __str__(self) -> str:
         return f"theta ~ Dirichlet(a={show(self.a)})"
@@ -111,14 +149,33 @@ class Dirichlet:
     def landmarks(self) -> list[list[float]]:
         return []
 
-    def log_density(self, *values: Tensor) -> Tensor:
+    @property
+    def strength(self) -> float:
+        return float(self.a.sum())
+
+    def log_density(self, *points: "Point") -> Tensor:
         import pytensor.tensor as pt
 
         # PyMC's is the same sum, behind a test that theta adds up to 1 which rounding can fail.
         normaliser = pt.gammaln(self.a).sum() - pt.gammaln(self.a.sum())
-        return ((self.a - 1) * pt.log(values[0])).sum() - normaliser
+        return ((self.a - 1) * points[0].log).sum() - normaliser
+
+    def twin_logpdf(self, *values: Array) -> Array:
+        # Independent Gammas are a Dirichlet times their sum. SciPy's Dirichlet refuses rounding.
+        gamma = scipy_stats().gamma
+        return np.asarray(gamma.logpdf(values[0], self.a).sum(-1) - gamma.logpdf(1, self.a.sum()))
 
     def variables(self) -> list[Tensor]:
         import pymc as pm
 
         return [pm.Dirichlet("theta", self.a)]
+
+
+def _largest_shape(part: Component) -> float:
+    given = dict(part.arguments)
+    match as_law("Gamma" if part.name == "InverseGamma" else part.name, given):
+        case Beta(alpha, beta):
+            return float(alpha + beta)
+        case Gamma(alpha, _):
+            return abs(float(alpha))
+    return float(given.get("nu", 0.0)) if "StudentT" in part.name else 0.0

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import reduce
 from math import inf, log
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -15,6 +16,9 @@ from bayescheck.models.libraries import Tensor
 from bayescheck.models.parameters import Support
 from bayescheck.models.priors.component import IMPROPER, Component, double_precision, show
 from bayescheck.models.priors.standard import LARGEST
+
+if TYPE_CHECKING:
+    from bayescheck.models.point import Point
 
 _LOWEST = -1e200
 """Somewhere below this, the compiled log density overflows to minus infinity."""
@@ -70,14 +74,13 @@ class Prior:
                 return Gamma(2 * given.get("exponent", 0.0) + 2, 0.0)
         return None
 
-    def log_density(self, value: Tensor, support: Support) -> Tensor:
-        """`value` is known to lie within `support`."""
+    def log_density(self, point: "Point", support: Support) -> Tensor:
+        """`point` is known to lie within `support`."""
         import pytensor.tensor as pt
 
-        from bayescheck.models.priors.point import Square, point_of
+        from bayescheck.models.point import Square
 
         with double_precision():
-            point = point_of(value, support)
             x = Square(point) if self.squared else point
             if len(self.components) == 1:
                 total = self.components[0].log_density(x)

@@ -15,7 +15,7 @@ import numpy as np
 from bayescheck.models import formula
 from bayescheck.models.errors import InputError, InvalidParameterError
 from bayescheck.models.formula import Scope
-from bayescheck.models.parameters import UNIT, Support
+from bayescheck.models.parameters import Parameter, ParameterSpace, Simplex, Support
 from bayescheck.models.priors import catalogue, interval
 from bayescheck.models.priors.component import IMPROPER, Component, show
 from bayescheck.models.priors.joint import Dirichlet, JointPrior, NormalInverseGamma, Separate
@@ -40,16 +40,17 @@ class _Clause:
 
 
 class PriorText:
-    """A parsed prior for parameters with the given domains.
+    """A parsed prior for the parameters of a space.
 
     Clauses are joined by `;`. One without `name ~` is for the first parameter. A parameter
     with no clause takes its entry in `defaults`.
     """
 
     def __init__(
-        self, text: str, domains: Mapping[str, Support], defaults: Mapping[str, str] | None = None
+        self, text: str, space: ParameterSpace, defaults: Mapping[str, str] | None = None
     ) -> None:
-        self.domains = domains
+        self.space = space
+        self.domains = domains = {one.name: one.ranges[0] for one in space}
         self.clauses: dict[str, _Clause] = {}
         if len(text) > MAX_LENGTH:
             raise InputError(f"The prior is too long; the limit is {MAX_LENGTH:,} characters.")
@@ -73,7 +74,7 @@ class PriorText:
         if missing := sorted(self.free_names - scope.keys()):
             raise InputError(f"The prior needs a number in place of {', '.join(missing)}.")
         if self.joint:
-            return _joint(next(iter(self.clauses.values())).tree, scope, tuple(self.domains))
+            return _joint(next(iter(self.clauses.values())).tree, scope, self.space)
         priors = tuple(self._scalar(self.clauses[name], scope) for name in self.domains)
         return Separate(tuple(self.domains), priors, tuple(prior.support for prior in priors))
 
@@ -126,7 +127,7 @@ def category_count(text: str) -> int:
     """How many categories a Dirichlet prior is for; 0 if `text` is no such prior."""
     if "Dirichlet" not in text:
         return 0
-    parsed = PriorText(text, {"theta": UNIT})
+    parsed = PriorText(text, ParameterSpace((Parameter("theta", Simplex(), (1,)),)))
     prior = parsed.bind(dict.fromkeys(parsed.free_names, 1.0))
     return prior.size if isinstance(prior, Dirichlet) else 0
 
@@ -229,7 +230,7 @@ def _component(call: ast.Call, scope: Scope, within: Support | None = None) -> C
     return _component(inner[0][1], scope, Support(lower, upper))
 
 
-def _joint(tree: ast.expr, scope: Scope, parameters: tuple[str, ...]) -> JointPrior:
+def _joint(tree: ast.expr, scope: Scope, space: ParameterSpace) -> JointPrior:
     assert isinstance(tree, ast.Call)
     name, (args, kwargs) = _name_of(tree), _arguments(tree, scope)
     if name == "Dirichlet":
@@ -238,8 +239,12 @@ def _joint(tree: ast.expr, scope: Scope, parameters: tuple[str, ...]) -> JointPr
             raise InvalidParameterError(
                 "Dirichlet takes `a`, one number above 0 for each category."
             )
+        if not space.is_simplex:
+            raise InputError("A Dirichlet prior is for the categorical and multinomial families.")
+        if len(a) == 1:  # one number serves every category
+            a = np.repeat(a, len(space.names))
         return Dirichlet(a, len(a))
-    if parameters != ("mu", "sigma"):
+    if space.variables != ("mu", "sigma"):
         raise InputError("NormalInverseGamma is a prior for a mean and a sigma, both unknown.")
     given = catalogue.bind(name, dict.fromkeys(["mu", "lam", "alpha", "beta"]), args, kwargs)
     values = np.hstack([[], *given.values()])

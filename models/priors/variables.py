@@ -16,8 +16,8 @@ import pytensor.tensor as pt
 from bayescheck.models.columns import Array
 from bayescheck.models.libraries import PYTENSOR_LOCK, Tensor
 from bayescheck.models.parameters import Support
+from bayescheck.models.point import Point
 from bayescheck.models.priors.component import IMPROPER, Component, double_precision
-from bayescheck.models.priors.point import Point
 from bayescheck.models.transforms import Between
 
 type Constructor = tuple[Any, dict[str, Any]]

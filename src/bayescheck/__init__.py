@@ -13,10 +13,26 @@ if TYPE_CHECKING:
     from bayescheck.api.grouping import compare, smooth
     from bayescheck.api.worked import examples
     from bayescheck.models.errors import InputError
+    from bayescheck.results.base import Result
+    from bayescheck.results.calibration import CalibrationResult
+    from bayescheck.results.claims import ClaimsResult
+    from bayescheck.results.draws import DrawsResult
+    from bayescheck.results.examples import ExamplesResult
+    from bayescheck.results.fit import FitResult
+    from bayescheck.results.groups import GroupsResult
     from bayescheck.results.loading import load
+    from bayescheck.results.sensitivity import SensitivityResult
 
 __all__ = [
+    "CalibrationResult",
+    "ClaimsResult",
+    "DrawsResult",
+    "ExamplesResult",
+    "FitResult",
+    "GroupsResult",
     "InputError",
+    "Result",
+    "SensitivityResult",
     "Verdict",
     "calibrate",
     "check",
@@ -32,7 +48,15 @@ __all__ = [
 ]
 
 # Names are imported on first use, so that `--help` does not wait for NumPy.
-_HOMES = {
+_MODULES = {
+    "CalibrationResult": "results.calibration",
+    "ClaimsResult": "results.claims",
+    "DrawsResult": "results.draws",
+    "ExamplesResult": "results.examples",
+    "FitResult": "results.fit",
+    "GroupsResult": "results.groups",
+    "Result": "results.base",
+    "SensitivityResult": "results.sensitivity",
     "InputError": "models.errors",
     "Verdict": "analysis.verdicts",
     "calibrate": "api.calibration",
@@ -51,9 +75,9 @@ _HOMES = {
 def __getattr__(name: str) -> Any:
     if name == "testing":
         return import_module("bayescheck.testing")
-    if name not in _HOMES:
+    if name not in _MODULES:
         raise AttributeError(f"module 'bayescheck' has no attribute {name!r}")
-    return getattr(import_module(f"bayescheck.{_HOMES[name]}"), name)
+    return getattr(import_module(f"bayescheck.{_MODULES[name]}"), name)
 
 
 def __dir__() -> list[str]:

@@ -5,28 +5,34 @@ landmark. Panels split while their Legendre series has not converged, and the ra
 its ends still carry any of the mass, the mean or the variance.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
-from math import log
+from math import inf, log
 
 import numpy as np
 
-from bayescheck.analysis.backend.density import Density
-from bayescheck.analysis.references.quadrature.panels import (
-    ORDER,
-    TO_SERIES,
-    Tabulated,
-    nodes_and_weights,
-)
-from bayescheck.analysis.references.quadrature.peaks import EDGE, Peak, find_peaks, widths
-from bayescheck.analysis.references.quadrature.tails import tail_index
+from bayescheck.analysis.density import Density
+from bayescheck.analysis.references.quadrature.errors import Weighting
+from bayescheck.analysis.references.quadrature.panels import ORDER, Tabulated, nodes_and_weights
+from bayescheck.analysis.references.quadrature.peaks import Peak, find_peaks
+from bayescheck.analysis.references.quadrature.tails import tail_indices
 from bayescheck.models.columns import Array
+from bayescheck.models.parameters import EDGE, Support
+
+ROUGH = 1e-4
+"""An error above this, in sds, could show in the last printed digit."""
 
 _TOLERANCE = {1: 1e-10, 2: 1e-7}
 """For one panel's share of the integral, by number of parameters."""
 _MOST_POINTS = {1: 100_000, 2: 3_000_000}
 _GRADING = np.append(2.0, 4.5 * 2.5 ** np.arange(300))
 """Panel edges, in widths from a peak."""
+_REACH = 1e120
+"""In widths: about as far out as a variance and a density are both floats."""
+_NARROWEST = 256
+"""In floats: a panel any narrower could not tell its nodes apart."""
+_NEGLIGIBLE_PEAK = 150
+"""A peak this far below the heaviest, in log mass, moves no moment that floats can hold."""
 
 
 class DivergentError(ArithmeticError):
@@ -53,48 +59,53 @@ class Quadrature:
 
 
 def integrate(density: Density, landmarks: list[Array]) -> Quadrature:
-    summits = find_peaks(density, landmarks)
-    peaks = _anchors(density, summits, landmarks)
-    centre, scale = peaks[0][0], peaks[0][1].min(axis=0)
-    tails = [tail_index(density, axis, centre, scale) for axis in range(density.size)]
-    if min(tails) <= 0:
-        raise DivergentError
-    grid = _Grid(
-        density, [_first_edges(axis, peaks, landmarks[axis]) for axis in range(density.size)]
+    peaks, axes, supports = (
+        find_peaks(density, landmarks),
+        range(density.size),
+        density.space.ranges,
     )
-    noise = _noise(density, centre, scale)
-    for _ in range(200):
+    anchors = _anchors(density, peaks, landmarks)
+    centre, scale = anchors[0][0], anchors[0][1].min(axis=0)
+    tails = [tail_indices(density, axis, centre, scale) for axis in axes]
+    if np.min(tails) <= 0:
+        raise DivergentError
+    limits = list(map(_limits, supports, centre, scale))
+    grid = _Grid(density, [_first_edges(i, anchors, landmarks[i], limits[i]) for i in axes])
+    noise, tolerance = density.noise(centre, scale), _TOLERANCE[density.size]
+    while True:
         masses, log_integral = grid.masses()
-        shares = masses * _importance(grid, masses, centre, tails)
-        error = beyond = 0.0
-        better = []
+        weighting = Weighting(supports, tuple(grid.edges), masses, centre, tails)
+        better, error = [], noise
         for axis, edges in enumerate(grid.edges):
-            errors, panel_shares, ends = _errors(shares, axis, edges, centre[axis])
-            error, beyond = error + errors.sum(), beyond + ends.sum()
-            rough = errors > np.maximum(_TOLERANCE[density.size], 4 * noise * panel_shares)
-            rough &= np.diff(edges) > 256 * np.spacing(np.abs(edges[1:]))
-            grown = _grown(
-                edges, ends > 1e-3 * _TOLERANCE[density.size], centre[axis], landmarks[axis]
-            )
+            errors, shares, ends = weighting.of_everything(axis)
+            error += errors.sum() + ends.sum()
+            rough = errors > np.maximum(tolerance, 4 * noise * shares)
+            rough &= np.diff(edges) > _NARROWEST * np.spacing(np.abs(edges[1:]))
+            open_ends = ends > tolerance / 1000
+            grown = _grown(edges, open_ends, centre[axis], landmarks[axis], limits[axis])
             better.append(np.union1d(grown, (edges[:-1] + np.diff(edges) / 2)[rough]))
         size = np.prod([ORDER * (len(edges) - 1) for edges in better])
         if size == masses.size or size > _MOST_POINTS[density.size]:
             break
         grid.refine(better)
-    if beyond > 1:
-        raise DivergentError
+    orders = [2] * density.size
+    if error > 100 * tolerance:  # perhaps only a moment is to blame, and the rest can stand
+        if weighting.escapes():
+            raise DivergentError
+        orders, error = weighting.trusted_orders(ROUGH + 4 * noise)
+        error += noise
+    error += weighting.lost_at_bounds(grid.heights)
     marginals = tuple(
-        Tabulated(
-            support,
-            edges,
-            np.moveaxis(masses, axis, 0).reshape(masses.shape[axis], -1).sum(axis=1),
-            tail,
-        )
-        for axis, (support, edges, tail) in enumerate(
-            zip(density.supports, grid.edges, tails, strict=True)
-        )
+        Tabulated(supports[i], grid.edges[i], weighting.marginal(i), tails[i], orders[i])
+        for i in axes
     )
-    return Quadrature(marginals, masses, log_integral, float(error + beyond + noise), summits)
+    if density.size == 1:
+
+        def exact(free: Array) -> Array:
+            return np.asarray(density.log(free).reshape(np.shape(free)) - log_integral)
+
+        marginals = (replace(marginals[0], exact_logpdf=exact),)
+    return Quadrature(marginals, masses, log_integral, float(error), peaks)
 
 
 class _Grid:
@@ -135,11 +146,15 @@ def _anchors(
     if not peaks or any(_escapes(density, peak) for peak in peaks):
         raise DivergentError
     points = [peak.point for peak in peaks if not peak.on_edge]
-    found = [(p, widths(density, p)) for p in points or [np.array([m[0] for m in landmarks])]]
+    found = [(p, density.half_widths(p)) for p in points or [np.array([m[0] for m in landmarks])]]
     if not points:  # a ridge that narrows towards a bound: start from the data, at a modest size
         found = [(point, np.minimum(size, 1e3 * size.min())) for point, size in found]
     log_masses = np.array([density.log(p)[0] + np.log(w.sum(axis=0)).sum() for p, w in found])
-    return [found[i] for i in np.argsort(-log_masses) if log_masses[i] >= log_masses.max() - 150]
+    return [
+        found[i]
+        for i in np.argsort(-log_masses)
+        if log_masses[i] >= log_masses.max() - _NEGLIGIBLE_PEAK
+    ]
 
 
 def _escapes(density: Density, peak: Peak) -> bool:
@@ -152,58 +167,41 @@ def _escapes(density: Density, peak: Peak) -> bool:
     return bool(np.abs(slopes).max() > 0.999)
 
 
-def _first_edges(axis: int, peaks: list[tuple[Array, Array]], landmarks: Array) -> Array:
+def _limits(support: Support, centre: float, scale: float) -> tuple[float, float]:
+    """How far the panels may reach. Towards a bound nothing overflows, so there is no limit."""
+    has_lower, has_upper = support.bounded
+    if not (has_lower or has_upper):
+        reach = min(_REACH * scale, _REACH**1.25)
+        return centre - reach, centre + reach
+    low = -_REACH if has_lower else max(centre - log(_REACH), 10 - EDGE)
+    return low, _REACH if has_upper else min(centre + log(_REACH), EDGE - 10)
+
+
+def _first_edges(
+    axis: int, peaks: list[tuple[Array, Array]], landmarks: Array, limits: tuple[float, float]
+) -> Array:
     low = min(point[axis] - 9 * size[0, axis] for point, size in peaks)
     high = max(point[axis] + 9 * size[1, axis] for point, size in peaks)
     edges = [landmarks]
     for point, size in peaks:
         steps = size[:, axis].min() * _GRADING
         edges.append(point[axis] + np.concatenate([-steps, [0], steps]))
-    return _within(np.concatenate(edges), low, high)
+    return _within(np.concatenate(edges), max(low, limits[0]), min(high, limits[1]))
 
 
 def _within(edges: Array, low: float, high: float) -> Array:
     edges = np.union1d(edges[(low < edges) & (edges < high)], [low, high])
-    distinct = np.diff(edges, prepend=-np.inf) > 256 * np.spacing(np.abs(edges))
+    distinct = np.diff(edges, prepend=-inf) > _NARROWEST * np.spacing(np.abs(edges))
     return edges[distinct] if distinct.sum() > 1 else edges
 
 
-def _grown(edges: Array, open_ends: Array, centre: float, landmarks: Array) -> Array:
+def _grown(
+    edges: Array, open_ends: Array, centre: float, landmarks: Array, limits: tuple[float, float]
+) -> Array:
     """Extend the open ends, by more panels the more there already are."""
     factors = 2.5 ** np.arange(1, 2 + len(edges) // 5)[:40]
     for end in edges[[0, -1]][open_ends]:
-        further = centre + (end - centre) * factors
-        if len(further := further[np.abs(further) < 1e140]):
-            outer = _within(np.append(further, landmarks), *sorted((end, further[-1])))
-            edges = np.union1d(edges, outer)
+        further = np.clip(centre + (end - centre) * factors, *limits)
+        outer = _within(np.append(further, landmarks), *sorted((end, further[-1])))
+        edges = np.union1d(edges, outer)
     return edges
-
-
-def _importance(grid: _Grid, masses: Array, centre: Array, tails: list[float]) -> Array:
-    """Weighs each node by its part in the mass and in each parameter's highest moment."""
-    total = np.ones(masses.shape)
-    for axis, support in enumerate(grid.density.supports):
-        order = 2 if tails[axis] > 2 else 1 if tails[axis] > 1 else 0
-        distances = np.abs(support.to_value(grid.nodes[axis]) - support.to_value(centre[axis]))
-        weight = np.minimum(distances, 1e150).reshape(-1, *[1] * (masses.ndim - 1 - axis)) ** order
-        with np.errstate(over="ignore"):
-            total += np.minimum(weight / max((masses * weight).sum(), 1e-300), 1e300)
-    return total
-
-
-def _errors(shares: Array, axis: int, edges: Array, centre: float) -> tuple[Array, Array, Array]:
-    """Each panel's error and share, and the share that lies beyond each end."""
-    weights = nodes_and_weights(edges)[1]
-    heights = np.moveaxis(shares, axis, -1).reshape(-1, len(weights)) / weights
-    last_terms = np.abs(heights.reshape(len(heights), -1, ORDER) @ TO_SERIES[:, -2:])
-    errors = last_terms.sum(axis=(0, 2)) * np.diff(edges) / 2
-    line = heights.sum(axis=0)
-    ends = line[[0, -1]] * np.abs(edges[[0, -1]] - centre)
-    return errors, (line * weights).reshape(-1, ORDER).sum(axis=1), ends
-
-
-def _noise(density: Density, centre: Array, scale: Array) -> float:
-    """The relative rounding error of the density in its bulk."""
-    heights = density.log(centre + scale * (0.3 + 1e-4 * np.arange(12)[:, None]))
-    wobble = np.abs(np.diff(heights, 3)).mean() / 4 if np.isfinite(heights).all() else 0.0
-    return float(wobble + (np.spacing(np.abs(centre)) / scale).sum())

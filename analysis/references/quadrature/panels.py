@@ -1,5 +1,6 @@
 """A density tabulated on Gauss-Legendre panels, as a distribution."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from math import inf
@@ -9,7 +10,8 @@ from numpy.polynomial import chebyshev, legendre
 
 from bayescheck.models.columns import Array
 from bayescheck.models.distributions.base import Marginal, Numbers
-from bayescheck.models.parameters import Support
+from bayescheck.models.errors import InputError
+from bayescheck.models.parameters import EDGE, Support
 
 ORDER = 16
 NODES, WEIGHTS = legendre.leggauss(ORDER)
@@ -41,35 +43,62 @@ class Tabulated(Marginal):
     """Of the panels, on the free coordinate."""
     masses: Array
     """The probability at each node."""
-    tails: float = inf
+    tails: tuple[float, float] = (inf, inf)
+    """The tail index of each side."""
+    order: int = 2
+    """The highest moment that the panels are good for."""
+    exact_logpdf: Callable[[Array], Array] | None = None
+    """Of the free coordinate, where the density is known and need not be interpolated."""
 
     @property
     def tail_index(self) -> float:
-        return self.tails
+        return min(self.tails)
 
     @cached_property
     def mean(self) -> float | None:
-        if self.tails <= 1:
+        if self.tail_index <= 1 or self.order < 1:
             return None
         origin = self.grid()[self.masses.argmax()]
-        return float(origin + self.masses @ (self.grid() - origin))
+        return float(origin + self.masses @ (self.grid() - origin) + self._beyond(1, origin))
 
     @cached_property
     def sd(self) -> float | None:
-        if self.tails <= 2 or self.mean is None:
+        if self.tail_index <= 2 or self.order < 2 or self.mean is None:
             return None
-        return float(np.linalg.norm(np.sqrt(self.masses) * (self.grid() - self.mean)))
+        within = np.linalg.norm(np.sqrt(self.masses) * (self.grid() - self.mean))
+        return float(np.hypot(within, self._beyond(2, self.mean) ** 0.5))
+
+    def _beyond(self, order: int, origin: float) -> float:
+        """The part of a moment that power-law tails hold past the last panels.
+
+        For one that barely exists, that is most of it, and lies further out than floats reach.
+        """
+        total = 0.0
+        nodes, weights = nodes_and_weights(self.edges)
+        for end, index in zip((0, -1), self.tails, strict=True):
+            if index < inf and self.masses[end] > 0:
+                to_node, to_edge = self.support.to_value([nodes[end], self.edges[end]]) - origin
+                height = np.log(self.masses[end]) - np.log(weights[end])
+                height -= self.support.log_jacobian(nodes[end])
+                log_part = height + (index + 1) * np.log(abs(to_node))
+                log_part += (order - index) * np.log(abs(to_edge))
+                total += np.sign(to_edge) ** order * np.exp(log_part) / (index - order)
+        return total
 
     def grid(self) -> Array:
         return self.support.to_value(nodes_and_weights(self.edges)[0])
 
     def logpdf(self, x: Numbers) -> Numbers:
         free = self.support.to_free(x)
+        with np.errstate(all="ignore"):
+            height = (self.exact_logpdf or self._interpolated)(free)
+            inside = np.isfinite(free) & (height > -inf)
+            return np.where(inside, height - self.support.log_jacobian(free), -inf)[()]
+
+    def _interpolated(self, free: Array) -> Array:
         panel, t = self._locate(free)
         density = 2 * _series_at(self._density[panel], t) / np.diff(self.edges)[panel]
-        inside = (free >= self.edges[0]) & (free <= self.edges[-1]) & (density > 0)
-        with np.errstate(all="ignore"):
-            return np.where(inside, np.log(density) - self.support.log_jacobian(free), -inf)[()]
+        return np.asarray(np.log(density * (free >= self.edges[0]) * (free <= self.edges[-1])))
 
     def cdf(self, x: Numbers) -> Numbers:
         panel, t = self._locate(self.support.to_free(x))
@@ -89,7 +118,7 @@ class Tabulated(Marginal):
         t = np.zeros(p.shape)
         for _ in range(60):  # Newton's method, bisecting whenever it would leave the bracket
             excess = _series_at(integral, t) - wanted
-            if (np.abs(excess) < 1e-15).all():
+            if (np.abs(excess) < 4 * np.finfo(float).eps).all():
                 break
             low, high = np.where(excess < 0, t, low), np.where(excess > 0, t, high)
             with np.errstate(all="ignore"):
@@ -118,3 +147,21 @@ class Tabulated(Marginal):
         return panel, np.clip(
             2 * (free - self.edges[panel]) / np.diff(self.edges)[panel] - 1, -1, 1
         )
+
+
+def tabulate(
+    log_density: Callable[[Array], Array], support: Support, pilot: Array, name: str
+) -> Tabulated:
+    """A log density of rows of one value, on fixed panels around some draws from near it."""
+    free = support.to_free(pilot).clip(-EDGE, EDGE) if any(support.bounded) else pilot
+    low, middle, high = np.quantile(free, [0.16, 0.5, 0.84])
+    edges = middle + (high - low) / 2 * np.sinh(np.linspace(-12, 12, 241))
+    nodes, weights = nodes_and_weights(edges)
+    with np.errstate(all="ignore"):
+        logs = log_density(support.to_value(nodes)[:, None]) + support.log_jacobian(nodes)
+    if not np.isfinite(logs).any():
+        raise InputError(f"The claimed log density of {name} is nowhere finite.")
+    masses = weights * np.exp(
+        np.where(np.isfinite(logs), logs, -np.inf) - logs[np.isfinite(logs)].max()
+    )
+    return Tabulated(support, edges, masses / masses.sum())

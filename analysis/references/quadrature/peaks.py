@@ -7,20 +7,26 @@ from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
-from scipy.optimize import brentq
 
-from bayescheck.analysis.backend.density import Density
+from bayescheck.analysis.density import Density, along
+from bayescheck.analysis.optimum import CLIFF, POLE, ROUNDING_DIP
 from bayescheck.models.columns import Array
 from bayescheck.models.distributions.base import Mode
 from bayescheck.models.distributions.mixture import TIE
-
-EDGE = 700.0
-"""The free coordinate that stands for a bound: exp(700) is still a float."""
+from bayescheck.models.parameters import EDGE
 
 _DISTANCES = 2.0 ** np.arange(-80, 81)
 _LADDER = np.concatenate([-_DISTANCES[::-2], [0], _DISTANCES[::2]])
 _MOST_LADDERS = 12
 _MOST_PEAKS = 50
+_PLATEAU = 0.05
+"""A top that is exactly level over this share of its width has no single highest point."""
+_NEAR_BOUND = 15
+"""A path whose free coordinate gets this far has reached the bound, to 3e-7."""
+_HOPELESS = 1e6
+"""A bound this far below the highest point is no rival, and its rounding would mislead."""
+_HEIGHT_ROUNDING = 1e-13
+"""Relative to a log density, which is a sum of a few hundred rounded terms at most."""
 
 
 @dataclass(frozen=True)
@@ -58,29 +64,22 @@ def highest(density: Density, peaks: list[Peak]) -> Mode:
         return Mode("none")
     top = peaks[0]
     if not top.on_edge:
-        steps = np.diag(0.05 * widths(density, top.point).max(axis=0))
-        steps[:, density.curved] = np.minimum(steps[:, density.curved], 0.05)
+        steps = np.diag(_PLATEAU * density.half_widths(top.point).max(axis=0))
+        steps[:, density.space.curved] = np.minimum(steps[:, density.space.curved], _PLATEAU)
         beside = density.log_and_gradient(top.point + np.vstack([steps, -steps]))
         if ((beside[0] == top.height) & (beside[1] == 0).any(axis=1)).any():
             return Mode("none")  # a plateau
-    point = []
-    for support, free in zip(density.supports, top.point, strict=True):
+    return Mode("boundary" if top.on_edge else "interior", values_at(density, top))
+
+
+def values_at(density: Density, peak: Peak) -> tuple[float, ...]:
+    """A peak at the edge of a free coordinate lies on the bound itself."""
+    values = []
+    for support, free in zip(density.space.ranges, peak.point, strict=True):
         at_bound = any(support.bounded) and abs(free) == EDGE
         bound = support.lower if free < 0 else support.upper
-        point.append(float(bound if at_bound else support.to_value(free)))
-    return Mode("boundary" if top.on_edge else "interior", tuple(point))
-
-
-def widths(density: Density, point: Array) -> Array:
-    """How far below (row 0) and above (row 1) the point the log density has fallen by a half."""
-    distances = 2.0 ** np.arange(-100, 101, 2)
-    height = density.log(point)[0]
-    found = np.empty((2, density.size))
-    for (side, sign), axis in product(enumerate((-1, 1)), range(density.size)):
-        drops = height - density.log(density.along(axis, point, point[axis] + sign * distances))
-        i = int(np.argmax(drops > 0.5)) if (drops > 0.5).any() else -1
-        found[side, axis] = distances[i] * np.sqrt(0.5 / np.clip(drops[i], 0.5, 8))
-    return found
+        values.append(float(bound if at_bound else support.to_value(free)))
+    return tuple(values)
 
 
 def _thinned(marks: Array, most: int) -> Array:
@@ -92,32 +91,32 @@ def _with_ladders(marks: Array) -> Array:
 
 
 def _line_peaks(density: Density, axis: int, through: Array, places: Array) -> list[Peak]:
-    support = density.supports[axis]
+    support = density.space.ranges[axis]
     places = np.unique(np.clip(places, -EDGE, EDGE) if any(support.bounded) else places)
-    heights, gradients = density.log_and_gradient(density.along(axis, through, places))
+    heights, gradients = density.log_and_gradient(along(axis, through, places))
     slopes, finite = gradients[:, axis], np.flatnonzero(np.isfinite(heights))
     if not len(finite):
         return []
     with np.errstate(invalid="ignore"):
         rises = np.diff(heights)
     # A peak lies where the slope turns, or where a climb ends in a cliff.
-    turns = (slopes[:-1] > 0) & ((slopes[1:] <= 0) | (rises < -0.01))
-    turns |= (slopes[1:] < 0) & (rises > 0.01)
+    turns = (slopes[:-1] > 0) & ((slopes[1:] <= 0) | (rises < -CLIFF))
+    turns |= (slopes[1:] < 0) & (rises > CLIFF)
     peaks = []
     for sign, outwards in ((-1, finite[::-1]), (1, finite)):
         # Rounding ends some densities early, once their value can no longer be told from a bound.
-        if not (any(support.bounded) and sign * places[outwards[-1]] > 15):
+        if not (any(support.bounded) and sign * places[outwards[-1]] > _NEAR_BOUND):
             continue
         height, level = _at_bound(heights[outwards], sign * slopes[outwards])
-        if min(height, heights[outwards[-1]]) > heights.max() - 1e6:
-            point = density.along(axis, through, np.array([sign * EDGE]))[0]
+        if height > heights.max() - _HOPELESS:
+            point = along(axis, through, np.array([sign * EDGE]))[0]
             peaks.append(Peak(point, height, True))
             # Turns on the level stretch before the bound are rounding.
             turns[slice(outwards[level], None) if sign > 0 else slice(outwards[level])] = False
     brackets = np.flatnonzero(turns)
     for i in brackets[np.argsort(-heights[brackets])][:_MOST_PEAKS]:
-        place = _summit(density, axis, through, places[i], places[i + 1])
-        point = density.along(axis, through, np.array([place]))[0]
+        place = _refined(density, axis, through, places[i], places[i + 1])
+        point = along(axis, through, np.array([place]))[0]
         peaks.append(Peak(point, float(density.log(point)[0]), False))
     return peaks
 
@@ -125,21 +124,23 @@ def _line_peaks(density: Density, axis: int, through: Array, places: Array) -> l
 def _at_bound(heights: Array, slopes: Array) -> tuple[float, int]:
     """For a path out to a bound: the height there, or minus infinity if it is no peak; and the
     last step before the path levels off."""
-    tie = TIE + 1e-13 * abs(heights[-1])
+    tie = TIE + _HEIGHT_ROUNDING * abs(heights[-1])
     uneven = np.flatnonzero(np.abs(heights - heights[-1]) > tie)
+    last = int(uneven.max(initial=0))
+    if slopes[-1] > POLE:
+        return np.inf, last
     if not len(uneven):
         return heights[-1], 0
-    last = int(uneven[-1])
-    if slopes[-1] > tie:
-        return np.inf, last
-    # A summit may stand less than rounding above the bound. Its slope still turns just once.
+    # A peak may stand less than rounding above the bound. Its slope still turns just once.
     signs = np.sign(slopes[last:][slopes[last:] != 0])
     descends = len(signs) > 1 and signs[-1] < 0 and np.count_nonzero(np.diff(signs)) <= 1
     return (-np.inf if descends or heights[last] > heights[-1] else heights[-1]), last
 
 
-def _summit(density: Density, axis: int, through: Array, low: float, high: float) -> float:
+def _refined(density: Density, axis: int, through: Array, low: float, high: float) -> float:
     """Zoom in by height, then finish on the slope, which rounding disturbs far less."""
+    from scipy.optimize import brentq
+
     point = through.copy()
 
     def slope(place: float) -> float:
@@ -148,9 +149,9 @@ def _summit(density: Density, axis: int, through: Array, low: float, high: float
 
     for _ in range(60):
         places = np.linspace(low, high, 17)
-        heights, gradients = density.log_and_gradient(density.along(axis, through, places))
+        heights, gradients = density.log_and_gradient(along(axis, through, places))
         best = int(heights.argmax())
-        gentle = np.abs(np.diff(np.maximum(heights, -1e300), 2)).max() < 0.01
+        gentle = np.abs(np.diff(np.maximum(heights, -1e300), 2)).max() < CLIFF
         if gentle and gradients[0, axis] > 0 >= gradients[16, axis]:
             return float(brentq(slope, low, high, xtol=1e-14 * (high - low) + 1e-300, disp=False))
         low, high = places[max(best - 1, 0)], places[min(best + 1, 16)]
@@ -182,4 +183,4 @@ def _same(density: Density, one: Peak, other: Peak) -> bool:
     if one.on_edge or other.on_edge:
         return False
     between = density.log(np.linspace(one.point, other.point, 33))
-    return bool(between.min() > min(one.height, other.height) - 1e-3)
+    return bool(between.min() > min(one.height, other.height) - ROUNDING_DIP)

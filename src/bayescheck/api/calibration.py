@@ -4,13 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from bayescheck.analysis.problem import Problem
-from bayescheck.api.arguments import present, quietly, seed_of
-from bayescheck.api.fitting import bind
+from bayescheck.inputs.arguments import present, quietly, seed_of
 from bayescheck.models.errors import InputError
 from bayescheck.models.families.categorical import Categorical
+from bayescheck.models.families.model import Data, FamilyModel
 from bayescheck.models.families.registry import classes_of, make_family
-from bayescheck.models.families.statistics import Stats
 from bayescheck.models.priors.objects import PriorLike, prior_text
 from bayescheck.models.priors.text import category_count
 from bayescheck.results.calibration import CalibrationResult
@@ -50,7 +48,7 @@ def calibrate(
         if issubclass(classes_of(model)[0], Categorical):
             constants["categories"] = list(range(category_count(text) or 3))
         family = make_family(model, **constants)
-        like = Problem(family, bind(family, text), Stats(float(n), exposure=float(n)))
+        like = FamilyModel(family, family.prior_text(text).bind({}), Data(family.of_size(float(n))))
         if not like.prior.proper:
             raise InputError(
                 f"Calibration draws from the prior, and {like.prior} is improper. Give a proper "
@@ -60,7 +58,7 @@ def calibrate(
     from bayescheck.analysis.simulation import calibration as sbc  # imports PyMC
 
     if like is not None:
-        names, runs = list(like.family.parameter_names), sbc.of_family(like, simulations, rng)
+        names, runs = list(like.space.names), sbc.of_family(like, simulations, rng)
     else:
         names, runs = sbc.of_model(model, generator or model, simulations, rng)
     found = sbc.calibrate(names, runs, rng)

@@ -9,16 +9,16 @@ import numpy as np
 from bayescheck.analysis.claims.cases import Sweep
 from bayescheck.analysis.claims.claim import Claim
 from bayescheck.analysis.claims.judge import CASES, judge
-from bayescheck.api import observations
-from bayescheck.api.arguments import Data, path_of, present, quietly, seed_of
+from bayescheck.inputs import observations
+from bayescheck.inputs.arguments import Given, path_of, present, quietly, seed_of
 from bayescheck.models import formula
 from bayescheck.models.errors import InputError, unknown
 from bayescheck.models.families.categorical import Categorical
-from bayescheck.models.families.family import Family
+from bayescheck.models.families.family import AnyFamily
 from bayescheck.models.families.measurements import Measurements
 from bayescheck.models.families.registry import classes_of, constants_of, make_family
 from bayescheck.models.priors.objects import PriorLike, prior_text
-from bayescheck.models.priors.text import PriorText, category_count
+from bayescheck.models.priors.text import category_count
 from bayescheck.reading import ReadOptions
 from bayescheck.results.claims import ClaimsResult
 
@@ -31,10 +31,10 @@ def check(
     claims: str | Sequence[str],
     prior: PriorLike = None,
     where: str | None = None,
-    values: Data = None,
-    successes: Data = None,
-    trials: Data = None,
-    exposure: Data = None,
+    values: Given = None,
+    successes: Given = None,
+    trials: Given = None,
+    exposure: Given = None,
     sigma: float | None = None,
     mu: float | None = None,
     shape: float | None = None,
@@ -47,7 +47,7 @@ def check(
 
     Whatever is not given is swept: the data, the known constants, and the free names in the
     prior. `where` limits the cases, as in `"a > 1 and b > 1"`. For a Normal family, sigma counts
-    as known unless the prior mentions it. Data and constants are given as for `fit`.
+    as known unless the prior mentions it. Given and constants are given as for `fit`.
     """
     source, roles = observations.sort_out(
         data, present(values=values, successes=successes, trials=trials, exposure=exposure)
@@ -64,7 +64,7 @@ def check(
     sweep = Sweep(
         model,
         swept,
-        PriorText(text, model.domains, model.default_priors),
+        model.prior_text(text),
         formula.parse_tree(where) if where else None,
         None,
     )
@@ -73,12 +73,12 @@ def check(
     parsed = [Claim.parse(claim, model, sweep.symbols) for claim in texts]
     caveats: Any = ()
     if roles or source is not None:
-        observed = observations.observe(model, source, roles, ReadOptions(missing, **reading))
-        sweep, caveats = replace(sweep, stats=observed.stats), observed.caveats
+        read, caveats = observations.observe(model, source, roles, ReadOptions(missing, **reading))
+        sweep = replace(sweep, stats=read.statistics)
     cases = sweep.cases(CASES, np.random.default_rng(seed))
     inputs = {
         "family": family,
-        "prior": text or str(cases[0].problem.prior),
+        "prior": text or str(cases[0].model.prior),
         "where": where,
         "constants": constants,
     }
@@ -89,12 +89,12 @@ def check(
 
 
 def _to_sweep(family: str, prior: str, given: dict[str, Any]) -> tuple[str, ...]:
-    kind: type[Family] = classes_of(family)[0]
+    kind: type[AnyFamily] = classes_of(family)[0]
     if not issubclass(kind, Measurements):
         return tuple(name for name in constants_of(kind) if name not in {*given, "categories"})
     if given:
         return ()
-    text = PriorText(prior, kind.domains, kind.default_priors)
+    text = kind().prior_text(prior)
     if text.joint or len(text.given) != 1:
         return ()
     return ("sigma",) if text.given == ("mu",) else ("mu",)

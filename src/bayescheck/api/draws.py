@@ -4,9 +4,10 @@ from dataclasses import replace
 from os import PathLike
 from typing import Any
 
-from bayescheck.analysis.draws import reading as diagnostics
-from bayescheck.analysis.draws.given import Examined, check_given
-from bayescheck.api.arguments import path_of, quietly, seed_of
+from bayescheck.analysis.claims import draws as given
+from bayescheck.analysis.claims.objects import claimed_names, read_claims
+from bayescheck.analysis.pipeline import Settings, crosscheck
+from bayescheck.inputs.arguments import path_of, quietly, seed_of
 from bayescheck.results.draws import DrawsResult
 from bayescheck.results.netcdf import read_netcdf
 
@@ -20,10 +21,11 @@ def check_model(model: Any, claims: Any = None, *, seed: int | None = None) -> D
     state the whole posterior can earn `agree`; claims about marginals, `consistent`. With no
     claim, a model of one or two parameters is checked against quadrature.
     """
-    from bayescheck.analysis.check_model import check_model as examine  # imports PyMC
+    from bayescheck.analysis.backend.user_model import read_model  # imports PyMC
 
-    seed = seed_of(seed)
-    return DrawsResult.of("check_model", examine(model, claims, seed), seed)
+    seed, read = seed_of(seed), read_model(model, claimed_names(claims))
+    claimed = read_claims(claims, read.outputs, read.space.variables)
+    return DrawsResult.of("check_model", crosscheck(read, claimed, Settings(seed=seed)), seed)
 
 
 @quietly
@@ -33,15 +35,14 @@ def check_draws(draws: Any, claims: Any) -> DrawsResult:
     `draws` is an ArviZ object, a NetCDF file, or an array of chains by draws. The best verdict is
     `consistent`; `detectable_error` is the smallest shift, in sds, that would have shown.
     """
-    result = DrawsResult.of("check_draws", check_given(_opened(draws), claims), None)
+    result = DrawsResult.of("check_draws", given.check_draws(_opened(draws), claims), None)
     return replace(result, source=path_of(draws))
 
 
 @quietly
 def diagnose(draws: Any, *, variables: list[str] | None = None) -> DrawsResult:
     """Say whether draws can be trusted, and if not, why and what to do next."""
-    found = diagnostics.read_draws(_opened(draws), variables or None)
-    result = DrawsResult.of("diagnose", Examined(found, diagnostics.diagnose(found)), None)
+    result = DrawsResult.of("diagnose", given.diagnose(_opened(draws), variables or None), None)
     return replace(result, source=path_of(draws))
 
 

@@ -2,39 +2,46 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, Literal
+from typing import Any, Literal, overload
 
-import numpy as np
-
-from bayescheck.analysis import fit as routes
-from bayescheck.analysis.criticism.conflict import conflicts
-from bayescheck.analysis.problem import Problem
+from bayescheck.analysis.pipeline import Settings
 from bayescheck.analysis.references.summaries import Interval
-from bayescheck.api import observations
-from bayescheck.api.arguments import Data, items_of, layout_for, path_of, present, quietly, seed_of
-from bayescheck.api.observations import Counts, Observed
-from bayescheck.models.columns import Columns, Kind
+from bayescheck.inputs import observations
+from bayescheck.inputs.arguments import (
+    Given,
+    items_of,
+    path_of,
+    present,
+    quietly,
+    seed_of,
+)
+from bayescheck.inputs.observations import Counts
 from bayescheck.models.errors import InputError
 from bayescheck.models.families.categorical import Categorical, Multinomial
-from bayescheck.models.families.family import Family
+from bayescheck.models.families.model import Data, FamilyModel
 from bayescheck.models.families.registry import classes_of, make_family
-from bayescheck.models.priors.joint import Dirichlet, JointPrior
 from bayescheck.models.priors.objects import PriorLike, prior_text
-from bayescheck.models.priors.text import PriorText, category_count
+from bayescheck.models.priors.text import category_count
 from bayescheck.reading import ReadOptions
 from bayescheck.results.fit import FitResult
 from bayescheck.results.sensitivity import SensitivityResult
 
 
+@overload
+def fit(
+    family: str, data: Any = None, *, prior: list[Any] | tuple[Any, ...], **options: Any
+) -> SensitivityResult: ...
+@overload
+def fit(family: str, data: Any = None, *, prior: PriorLike = None, **options: Any) -> FitResult: ...
 @quietly
 def fit(
     family: str,
     data: Any = None,
     *,
-    values: Data = None,
-    successes: Data = None,
-    trials: Data = None,
-    exposure: Data = None,
+    values: Given = None,
+    successes: Given = None,
+    trials: Given = None,
+    exposure: Given = None,
     prior: PriorLike | list[PriorLike] = None,
     sigma: float | None = None,
     mu: float | None = None,
@@ -48,7 +55,7 @@ def fit(
     seed: int | None = None,
     missing: Literal["zero", "drop"] | None = None,
     **reading: Any,
-) -> Any:
+) -> FitResult | SensitivityResult:
     """Estimate a family's parameters, and check the answer by independent routes.
 
     Args:
@@ -71,107 +78,32 @@ def fit(
     source, roles = observations.sort_out(
         data, present(values=values, successes=successes, trials=trials, exposure=exposure)
     )
-    options, which, seed = ReadOptions(missing, **reading), Interval(interval, hdi), seed_of(seed)
+    options = ReadOptions(missing, **reading)
+    settings = Settings(Interval(interval, hdi), seed_of(seed), check)
     texts = [prior_text(one) for one in (prior if isinstance(prior, list | tuple) else [prior])]
     if not texts:
         raise InputError("The list of priors is empty.")
     constants = present(sigma=sigma, mu=mu, shape=shape, size=size)
     if issubclass(kind := classes_of(family)[0], Categorical):
-        counts, caveats = _counts(kind, source, roles, by, options)
+        counts, caveats = observations.category_counts(kind, source, roles, by, options)
         labels = _categories(counts, categories, "" if kind is Multinomial else texts[0])
-        model = make_family(family, categories=labels, **constants)
-        observed = Observed.of(model, {"values": observations.in_order(counts, labels)}, caveats)
+        chosen = make_family(family, categories=labels, **constants)
+        observed = Data.of(chosen, {"values": observations.in_order(counts, labels)})
     else:
         if by is not None:
             raise InputError(
                 "--by labels a multinomial's counts. For a rate per group, use smooth."
             )
-        model = make_family(family, categories=categories, **constants)
-        observed = observations.observe(model, source, roles, options)
-    # After the data: some priors need PyMC, and a refusal of the data should not wait for it.
-    priors = [bind(model, text) for text in texts]
+        chosen = make_family(family, categories=categories, **constants)
+        observed, caveats = observations.observe(chosen, source, roles, options)
+    # After the data: some priors need SciPy, and a refusal of the data should not wait for it.
+    models = [FamilyModel(chosen, chosen.prior_text(text).bind({}), observed) for text in texts]
     named = {"family": family, "columns": roles if source is not None else None}
     fits = [
-        replace(
-            solve(Problem(model, one, observed.stats), observed, which, seed, check, named),
-            source=path_of(source),
-        )
-        for one in priors
+        replace(FitResult.of(model, settings, caveats, named), source=path_of(source))
+        for model in models
     ]
     return SensitivityResult.of(fits) if isinstance(prior, list | tuple) else fits[0]
-
-
-def solve(
-    problem: Problem,
-    observed: Observed,
-    interval: Interval,
-    seed: int,
-    check: bool,
-    named: dict[str, Any],
-) -> FitResult:
-    if check:
-        estimate = routes.checked(problem, observed.witness, interval, seed, observed.rows)
-        caveats = [*observed.caveats, *conflicts(problem)]
-    else:
-        estimate, caveats = routes.unchecked(problem, interval), list(observed.caveats)
-    return FitResult.of(problem, estimate, observed.rows, interval, seed, caveats, named)
-
-
-def bind(family: Family, text: str) -> JointPrior:
-    prior = PriorText(text, family.domains, family.default_priors).bind({})
-    if isinstance(prior, Dirichlet) and not isinstance(family, Categorical):
-        raise InputError("A Dirichlet prior is for the categorical and multinomial families.")
-    if isinstance(prior, Dirichlet) and prior.size == 1:  # one number serves every category
-        count = len(family.parameter_names)
-        return Dirichlet(np.repeat(prior.a, count), count)
-    return prior
-
-
-@quietly
-def update(earlier: FitResult, data: Any, seed: int | None, arguments: dict[str, Any]) -> FitResult:
-    """See `FitResult.update`."""
-    family, inputs = earlier.problem.family, earlier.record["inputs"]
-    roles = {
-        role: arguments.pop(role, None) for role in ("values", "successes", "trials", "exposure")
-    }
-    source, roles = observations.sort_out(data, present(**roles))
-    by, options = arguments.pop("by", None), ReadOptions(**arguments)
-    if isinstance(family, Categorical):
-        counts, caveats = _counts(type(family), source, roles, by, options)
-        total = earlier.problem.stats.total + observations.in_order(counts, family.categories)
-        observed = Observed.of(family, {"values": total}, caveats)
-    else:
-        new = observations.observe(family, source, roles, options)
-        rows = (
-            _joined(family, earlier.observations, new.rows)
-            if earlier.observations and new.rows
-            else None
-        )
-        witness = routes.witness_of(rows) if rows else new.witness
-        observed = Observed(earlier.problem.stats + new.stats, witness, rows, new.caveats)
-    problem, check = earlier.problem.given(observed.stats), earlier.verdict != "unchecked"
-    named = {"family": inputs["family"], "columns": None}
-    return solve(problem, observed, earlier.interval, seed_of(seed), check, named)
-
-
-def _joined(family: Family, old: Columns, new: Columns) -> Columns:
-    """Batches in different layouts join in the fuller one, where a missing size is 1."""
-    roles = list(old) if old.keys() == new.keys() else max(map(list, family.layouts), key=len)
-
-    def column(rows: Columns, role: str) -> Any:
-        outcomes = family.outcomes(rows)
-        return outcomes if role == roles[0] else rows.get(role, np.ones(len(outcomes)))
-
-    return {role: np.concatenate([column(old, role), column(new, role)]) for role in roles}
-
-
-def _counts(
-    kind: type[Family], source: Any, roles: dict[str, Data], by: str | None, options: ReadOptions
-) -> tuple[Counts, Any]:
-    layout_for(roles, [{"values": Kind.COUNT}], "This family")
-    if kind is Multinomial:
-        return observations.read_counts(source, roles["values"], by, options)
-    return observations.count_labels(source, roles["values"], options)
 
 
 def _categories(counts: Counts, given: Sequence[Any] | str | None, prior: str) -> list[str]:

@@ -10,9 +10,11 @@ import numpy as np
 
 from bayescheck.analysis.groups import fixed, learnt
 from bayescheck.analysis.groups.table import Groups, Smoothed
+from bayescheck.analysis.pipeline import Settings
 from bayescheck.analysis.references.summaries import Interval
-from bayescheck.api.arguments import column_names, layout_for, path_of, present, quietly, seed_of
-from bayescheck.api.observations import as_table
+from bayescheck.analysis.verdicts import Checklist
+from bayescheck.inputs.arguments import column_names, layout_for, path_of, present, quietly, seed_of
+from bayescheck.inputs.observations import as_table
 from bayescheck.models.errors import InputError, unknown
 from bayescheck.models.populations.registry import POPULATIONS
 from bayescheck.models.priors.objects import PriorLike, prior_text
@@ -61,9 +63,8 @@ def smooth(
     )
     pool = pool or (None if prior is not None else "hierarchical")
     options = ReadOptions(missing, **reading)
-    return _estimate(
-        data, by, roles, options, prior, pool, hyperprior, Interval(interval), check, seed_of(seed)
-    )[0]
+    settings = Settings(Interval(interval), seed_of(seed), check)
+    return _estimate(data, by, roles, options, prior, pool, hyperprior, settings)[0]
 
 
 @quietly
@@ -94,7 +95,14 @@ def compare(
     roles = present(**{role: columns.pop(role, None) for role in names})
     which, seed = Interval(interval), seed_of(seed)
     result, groups, smoothed = _estimate(
-        data, by, roles, ReadOptions(**columns), prior, pool, hyperprior, which, check, seed
+        data,
+        by,
+        roles,
+        ReadOptions(**columns),
+        prior,
+        pool,
+        hyperprior,
+        Settings(which, seed, check),
     )
     if len(groups.x) < 2:
         raise InputError("There is only one group, so there is nothing to compare.")
@@ -102,7 +110,11 @@ def compare(
     rng = np.random.default_rng([seed, 1])
     added, checks = rank(groups, smoothed, index, 1 if best == "highest" else -1, which, rng)
     inputs = {"best": best, "baseline": None if index is None else groups.label(index)}
-    return result.ranked(added, checks if check else [], inputs)
+    return result.ranked(
+        added,
+        smoothed.checklist + Checklist(tuple(checks if check else ()), ("prob_best",)),
+        inputs,
+    )
 
 
 def _estimate(
@@ -113,9 +125,7 @@ def _estimate(
     prior: Any,
     pool: Pool | None,
     hyperprior: PriorLike,
-    interval: Interval,
-    check: bool,
-    seed: int,
+    settings: Settings,
 ) -> tuple[GroupsResult, Groups, Smoothed]:
     if pool not in (None, "hierarchical", "empirical"):
         raise unknown("--pool", str(pool), ("hierarchical", "empirical"))
@@ -135,16 +145,14 @@ def _estimate(
     keys = read.keys
     groups = Groups(population, *population.totals(read.sums), labeller(keys))
     if pool is None:
-        smoothed = fixed.smooth(groups, text, interval, seed if check else None)
-        if check:
+        smoothed = fixed.smooth(groups, text, settings)
+        if settings.check:
             smoothed = replace(smoothed, caveats=fixed.conflicts(groups, smoothed.prior))
     elif pool == "empirical":
-        smoothed = learnt.empirical(groups, interval, seed if check else None)
+        smoothed = learnt.empirical(groups, settings)
     else:
-        smoothed = learnt.hierarchical(
-            groups, prior_text(hyperprior), interval, seed if check else None
-        )
-    result = GroupsResult.of(groups, smoothed, keys, interval, seed, read.caveats, roles)
+        smoothed = learnt.hierarchical(groups, prior_text(hyperprior), settings)
+    result = GroupsResult.of(groups, smoothed, keys, settings, read.caveats, roles)
     return replace(result, source=path_of(source)), groups, smoothed
 
 

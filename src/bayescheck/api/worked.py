@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from bayescheck.analysis.verdicts import Check, Verdict
-from bayescheck.api.arguments import quietly, seed_of
 from bayescheck.api.fitting import fit
 from bayescheck.api.grouping import smooth
+from bayescheck.inputs.arguments import quietly, seed_of
 from bayescheck.models.errors import unknown
 from bayescheck.models.examples import data
 from bayescheck.results.examples import Example, ExamplesResult

@@ -8,10 +8,10 @@ from matplotlib.figure import Figure
 
 from bayescheck.analysis.criticism.model_fit import Discrepancy
 from bayescheck.analysis.draws.chains import Sample
-from bayescheck.analysis.problem import Problem
 from bayescheck.analysis.simulation.prior_draws import prior_marginals
 from bayescheck.models.columns import Array
 from bayescheck.models.distributions.base import Marginal
+from bayescheck.models.families.model import FamilyModel
 from bayescheck.models.kernels import Binomial
 from bayescheck.render import style
 from bayescheck.render.digits import rounded
@@ -20,12 +20,12 @@ from bayescheck.render.pages import interval_name
 
 
 def posterior(
-    record: Record, problem: Problem, laws: Mapping[str, Marginal], sample: Sample | None
+    record: Record, model: FamilyModel, laws: Mapping[str, Marginal], sample: Sample | None
 ) -> Figure:
     shown = list(laws.items())[: style.MOST_PANELS]
     figure, panels = style.panels("posterior", len(shown), height=4 if len(shown) == 1 else 3.4)
     for i, (axes, (name, law), prior) in enumerate(
-        zip(panels, shown, prior_marginals(problem), strict=False)
+        zip(panels, shown, prior_marginals(model), strict=False)
     ):
         found = record["parameters"][name]
         marks = {"MLE": found["mle"], "MAP": found["reference"]["map"]}
@@ -44,10 +44,10 @@ def posterior(
         axes.plot(x, density, color=style.BLUE, lw=2, label="posterior")
         if prior is not None:
             axes.plot(x, np.exp(prior.logpdf(x)), color=style.GREEN, label="prior")
-        if problem.stats.n:
+        if model.statistics.n:
             axes.plot(
                 x,
-                top * _relative_likelihood(problem, i, x),
+                top * _relative_likelihood(model, i, x),
                 color=style.ORANGE,
                 ls="--",
                 label="likelihood (scaled)",
@@ -136,10 +136,10 @@ def _ceiling(law: Marginal, x: Array, density: Array) -> float:
     return float(min(np.nanmax(density), 1.5 * (np.diff(law.cdf(edges)) / np.diff(edges)).max()))
 
 
-def _relative_likelihood(problem: Problem, index: int, x: Array) -> Any:
+def _relative_likelihood(model: FamilyModel, index: int, x: Array) -> Any:
     """With any other parameter held at its best guess."""
-    kernel, stats = problem.family.kernel(problem.stats), problem.stats
-    if np.ndim(stats.total):
+    kernel, stats = model.likelihood, model.statistics
+    if model.space.is_simplex:
         kernel, index = Binomial(stats.total[index], stats.n - stats.total[index]), 0
     values = list(kernel.anchor)
     best = kernel.log_likelihood(*values)

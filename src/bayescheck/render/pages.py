@@ -10,13 +10,15 @@ from bayescheck.render.page import Page, Record, Table
 MOST_ROWS = 30
 
 _REASONS = {
-    "agree": "Every check passed, a deterministic one among them.",
-    "consistent": "Nothing wrong showed, but only draws or marginals could be examined.",
+    "agree": "Every figure was confirmed by an independent route.",
+    "consistent": "Nothing wrong showed, but not every figure could be confirmed exactly.",
     "unchecked": "This is the reference answer alone.",
 }
 
 
 def reason(record: Record) -> str:
+    if record["verdict"] == "agree" and record["format_version"] == 1:
+        return "Every check passed."  # its checks do not say which figures they cover
     if record["verdict"] in _REASONS:
         return _REASONS[record["verdict"]]
     return str(next(c["detail"] for c in record["checks"] if c["verdict"] == record["verdict"]))
@@ -44,12 +46,11 @@ def interval_name(record: Record) -> str:
 
 def fit(record: Record) -> Page:
     inputs, found = record["inputs"], record["parameters"]
-    evidence = record["log_evidence"]
     facts = [
         ("known", _constants(inputs)),
         ("prior", rounded(inputs["prior"])),
         ("posterior", record["posterior"] and rounded(record["posterior"])),
-        ("log evidence", None if evidence is None else f"{evidence:,.3f}"),
+        ("log evidence", _evidence(record, 3)),
     ]
     title = f"{inputs['family']} fit, n = {general(record['n'])}"
     headline = [_in_words(name, one["reference"], record) for name, one in found.items()][:6]
@@ -59,7 +60,7 @@ def fit(record: Record) -> Page:
 def parameter_tables(record: Record) -> list[Table]:
     """The routes side by side for a few parameters; one row each for many."""
     found = record["parameters"]
-    if len(found) <= 3 and all("reference" in one for one in found.values()):
+    if len(found) <= 3 and all(one.get("reference") for one in found.values()):
         return [_routes(name, one, record) for name, one in found.items()]
     rows = []
     for name, one in list(found.items())[:MOST_ROWS]:
@@ -83,14 +84,12 @@ def sensitivity(record: Record) -> Page:
     for name, moved in list(record["movement"].items())[:6]:
         rows = []
         for i, one in enumerate(record["fits"]):
-            figures, evidence = one["parameters"][name]["reference"], one["log_evidence"]
+            figures = one["parameters"][name]["reference"]
             numbers = [
                 to_sd(figures[key], _spread(figures))
                 for key in ("mean", "sd", "median", "lower", "upper")
             ]
-            rows.append(
-                [f"prior {i + 1}", *numbers, "improper" if evidence is None else f"{evidence:,.2f}"]
-            )
+            rows.append([f"prior {i + 1}", *numbers, _evidence(one, 2) or "improper"])
         tables.append(Table([name, "mean", "sd", "median", "lower", "upper", "log evidence"], rows))
         ends = max(moved["lower"], moved["upper"])
         meaning = "hardly matters" if max(ends, moved["median"]) < 0.25 else "matters"
@@ -179,6 +178,8 @@ def _routes(name: str, found: Record, record: Record) -> Table:
     sd = _spread(reference)
 
     def moment(figures: Record, key: str) -> str:
+        if f"{key}[{name.partition('[')[0]}]" in record.get("withheld", ()):
+            return "withheld"
         return "none" if reference[key] is None else to_sd(figures[key], sd)
 
     peak = {"interior": "{}", "boundary": "{} (boundary)", "none": "none"}[reference["map_kind"]]
@@ -241,6 +242,12 @@ def _spread(figures: Record) -> float | None:
         else figures["upper"] - figures["lower"]
     )
     return min((x for x in (figures["sd"], width) if x), default=None)
+
+
+def _evidence(record: Record, decimals: int) -> str | None:
+    if record["log_evidence"] is None:
+        return "withheld" if "log_evidence" in record.get("withheld", ()) else None
+    return f"{record['log_evidence']:,.{decimals}f}"
 
 
 def _constants(inputs: Record) -> str | None:

@@ -31,7 +31,7 @@ def show(page: Page, console: Console, nested: bool = False) -> None:
         show(section, console, nested=True)
     if page.checks:
         console.print()
-        marks = {"disagree": "FAIL", "inconclusive": "?"}
+        marks = {"disagree": "FAIL", "inconclusive": "?", "unchecked": "n/a"}
         _pairs(
             console,
             [

@@ -3,7 +3,7 @@
 import copy
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, fields, is_dataclass
+from dataclasses import dataclass, field, fields, is_dataclass, replace
 from functools import cache, cached_property
 from importlib.metadata import version
 from math import isfinite
@@ -13,17 +13,20 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from bayescheck.analysis.draws.reading import Draws
-from bayescheck.analysis.verdicts import Check, Verdict, overall
+from bayescheck.analysis.draws.chains import Draws
+from bayescheck.analysis.report import Estimate
+from bayescheck.analysis.verdicts import Check, Checklist, Verdict
 from bayescheck.models.columns import Array
 from bayescheck.models.errors import Caveat
 from bayescheck.render.page import Page, Record
+from bayescheck.results import storage, tables
+from bayescheck.results.netcdf import to_idata
+from bayescheck.results.parameters import restored
 
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure
 
-FORMAT_VERSION = 1
 _LIBRARIES = ("bayescheck", "pymc", "pytensor", "nutpie", "arviz", "numpy", "scipy")
 
 
@@ -57,6 +60,19 @@ class Result(ABC):
         return [Caveat(**warning) for warning in self.record["warnings"]]
 
     @property
+    def parameters(self) -> dict[str, Estimate]:
+        """Each scalar's figures, by every route."""
+        return {
+            name: restored(found)
+            for name, found in copy.deepcopy(self.record.get("parameters", {})).items()
+        }
+
+    @property
+    def withheld(self) -> list[str]:
+        """The figures that exist, but could not be confirmed and so are not given."""
+        return list(self.record.get("withheld", ()))
+
+    @property
     def detectable_error(self) -> float | None:
         """The smallest shift, in posterior sds, that the draws alone would have shown."""
         return self.record.get("detectable_error")
@@ -64,8 +80,6 @@ class Result(ABC):
     @cached_property
     def idata(self) -> Any:
         """The draws as ArviZ takes them; None if nothing was sampled."""
-        from bayescheck.results.netcdf import to_idata
-
         return None if self.draws is None else to_idata(self.draws, self.observations)
 
     @property
@@ -91,9 +105,7 @@ class Result(ABC):
 
     def save(self, directory: str | PathLike[str]) -> None:
         """Write the JSON, the draws, the figures and an HTML report. `load` reads them back."""
-        from bayescheck.results.storage import save
-
-        save(self, Path(directory))
+        storage.save(Path(directory), self.record, self._write, self.source)
 
     @abstractmethod
     def page(self) -> Page:
@@ -104,6 +116,26 @@ class Result(ABC):
 
     def _figures(self) -> list["Figure"]:
         return []
+
+    def _write(self, folder: Path) -> None:
+        """Everything but the record."""
+        from bayescheck.render import html
+
+        prefixes = ["", *(f"{i + 1}-" for i in range(len(self.parts)))]
+        for prefix, part in zip(prefixes, [self, *self.parts], strict=True):
+            if part.draws or part.observations:
+                idata = to_idata(part.draws, part.observations)
+                idata.to_netcdf(folder / f"{prefix}{storage.DRAWS}", engine="h5netcdf")
+            for name in (storage.TABLE, "groups.csv") if part.keys else ():
+                table = tables.to_arrow(part.keys, part.columns)
+                tables.write(table, folder / f"{prefix}{name}", None)
+        images = {}
+        for figure in self.plot():
+            path = folder / f"{figure.get_label()}.png"
+            figure.savefig(path, dpi=150)
+            images[str(figure.get_label())] = path.read_bytes()
+        report = html.report(self.page(), self.record, images)
+        (folder / storage.REPORT).write_text(report, encoding="utf-8")
 
     def __repr__(self) -> str:
         from bayescheck.render.terminal import as_text
@@ -118,7 +150,7 @@ class Result(ABC):
 
 def record_of(
     command: str,
-    checks: Sequence[Check],
+    checklist: Checklist,
     seed: int | None,
     caveats: Iterable[Caveat],
     inputs: Record,
@@ -126,14 +158,25 @@ def record_of(
 ) -> Record:
     """The fields that every record has, around its own."""
     head = {
-        "format_version": FORMAT_VERSION,
+        "format_version": storage.FORMAT_VERSION,
         "command": command,
-        "verdict": overall(c.verdict for c in checks),
+        "verdict": checklist.verdict,
         "seed": seed,
     }
-    tail = {"checks": checks, "warnings": list(caveats), "inputs": inputs, "versions": _versions()}
+    tail = {
+        "checks": checklist.checks,
+        "warnings": list(caveats),
+        "inputs": inputs,
+        "versions": _versions(),
+    }
     record: Record = plain(head | body | tail)
     return record
+
+
+def of_parts(checks: Sequence[Check]) -> Checklist:
+    """For a result made of others, each with one check that gives its verdict."""
+    covering = tuple(replace(check, covers=(check.name,)) for check in checks)
+    return Checklist(covering, tuple(check.name for check in checks))
 
 
 def plain(value: Any) -> Any:
@@ -164,5 +207,5 @@ def _versions() -> dict[str, str]:
 
 
 def _restored(check: Record) -> Check:
-    typed = {"verdict": Verdict(check["verdict"]), "covers": tuple(check.get("covers", ()))}
+    typed: Record = {"verdict": Verdict(check["verdict"]), "covers": tuple(check.get("covers", ()))}
     return Check(**check | typed)

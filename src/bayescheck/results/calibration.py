@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from bayescheck.analysis.verdicts import Check
+from bayescheck.analysis.verdicts import Check, Checklist
 from bayescheck.models.columns import Array
 from bayescheck.render import pages
 from bayescheck.render.page import Page, Record
@@ -33,7 +33,11 @@ class CalibrationResult(Result):
             }
             for name, u, p in zip(names, ranks.T, p_values, strict=True)
         }
-        return cls(record_of("calibrate", checks, seed, (), inputs, quantities=quantities))
+        return cls(
+            record_of(
+                "calibrate", Checklist(tuple(checks)), seed, (), inputs, quantities=quantities
+            )
+        )
 
     def page(self) -> Page:
         return pages.calibration(self.record)

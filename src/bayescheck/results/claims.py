@@ -8,7 +8,7 @@ from bayescheck.analysis.verdicts import Check, Verdict
 from bayescheck.models.errors import Caveat
 from bayescheck.render import pages
 from bayescheck.render.page import Page, Record
-from bayescheck.results.base import Result, record_of
+from bayescheck.results.base import Result, of_parts, record_of
 
 
 class ClaimsResult(Result):
@@ -17,7 +17,7 @@ class ClaimsResult(Result):
         cls, judged: Sequence[Judgement], inputs: Record, seed: int, caveats: Sequence[Caveat]
     ) -> "ClaimsResult":
         checks = [Check(f"claim {i + 1}", one.verdict, one.detail) for i, one in enumerate(judged)]
-        return cls(record_of("check", checks, seed, caveats, inputs, claims=judged))
+        return cls(record_of("check", of_parts(checks), seed, caveats, inputs, claims=judged))
 
     @property
     def claims(self) -> list[Judgement]:

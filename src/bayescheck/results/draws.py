@@ -1,14 +1,9 @@
 """The result of `check_model`, `check_draws` and `diagnose`."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from bayescheck.analysis.draws.given import Examined
-from bayescheck.analysis.fit import Estimate, multimodal
-from bayescheck.analysis.references import summaries as figures
-from bayescheck.analysis.references.summaries import Interval
-from bayescheck.models.errors import Caveat
+from bayescheck.analysis.report import Report
 from bayescheck.render import pages
 from bayescheck.render.page import Page
 from bayescheck.results import parameters
@@ -20,39 +15,26 @@ if TYPE_CHECKING:
 
 class DrawsResult(Result):
     @classmethod
-    def of(cls, command: str, examined: Examined, seed: int | None) -> "DrawsResult":
-        draws, reference, interval = examined.draws, examined.reference, Interval()
-        sample = replace(draws.sample, values=draws.sample.values[:, :, : len(draws.names)])
-        found = {
-            name: {"nuts": parameters.of_draws(sample, i, interval)}
-            for i, name in enumerate(draws.names)
-        }
-        caveats = [Caveat("limited-check", examined.scope)] if examined.scope else []
-        if reference is not None:
-            printed = [figures.of_marginal(law, interval) for law in reference.marginals]
-            estimate = Estimate(
-                draws.names[: len(printed)], reference, printed, examined.find_map, sample
-            )
-            found |= parameters.of_estimate(estimate, interval)
-            caveats += multimodal(draws.names, reference.basins)
-        chains, length, _ = sample.values.shape
-        inputs = {"chains": chains, "draws": length, "interval": interval}
+    def of(cls, command: str, report: Report, seed: int | None) -> "DrawsResult":
+        assert report.draws is not None
+        chains, length, _ = report.draws.sample.values.shape
         record = record_of(
             command,
-            examined.checks,
+            report.checklist,
             seed,
-            caveats,
-            inputs,
-            parameters=found,
-            detectable_error=examined.detectable_error,
+            report.caveats,
+            {"chains": chains, "draws": length, "interval": report.interval},
+            parameters=report.estimates(),
+            withheld=report.withheld,
+            detectable_error=report.detectable_error,
         )
-        return cls(record, replace(draws, sample=sample))
+        return cls(record, report.draws)
 
     def page(self) -> Page:
         return pages.draws(self.record)
 
     def _rows(self) -> Mapping[str, Mapping[str, Any]]:
-        return parameters.flattened(self.record["parameters"])
+        return parameters.flattened(self.parameters)
 
     def _figures(self) -> list["Figure"]:
         from bayescheck.render import chain_figures

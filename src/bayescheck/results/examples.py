@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from bayescheck.analysis.verdicts import Check, overall
+from bayescheck.analysis.verdicts import Check, lowest
 from bayescheck.render import pages
 from bayescheck.render.page import Page
-from bayescheck.results.base import Result, record_of
+from bayescheck.results.base import Result, of_parts, record_of
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -34,9 +34,11 @@ class ExamplesResult(Result):
         entries, checks, parts = [], [], list[Result]()
         for name, example in examples.items():
             every = [*example.checks, *(check for fit in example.fits for check in fit.checks)]
-            verdict = overall(check.verdict for check in every)
+            verdict = lowest(
+                [*(c.verdict for c in example.checks), *(f.verdict for f in example.fits)]
+            )
             count = len(example.fits)
-            detail = " ".join(c.detail for c in every if not c.passed) or (
+            detail = " ".join(c.detail for c in every if c.applies and not c.passed) or (
                 f"{example.checks[0].detail} find_MAP, NUTS and the reference agree in {count} "
                 f"fit{'s' * (count > 1)}."
             )
@@ -58,7 +60,13 @@ class ExamplesResult(Result):
             )
             parts += shown
         record = record_of(
-            "examples", checks, seed, (), {}, examples=entries, fits=[part.record for part in parts]
+            "examples",
+            of_parts(checks),
+            seed,
+            (),
+            {},
+            examples=entries,
+            fits=[part.record for part in parts],
         )
         return cls(record, parts=parts)
 

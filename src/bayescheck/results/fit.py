@@ -1,28 +1,33 @@
 """The result of `fit`."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import fields, replace
 from functools import cached_property
 from math import inf
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from bayescheck.analysis.draws.reading import Draws
-from bayescheck.analysis.fit import Estimate, witness_of
-from bayescheck.analysis.problem import Problem
-from bayescheck.analysis.references.solve import solve
+from bayescheck.analysis.criticism import model_fit
+from bayescheck.analysis.criticism.conflict import conflicts
+from bayescheck.analysis.pipeline import Settings, crosscheck
+from bayescheck.analysis.references.quadrature.panels import Tabulated
 from bayescheck.analysis.references.summaries import Interval
-from bayescheck.models.columns import Columns, Kind, validate
+from bayescheck.analysis.routes import Routes
+from bayescheck.analysis.simulation.predictive import predictive
+from bayescheck.analysis.verdicts import Verdict
+from bayescheck.inputs import observations
+from bayescheck.inputs.arguments import Given, present, quietly, seed_of
+from bayescheck.models.columns import Kind, validate
 from bayescheck.models.distributions.base import Marginal
 from bayescheck.models.errors import Caveat, InputError, unknown
+from bayescheck.models.families.model import Data, FamilyModel, subsample_of
 from bayescheck.models.families.registry import constants_of, make_family
-from bayescheck.models.families.statistics import Stats
-from bayescheck.models.priors.text import PriorText
+from bayescheck.reading import ReadOptions
 from bayescheck.render import pages
 from bayescheck.render.page import Page, Record
-from bayescheck.results import parameters
 from bayescheck.results.base import Result, record_of, whole
+from bayescheck.results.parameters import flattened
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -31,59 +36,50 @@ if TYPE_CHECKING:
 class FitResult(Result):
     @classmethod
     def of(
-        cls,
-        problem: Problem,
-        estimate: Estimate,
-        rows: Columns | None,
-        interval: Interval,
-        seed: int,
-        caveats: Sequence[Caveat],
-        named: Record,
-    ) -> "FitResult":
-        family, stats, exact = problem.family, problem.stats, problem.closed_form
-        names, reference = list(estimate.names), estimate.reference
-        constants = {name: getattr(family, name) for name in constants_of(type(family))}
-        mle = np.array(family.mle(stats), dtype=float)
+        cls, model: FamilyModel, settings: Settings, caveats: Sequence[Caveat], named: Record
+    ) -> Self:
+        report, family = crosscheck(model, settings=settings), model.family
+        reference, (discrepancies, misfits) = report.reference, model_fit.criticise(model, report)
+        assert reference is not None
+        doubts = conflicts(model) if settings.check else ()
+        inputs = {
+            **named,
+            "constants": {name: getattr(family, name) for name in constants_of(type(family))},
+            "prior": str(model.prior),
+            "statistics": model.statistics,
+            "interval": settings.interval,
+        }
         record = record_of(
             "fit",
-            estimate.checks,
-            seed,
-            [*caveats, *estimate.caveats],
-            {
-                **named,
-                "constants": constants,
-                "prior": str(problem.prior),
-                "statistics": stats,
-                "interval": interval,
-            },
-            n=whole(stats.n),
-            posterior=exact and exact.text,
-            parameters=parameters.of_estimate(estimate, interval, mle.tolist()),
+            report.checklist,
+            settings.seed,
+            [*caveats, *doubts, *report.caveats, *misfits],
+            inputs,
+            n=whole(model.statistics.n),
+            posterior=reference.text,
+            parameters=report.estimates(),
             modes=[
-                {"point": dict(zip(names, b.point, strict=True)), "mass": b.mass}
-                for b in reference.basins
+                {"point": dict(zip(model.space.names, mode.point, strict=True)), "mass": mode.mass}
+                for mode in reference.local_modes
             ],
-            log_evidence=reference.log_evidence + family.log_base(stats)
-            if problem.prior.proper
-            else None,
-            detectable_error=estimate.detectable_error,
-            predictive_checks=[{"name": d.name, "p": d.p} for d in estimate.discrepancies],
+            log_evidence=report.log_evidence,
+            withheld=report.withheld,
+            detectable_error=report.detectable_error,
+            predictive_checks=[{"name": one.name, "p": one.p} for one in discrepancies],
         )
-        draws = None
-        if estimate.sample is not None:
-            labels = constants.get("categories")
-            shapes: Any = {"theta": (len(labels),)} if labels else dict.fromkeys(names, ())
-            draws = Draws(estimate.sample, names, shapes, labels)
-        return cls(record, draws, rows or {})
+        return cls(record, report.draws, model.data.rows or {})
 
     @cached_property
-    def problem(self) -> Problem:
+    def problem(self) -> FamilyModel:
+        """The family, the prior and the data."""
         inputs = self.record["inputs"]
         family = make_family(inputs["family"], **inputs["constants"])
-        stats = Stats(**inputs["statistics"])
-        if isinstance(stats.total, list):
-            stats = replace(stats, total=np.array(stats.total))
-        return Problem(family, PriorText(inputs["prior"], family.domains).bind({}), stats)
+        saved = {field.name: inputs["statistics"][field.name] for field in fields(family.record)}
+        if isinstance(saved["total"], list):
+            saved["total"] = np.array(saved["total"])
+        rows = self.observations or None
+        data = Data(family.record(**saved), rows, rows and subsample_of(rows))
+        return FamilyModel(family, family.prior_text(inputs["prior"]).bind({}), data)
 
     @property
     def interval(self) -> Interval:
@@ -96,17 +92,26 @@ class FitResult(Result):
             raise InputError(
                 "The observations stayed on the Dask cluster, so there is no plain model."
             )
-        return self.problem.plain_model(self.observations)
+        from bayescheck.analysis.backend.plain_model import plain_model
+
+        return plain_model(self.problem)
 
     @cached_property
     def posterior(self) -> Mapping[str, Marginal]:
         """Each parameter's reference distribution, with `cdf`, `sf`, `ppf` and `logpdf`."""
         with np.errstate(all="ignore"):
-            return dict(zip(self.record["parameters"], solve(self.problem).marginals, strict=True))
+            reference = Routes(self.problem).reference
+        assert reference is not None
+        found = dict(zip(reference.space.names, reference.marginals, strict=True))
+        for name, marginal in found.items():
+            if isinstance(marginal, Tabulated):
+                withheld = [f"{kind}[{name}]" in self.withheld for kind in ("mean", "sd")]
+                found[name] = replace(marginal, order=[*withheld, True].index(True))
+        return found
 
     @property
     def log_evidence(self) -> float | None:
-        """log p(data); None under an improper prior, where it means nothing."""
+        """log p(data); None under an improper prior, where it means nothing, or if withheld."""
         return self.record.get("log_evidence")
 
     def probability(
@@ -130,11 +135,9 @@ class FitResult(Result):
 
         For a conjugate prior it is a frozen SciPy distribution; otherwise it reads like one.
         """
-        from bayescheck.analysis.references.predictive import predictive
-
         family = self.problem.family
         takes = {role for layout in family.layouts for role in layout}
-        takes |= {"trials"} if "categories" in vars(family) else set()
+        takes |= {"trials"} if family.space.is_simplex else set()
         design: Any = {}
         for role, amount, kind in (
             ("trials", trials, Kind.COUNT),
@@ -148,20 +151,36 @@ class FitResult(Result):
         with np.errstate(all="ignore"):
             return predictive(self.problem, design)
 
-    def update(self, data: Any = None, *, seed: int | None = None, **arguments: Any) -> "FitResult":
+    @quietly
+    def update(
+        self,
+        data: Any = None,
+        *,
+        values: Given = None,
+        successes: Given = None,
+        trials: Given = None,
+        exposure: Given = None,
+        by: str | None = None,
+        seed: int | None = None,
+        **reading: Any,
+    ) -> Self:
         """Add a further batch, given as for `fit`. The result is one fit on all the data."""
-        from bayescheck.api.fitting import update
-
-        return update(self, data, seed, arguments)
+        given = present(values=values, successes=successes, trials=trials, exposure=exposure)
+        source, roles = observations.sort_out(data, given)
+        both, caveats = observations.with_more(
+            self.problem, source, roles, by, ReadOptions(**reading)
+        )
+        settings = Settings(self.interval, seed_of(seed), self.verdict is not Verdict.UNCHECKED)
+        named = {"family": self.record["inputs"]["family"], "columns": None}
+        return self.of(replace(self.problem, data=both), settings, caveats, named)
 
     def page(self) -> Page:
         return pages.fit(self.record)
 
     def _rows(self) -> Mapping[str, Mapping[str, Any]]:
-        return parameters.flattened(self.record["parameters"])
+        return flattened(self.parameters)
 
     def _figures(self) -> list["Figure"]:
-        from bayescheck.analysis.criticism.model_fit import discrepancies
         from bayescheck.render import chain_figures, fit_figures
 
         sample = self.draws.sample if self.draws else None
@@ -176,7 +195,9 @@ class FitResult(Result):
             rows = sample.values.reshape(-1, len(self.posterior))
             figures.append(
                 fit_figures.predictive(
-                    discrepancies(self.problem.family, witness_of(self.observations), rows)
+                    model_fit.discrepancies(
+                        self.problem.family, subsample_of(self.observations), rows
+                    )
                 )
             )
         return figures

@@ -8,15 +8,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from bayescheck.analysis.draws.reading import Draws
 from bayescheck.analysis.groups import fixed, rows
 from bayescheck.analysis.groups.table import Groups, Smoothed
-from bayescheck.analysis.references.summaries import Interval
-from bayescheck.analysis.verdicts import Check, overall
+from bayescheck.analysis.pipeline import Settings
+from bayescheck.analysis.verdicts import Checklist
 from bayescheck.models.columns import Array
 from bayescheck.models.distributions.normal import Normal
 from bayescheck.models.errors import Caveat, InputError, unknown
-from bayescheck.models.libraries import pymc
 from bayescheck.models.populations.registry import POPULATIONS
 from bayescheck.models.priors.component import law_text
 from bayescheck.models.priors.text import PriorText
@@ -52,57 +50,52 @@ class GroupsResult(Result):
         groups: Groups,
         smoothed: Smoothed,
         keys: Mapping[str, Any],
-        interval: Interval,
-        seed: int,
+        settings: Settings,
         caveats: Sequence[Caveat],
         roles: Record,
     ) -> "GroupsResult":
-        population, estimate = smoothed.population, smoothed.hyperparameters
+        population, report = smoothed.population, smoothed.hyperparameters
         data = dict(zip(population.fields, (groups.x, groups.size), strict=True))
         body: Record = {"method": smoothed.method, "n_groups": len(groups.x)}
         if population.law is not Normal:
             body |= {f"total_{name}": whole(float(column.sum())) for name, column in data.items()}
         body |= {
-            "prior": None if estimate else vars(smoothed.prior),
+            "prior": None if report else vars(smoothed.prior),
             "population_prior": law_text(smoothed.prior),
             "checked_groups": [groups.label(i) for i in smoothed.checked],
         }
-        draws = None
-        if estimate is not None:
-            names = list(estimate.names)
-            axes = [
-                ("logit({})", "log({})", "{}")[2 - sum(s.bounded)]
-                for s in (m.support for m in estimate.reference.marginals)
-            ]
+        if report is not None:
+            axes = [("logit({})", "log({})", "{}")[2 - sum(s.bounded)] for s in report.space.ranges]
             body |= {
-                "parameters": parameters.of_estimate(estimate, interval),
-                "map_coordinates": [
-                    axis.format(name) for axis, name in zip(axes, names, strict=True)
-                ],
+                "parameters": report.estimates(),
+                "withheld": report.withheld,
+                "map_coordinates": list(map(str.format, axes, report.space.names)),
             }
-            if estimate.sample is not None:
-                sample = replace(estimate.sample, values=estimate.sample.values[:, :, :2])
-                draws = Draws(sample, names, dict.fromkeys(names, ()))
         inputs = {
             "by": list(keys),
             "columns": roles,
             "hyperprior": smoothed.hyperprior and str(smoothed.hyperprior),
-            "interval": interval,
+            "interval": settings.interval,
         }
         record = record_of(
-            "smooth", smoothed.checks, seed, [*caveats, *smoothed.caveats], inputs, **body
+            "smooth",
+            smoothed.checklist,
+            settings.seed,
+            [*caveats, *smoothed.caveats],
+            inputs,
+            **body,
         )
         columns = data | {"raw": groups.raw} | dict(zip(rows.COLUMNS, smoothed.rows, strict=True))
-        return cls(record, draws, columns, keys)
+        return cls(record, report.draws if report else None, columns, keys)
 
     def ranked(
-        self, columns: Mapping[str, Array], checks: Sequence[Check], inputs: Record
+        self, columns: Mapping[str, Array], checklist: Checklist, inputs: Record
     ) -> "GroupsResult":
-        every = [*self.checks, *checks]
+        """`checklist` is the whole table's, with the ranking's."""
         changes = {
             "command": "compare",
-            "verdict": overall(c.verdict for c in every),
-            "checks": every,
+            "verdict": checklist.verdict,
+            "checks": checklist.checks,
             "inputs": self.record["inputs"] | inputs,
         }
         return replace(
@@ -139,17 +132,13 @@ class GroupsResult(Result):
     @property
     def model(self) -> Any:
         """A new, plain `pm.Model`: of the hyperparameters if learnt, else of every group's rate."""
-        groups, pm = self._groups, pymc()
-        population, hyperprior = groups.population, self.record["inputs"]["hyperprior"]
-        with pm.Model(model=None) as model:
-            if hyperprior:
-                variables = PriorText(hyperprior, population.domains).bind({}).variables()
-                population.observe(groups.x.copy(), groups.size.copy(), *variables)
-            else:
-                prior, _ = fixed.read_prior(population, self.population_prior)
-                family, data = population.as_family(groups.x.copy(), groups.size.copy())
-                family.observe(data, prior.priors[0].variable(prior.names[0], shape=len(groups.x)))
-        return model
+        from bayescheck.analysis.backend.plain_model import plain_model, plain_table
+
+        groups, text = self._groups, self.record["inputs"]["hyperprior"]
+        if text:
+            return plain_model(groups.pooled(PriorText(text, groups.population.space).bind({})))
+        prior, _ = fixed.read_prior(groups.population, self.population_prior)
+        return plain_table(prior, *groups.population.as_family(groups.x.copy(), groups.size.copy()))
 
     def sample(self, groups: Sequence[Any] | None = None, *, seed: int | None = None) -> Any:
         """Joint draws of the chosen groups' rates, or of all, as ArviZ takes them."""
@@ -171,7 +160,7 @@ class GroupsResult(Result):
             raise InputError("An unchecked hierarchy has no draws. Run it again with check=True.")
         else:
             rates = table.draw(self.draws.sample.values, rng, chosen)
-        (name,) = table.population.family.domains
+        (name,) = table.population.family.space.variables
         coords = {"group": labels.take(chosen).to_pylist()}
         return from_dict({"posterior": {name: rates}}, dims={name: ["group"]}, coords=coords)
 
@@ -193,7 +182,7 @@ class GroupsResult(Result):
         return Groups(population, x, size, labeller(self.keys))
 
     def _rows(self) -> Mapping[str, Mapping[str, Any]]:
-        return parameters.flattened(self.record.get("parameters", {}))
+        return parameters.flattened(self.parameters)
 
     def _figures(self) -> list["Figure"]:
         from bayescheck.render import chain_figures, group_figures

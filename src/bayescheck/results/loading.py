@@ -3,12 +3,13 @@
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
+from bayescheck.analysis.draws.chains import Draws
 from bayescheck.analysis.draws.reading import read_draws
 from bayescheck.models.errors import InputError
+from bayescheck.models.parameters import ParameterSpace
 from bayescheck.render.page import Record
 from bayescheck.results.base import Result
 from bayescheck.results.calibration import CalibrationResult
@@ -35,7 +36,7 @@ _KINDS: dict[str, type[Result]] = {
 }
 
 
-def load(directory: str | PathLike[str]) -> Any:
+def load(directory: str | PathLike[str]) -> Result:
     """The result that `save` or `--out` wrote to a folder."""
     path = Path(directory)
     record = read_record(path)
@@ -66,13 +67,9 @@ def _restore(record: Record, folder: Path, files: list[str], prefix: str) -> Res
                 draws.sample,
                 statistics={k: x.to_numpy() for k, x in tree.get("sample_stats", {}).items()},
             )
-            categories = record["inputs"].get("constants", {}).get("categories")
-            result = replace(
-                result,
-                draws=replace(
-                    draws, sample=sample, names=list(record["parameters"]), categories=categories
-                ),
-            )
+            labels = tuple(record["inputs"].get("constants", {}).get("categories", ()))
+            space = ParameterSpace(tuple(replace(one, labels=labels) for one in draws.space))
+            result = replace(result, draws=Draws(sample, space))
     if prefix + TABLE in files:
         import pyarrow.parquet
 

@@ -1,14 +1,13 @@
 """Draws to and from ArviZ's objects and files."""
 
 from collections.abc import Mapping
-from math import prod
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from bayescheck.analysis.draws.reading import Draws
+from bayescheck.analysis.draws.chains import Draws
 from bayescheck.models.columns import Array
 from bayescheck.models.errors import InputError
 
@@ -20,18 +19,13 @@ def to_idata(draws: Draws | None, observations: Mapping[str, Array]) -> Any:
     groups: dict[str, Any] = {}
     dims, coords = {role: ["row"] for role in observations}, {}
     if draws is not None:
-        values = draws.sample.values
-        parts = np.split(
-            values, np.cumsum([prod(shape) for shape in draws.shapes.values()])[:-1], axis=-1
-        )
-        groups["posterior"] = {
-            name: part.reshape(*values.shape[:2], *shape).copy()
-            for (name, shape), part in zip(draws.shapes.items(), parts, strict=True)
-        }
+        parts = draws.space.split(draws.sample.values)
+        groups["posterior"] = dict(zip(draws.space.variables, map(np.copy, parts), strict=True))
         if draws.sample.statistics:
             groups["sample_stats"] = {name: x.copy() for name, x in draws.sample.statistics.items()}
-        if draws.categories:
-            dims["theta"], coords["category"] = ["category"], list(draws.categories)
+        for parameter in draws.space:
+            if parameter.labels:
+                dims[parameter.name], coords["category"] = ["category"], list(parameter.labels)
     if observations:
         groups["observed_data"] = {role: x.copy() for role, x in observations.items()}
     return from_dict(groups, dims=dims, coords=coords)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, cast
 from bayescheck.analysis.verdicts import Check
 from bayescheck.render import pages
 from bayescheck.render.page import Page
-from bayescheck.results.base import Result, record_of
+from bayescheck.results.base import Result, of_parts, record_of
 from bayescheck.results.fit import FitResult
 
 if TYPE_CHECKING:
@@ -33,7 +33,7 @@ class SensitivityResult(Result):
         inputs = records[0]["inputs"] | {"prior": [record["inputs"]["prior"] for record in records]}
         record = record_of(
             "sensitivity",
-            checks,
+            of_parts(checks),
             fits[0].seed,
             caveats,
             inputs,

@@ -2,29 +2,30 @@
 
 import json
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from bayescheck.models.errors import InputError
 from bayescheck.render.page import Record
-from bayescheck.results import tables
-from bayescheck.results.base import FORMAT_VERSION
 
-if TYPE_CHECKING:
-    from bayescheck.results.base import Result
-
+FORMAT_VERSION = 2
 RECORD, REPORT, DRAWS, TABLE = "result.json", "report.html", "draws.nc", "groups.parquet"
 
 
-def save(result: "Result", directory: Path) -> None:
+def save(
+    directory: Path, record: Record, write: Callable[[Path], None], source: Path | None
+) -> None:
+    """`write` puts the other files in a folder. `source` is the input, which must survive."""
     try:
-        earlier = check_destination(directory, result.source)
+        earlier = check_destination(directory, source)
         directory.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".bayescheck-", dir=directory) as scratch:
             new, old = Path(scratch, "new"), Path(scratch, "old")
             new.mkdir()
             old.mkdir()
-            names = _write(result, new)
+            write(new)
+            names = _write_record(record, new)
             _refuse_strangers(directory, names, earlier)
             _swap(directory, new, old, names, earlier)
     except OSError as error:
@@ -65,35 +66,10 @@ def read_record(path: Path) -> Record:
     return dict(record)
 
 
-def _write(result: "Result", folder: Path) -> list[str]:
-    from bayescheck.render import html
-    from bayescheck.results.netcdf import to_idata
-
-    for prefix, part in [
-        ("", result),
-        *((f"{i + 1}-", part) for i, part in enumerate(result.parts)),
-    ]:
-        if part.draws or part.observations:
-            to_idata(part.draws, part.observations).to_netcdf(
-                folder / f"{prefix}{DRAWS}", engine="h5netcdf"
-            )
-        if part.keys:
-            for name in (TABLE, "groups.csv"):
-                tables.write(
-                    tables.to_arrow(part.keys, part.columns), folder / f"{prefix}{name}", None
-                )
-    images = {}
-    for figure in result.plot():
-        path = folder / f"{figure.get_label()}.png"
-        figure.savefig(path, dpi=150)
-        images[str(figure.get_label())] = path.read_bytes()
-    (folder / REPORT).write_text(
-        html.report(result.page(), result.record, images), encoding="utf-8"
-    )
+def _write_record(record: Record, folder: Path) -> list[str]:
+    """It lists the folder's files, itself last."""
     names = [*sorted(path.name for path in folder.iterdir()), RECORD]
-    text = json.dumps(
-        result.record | {"files": names}, indent=1, ensure_ascii=False, allow_nan=False
-    )
+    text = json.dumps(record | {"files": names}, indent=1, ensure_ascii=False, allow_nan=False)
     (folder / RECORD).write_text(text + "\n", encoding="utf-8")
     return names
 

@@ -14,7 +14,7 @@ import numpy as np
 from bayescheck.models.columns import Array, Kind, validate
 from bayescheck.models.errors import InputError
 
-type Data = Any
+type Given = Any
 """With a table, the name of a column. Without one: a number, numbers, or text such as "4,6,8"."""
 
 
@@ -46,7 +46,7 @@ def present(**arguments: Any) -> dict[str, Any]:
 
 
 def layout_for(
-    roles: Mapping[str, Data], layouts: Sequence[Mapping[str, Kind]], who: str
+    roles: Mapping[str, Given], layouts: Sequence[Mapping[str, Kind]], who: str
 ) -> Mapping[str, Kind]:
     for layout in layouts:
         if layout.keys() == roles.keys():
@@ -56,7 +56,7 @@ def layout_for(
     raise InputError(f"{who} takes {takes}, but was given {given}.")
 
 
-def column_names(roles: Mapping[str, Data]) -> dict[str, str]:
+def column_names(roles: Mapping[str, Given]) -> dict[str, str]:
     for role, name in roles.items():
         if not isinstance(name, str | int):
             raise InputError(
@@ -65,7 +65,7 @@ def column_names(roles: Mapping[str, Data]) -> dict[str, str]:
     return {role: str(name) for role, name in roles.items()}
 
 
-def columns_of(roles: Mapping[str, Data], kinds: Mapping[str, Kind]) -> dict[str, Array]:
+def columns_of(roles: Mapping[str, Given], kinds: Mapping[str, Kind]) -> dict[str, Array]:
     """Validated copies of data given directly. One number of trials or exposure serves all rows."""
     columns = {role: numbers_of(role, roles[role]) for role in kinds}
     first, *others = columns
@@ -84,7 +84,7 @@ def items_of(text: str) -> list[str]:
     return [item.strip() for item in text.split(",")] if text.strip() else []
 
 
-def numbers_of(role: str, given: Data) -> Array:
+def numbers_of(role: str, given: Given) -> Array:
     if isinstance(given, str):
         given = items_of(given) if "," in given else given.split()
         for item in given[1:]:

@@ -8,11 +8,9 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import pytensor.tensor as pt
-from pytensor.graph.basic import equal_computations
-from pytensor.graph.traversal import ancestors
 
 from bayescheck.models.libraries import Tensor
-from bayescheck.models.parameters import Support
+from bayescheck.models.parameters import UNIT, Support
 from bayescheck.models.transforms import Between
 
 
@@ -32,6 +30,10 @@ class Point:
     def log1m(self) -> Tensor:
         """log(1 - value)."""
         return pt.log1p(-self.value)
+
+    @property
+    def logit(self) -> Tensor:
+        return self.log - self.log1m
 
     def above(self, bound: Tensor) -> Tensor:
         return self.value - bound
@@ -69,6 +71,10 @@ class FreePoint(Point):
         if self.support.upper != 1:
             return super().log1m
         return self._log_gap(-self.source)
+
+    @property
+    def logit(self) -> Tensor:
+        return self.source if self.support == UNIT else super().logit
 
     def above(self, bound: Tensor) -> Tensor:
         if not self.support.bounded[0]:
@@ -112,12 +118,14 @@ class Square(Point):
         return replace(self, source=self.source.where(condition))
 
 
-def point_of(value: Tensor, support: Support) -> Point:
-    """Finds the free coordinate, if `value` was made from one."""
-    if any(support.bounded):
-        for free in ancestors([value]):
-            if free.owner is None or not isinstance(free.owner.op, pt.elemwise.Elemwise):
-                candidate = FreePoint(free, support)
-                if free.type == value.type and equal_computations([candidate.value], [value]):
-                    return candidate
-    return Point(value)
+@dataclass(frozen=True)
+class Shares(Point):
+    """A point of a simplex. Its source is the log of each share."""
+
+    @property
+    def value(self) -> Tensor:
+        return pt.exp(self.source)
+
+    @property
+    def log(self) -> Tensor:
+        return self.source

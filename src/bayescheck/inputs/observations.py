@@ -2,40 +2,25 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from functools import partial
 from os import PathLike
 from typing import Any
 
 import numpy as np
 
-from bayescheck.analysis.fit import witness_of
-from bayescheck.api.arguments import Data, column_names, columns_of, items_of, layout_for
-from bayescheck.models.columns import LARGEST_COUNT, Array, Columns, Kind
+from bayescheck.inputs.arguments import Given, column_names, columns_of, items_of, layout_for
+from bayescheck.models.columns import Array, Columns, Kind
 from bayescheck.models.errors import Caveat, InputError, unknown
-from bayescheck.models.families.family import Family
-from bayescheck.models.families.statistics import Stats
+from bayescheck.models.families.categorical import Categorical, Multinomial
+from bayescheck.models.families.family import AnyFamily
+from bayescheck.models.families.model import Data, FamilyModel, subsample_of
+from bayescheck.models.families.statistics import Totals
 from bayescheck.reading import ReadOptions, is_dask, read_groups, read_rows, reduce_rows
 
 type Counts = dict[Any, float]
 """By label, or by position where the counts came with no labels."""
 
-
-@dataclass(frozen=True)
-class Observed:
-    stats: Stats
-    witness: Columns
-    rows: Columns | None
-    """None when they stay on a cluster."""
-    caveats: Sequence[Caveat] = ()
-
-    def __post_init__(self) -> None:
-        if self.stats.n > LARGEST_COUNT:
-            raise InputError(f"The counts add up to {self.stats.n:.3g}; the limit is 1e15.")
-
-    @classmethod
-    def of(cls, family: Family, rows: Columns, caveats: Sequence[Caveat] = ()) -> "Observed":
-        return cls(family.statistics(rows), witness_of(rows), rows, caveats)
+_ROWS_A_PARTITION = 200
 
 
 def as_table(data: Any) -> Any:
@@ -50,7 +35,7 @@ def as_table(data: Any) -> Any:
     return data if isinstance(data, str | PathLike) or hasattr(data, "columns") else None
 
 
-def sort_out(data: Any, roles: dict[str, Data]) -> tuple[Any, dict[str, Data]]:
+def sort_out(data: Any, roles: dict[str, Given]) -> tuple[Any, dict[str, Given]]:
     """The table, if any, and the roles. Bare numbers in the table's place are the values."""
     if (table := as_table(data)) is not None or data is None:
         return table, roles
@@ -60,27 +45,75 @@ def sort_out(data: Any, roles: dict[str, Data]) -> tuple[Any, dict[str, Data]]:
 
 
 def observe(
-    family: Family, source: Any, roles: Mapping[str, Data], options: ReadOptions
-) -> Observed:
+    family: AnyFamily, source: Any, roles: Mapping[str, Given], options: ReadOptions
+) -> tuple[Data, Sequence[Caveat]]:
     kinds = layout_for(roles, family.layouts, "This family")
     if source is None:
-        return Observed.of(family, columns_of(roles, kinds))
+        return Data.of(family, columns_of(roles, kinds)), ()
     if not is_dask(source):
         read = read_rows(source, column_names(roles), kinds, options)
-        return Observed.of(family, read.columns, read.caveats)
-    parts, caveats = reduce_rows(
-        source, column_names(roles), kinds, options, partial(_reduce, family)
-    )
-    witness = {role: np.concatenate([rows[role] for _, rows in parts]) for role in kinds}
-    return Observed(sum((stats for stats, _ in parts), Stats()), witness_of(witness), None, caveats)
+        return Data.of(family, read.columns), read.caveats
+    reduce = partial(_reduce, family)
+    parts, caveats = reduce_rows(source, column_names(roles), kinds, options, reduce)
+    batches = [statistics for statistics, _ in parts]
+    rows = {role: np.concatenate([some[role] for _, some in parts]) for role in kinds}
+    return Data(sum(batches[1:], batches[0]), None, subsample_of(rows), batches), caveats
 
 
-def _reduce(family: Family, rows: Columns) -> tuple[Stats, Columns]:
+def _reduce(family: AnyFamily, rows: Columns) -> tuple[Totals, Columns]:
     """On a worker: the statistics, and a few rows to hold the likelihood to."""
-    return family.statistics(rows), witness_of(rows, 200)
+    return family.statistics(rows), subsample_of(rows, _ROWS_A_PARTITION)
 
 
-def count_labels(source: Any, given: Data, options: ReadOptions) -> tuple[Counts, Sequence[Caveat]]:
+def with_more(
+    model: FamilyModel,
+    source: Any,
+    roles: Mapping[str, Given],
+    by: str | None,
+    options: ReadOptions,
+) -> tuple[Data, Sequence[Caveat]]:
+    """A model's data, and a further batch."""
+    family, old = model.family, model.data
+    if isinstance(family, Categorical):
+        counts, caveats = category_counts(type(family), source, roles, by, options)
+        total = old.statistics.total + in_order(counts, family.categories)
+        return Data.of(family, {"values": total}), caveats
+    new, caveats = observe(family, source, roles, options)
+    statistics = old.statistics + new.statistics
+    if old.rows is None or new.rows is None:
+        batches = [old.statistics, *(new.batches or [new.statistics])]
+        return Data(statistics, None, new.subsample, batches), caveats
+    rows = _joined(family, old.rows, new.rows)
+    return Data(statistics, rows, subsample_of(rows)), caveats
+
+
+def _joined(family: AnyFamily, old: Columns, new: Columns) -> Columns:
+    """Batches in different layouts join in the fuller one, where a missing size is 1."""
+    roles = list(old) if old.keys() == new.keys() else max(map(list, family.layouts), key=len)
+
+    def column(rows: Columns, role: str) -> Any:
+        outcomes = family.outcomes(rows)
+        return outcomes if role == roles[0] else rows.get(role, np.ones(len(outcomes)))
+
+    return {role: np.concatenate([column(old, role), column(new, role)]) for role in roles}
+
+
+def category_counts(
+    kind: type[AnyFamily],
+    source: Any,
+    roles: Mapping[str, Given],
+    by: str | None,
+    options: ReadOptions,
+) -> tuple[Counts, Sequence[Caveat]]:
+    layout_for(roles, [{"values": Kind.COUNT}], "This family")
+    if kind is Multinomial:
+        return read_counts(source, roles["values"], by, options)
+    return count_labels(source, roles["values"], options)
+
+
+def count_labels(
+    source: Any, given: Given, options: ReadOptions
+) -> tuple[Counts, Sequence[Caveat]]:
     """How often each label occurs, in numeric or else alphabetical order."""
     caveats: Sequence[Caveat] = ()
     if source is not None:
@@ -100,7 +133,7 @@ def count_labels(source: Any, given: Data, options: ReadOptions) -> tuple[Counts
 
 
 def read_counts(
-    source: Any, given: Data, by: str | None, options: ReadOptions
+    source: Any, given: Given, by: str | None, options: ReadOptions
 ) -> tuple[Counts, Sequence[Caveat]]:
     """One count for each category, in the order given."""
     roles, kinds = {"values": given}, {"values": Kind.COUNT}

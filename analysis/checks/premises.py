@@ -1,0 +1,209 @@
+"""What every route shares, and so none of them can vouch for: the compiled model and its data."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from bayescheck.analysis.density import EPSILON, Density
+from bayescheck.analysis.routes import Bulk, density_of
+from bayescheck.analysis.verdicts import Check, Figure, Verdict, figures_of
+from bayescheck.models.columns import Array
+from bayescheck.models.families.model import FamilyModel
+from bayescheck.models.model import BuiltInModel, Model, cancellation
+
+ROUNDING_MARGIN = 10
+"""A gap must be this many times the estimated rounding error to count."""
+
+_RELATIVE = 1e-9
+"""Of a term: what two libraries' special functions may differ by."""
+_USERS_RELATIVE = 1e-5
+"""A user's graph is run without PyTensor's stabilising rewrites, and may hold float32."""
+_SUMMED = 1e-13
+"""Of a sum over rows: the rounding of adding them in another order."""
+_NUDGE = 8 * EPSILON
+"""The twins see values only after rounding. Their response to this much measures the harm."""
+_WIDTHS = np.array([0, 1.3, -1.1, 997, -991])
+"""From the centre. Far out, an error too small to see in the bulk is a thousand times larger."""
+_PRIOR_WIDTHS = np.array([0, 0.4, 1.3, 2.9, 5.3, 9.1, 17, 41, 230])
+_FURTHEST = 3.0
+"""On a log or logit axis: any further, and the twins lose their digits."""
+_IMMATERIAL = 40
+"""Where the posterior is this far below its top in the log, a wrong prior moves no figure."""
+_MLE_STEP = 1e-9
+"""Relative: so the MLE is confirmed to nine digits."""
+_COMPILED = "The compiled density"
+
+
+def check_prior(model: BuiltInModel, density: Density, bulk: Bulk, modes: list[Array]) -> Check:
+    """`modes` are further free points, to be probed with the model's landmarks."""
+    widths = np.append(_PRIOR_WIDTHS, -_PRIOR_WIDTHS[1:])
+    points = [_probes(density, bulk, widths, np.inf), *modes]
+    for axis, marks in enumerate(model.landmarks):
+        between = np.linspace(marks[:20], bulk.centre[axis], 4)[:-1].ravel() + bulk.scale[axis] / 7
+        points.append(np.where(np.arange(density.size) == axis, between[:, None], bulk.centre))
+    probes = np.vstack(points)
+    values, (ours, likelihood) = density.values(probes), density.terms(probes)
+    twin = _Twin.of(lambda rows: model.prior.twin_logpdf(*model.space.split(rows)), values)
+    heights = likelihood + np.fmax(ours, twin.total)
+    material = ~(heights < heights[0] - _IMMATERIAL)
+    # A density that underflows where its twin does not would cut the posterior short.
+    ours = np.where(material, np.where(np.isfinite(ours), ours, -np.inf), np.nan)
+    rounding = ROUNDING_MARGIN * cancellation(model.prior.strength)
+    return twin.check("prior", ours, rounding, "The prior's density", "SciPy's", ("prior",))
+
+
+def check_likelihood(model: BuiltInModel, density: Density, bulk: Bulk) -> Check:
+    """The reduced likelihood against SciPy's on raw rows: all of them, if they are few."""
+    part = model.subsample
+    probes = _probes(density, bulk, _WIDTHS, _FURTHEST)
+    if part.offset is None:  # a wrong model might peak where SciPy has no digits left
+        probes = np.vstack([[marks[0] for marks in part.landmarks], probes])
+    values = density.values(probes)
+    covers = ("likelihood", "statistics") if part is model else ("likelihood",)
+    return _Twin.of(part.twin_log_likelihoods, values).check(
+        "likelihood",
+        density_of(part).terms(probes)[1] + (part.offset or 0),
+        ROUNDING_MARGIN * part.rounding(values),
+        "The log likelihood",
+        f"SciPy's on {_rows(part)}",
+        covers,
+        constant=part.offset is not None,
+    )
+
+
+def check_statistics(model: BuiltInModel, density: Density, bulk: Bulk) -> Check:
+    """Log likelihoods add up over parts of the data, however the statistics were combined."""
+    if not (parts := model.batches):
+        return Check.not_applicable("statistics", "the data's parts are not at hand")
+    probes = _probes(density, bulk, _WIDTHS, _FURTHEST)
+    nudged = probes + 8 * _NUDGE * np.maximum(np.abs(probes), model.space.curved)
+    both = np.array([density_of(part).terms(np.vstack([probes, nudged]))[1] for part in parts])
+    terms, moved = np.split(both, 2, axis=1)
+    ours, noise = density.terms(probes)[1], density.noise(bulk.centre, bulk.scale)
+    allowed = _SUMMED * np.abs(terms).sum(axis=0) + _RELATIVE * (1 + np.abs(ours - ours[0]))
+    allowed += ROUNDING_MARGIN * (np.abs(moved - terms).sum(axis=0) + noise)
+    gaps = ours - terms.sum(axis=0)
+    # The shape is compared apart from the constant, whose rounding would drown it.
+    gaps[1:] -= gaps[0]
+    allowed += allowed[0]
+    if model.offset is None:
+        gaps[0] = np.nan
+    else:
+        gaps[0] += model.offset - sum(part.offset or 0 for part in parts)
+        allowed[0] += ROUNDING_MARGIN * model.evidence_rounding + _SUMMED * abs(model.offset)
+    what = f"the sum over {len(parts):,} parts of the data, each reduced by itself"
+    return _compared("statistics", gaps, allowed, "The log likelihood", what, ("statistics",))
+
+
+def check_model(model: Model, density: Density, bulk: Bulk) -> Check:
+    """The compiled density against the PyMC model that the user holds."""
+    from bayescheck.analysis.backend.plain_model import plain_log_densities
+    from bayescheck.analysis.backend.user_model import UserModel
+
+    probes = _probes(density, bulk, _WIDTHS[:3], _FURTHEST)
+    if isinstance(model, UserModel):
+        ours, theirs = density.natural.log(probes), model.own_log_density(probes)
+        allowed = _USERS_RELATIVE * (1 + np.abs(theirs))
+        allowed += ROUNDING_MARGIN * density.noise(bulk.centre, bulk.scale)
+        gaps = np.where(np.isfinite(theirs), ours - theirs, np.nan)
+        return _compared("model", gaps, allowed, _COMPILED, "PyMC's own", ("model",))
+    assert isinstance(model, BuiltInModel)
+    part, values = model.subsample, density.values(probes)
+    return _Twin.of(lambda rows: plain_log_densities(part, rows), values).check(
+        "model",
+        density_of(part).natural.log(probes) + (part.offset or 0),
+        ROUNDING_MARGIN * (part.rounding(values) + cancellation(model.prior.strength)),
+        _COMPILED,
+        f"that of the plain PyMC model on {_rows(part)}",
+        ("model",),
+        constant=part.offset is not None,
+    )
+
+
+def check_mle(model: FamilyModel) -> Check:
+    """Whether the likelihood slopes back towards the MLE from just either side of it."""
+    best, space = model.mle, model.family.space
+    if not (exists := np.isfinite(best)).any():
+        return Check.not_applicable("mle", "the likelihood has no maximum")
+    covers, best = figures_of("mle", space.variables), np.where(exists, best, 1.0)
+    steps = _MLE_STEP * np.abs(best) + 1e-100
+    for sign in (-1, 1):
+        # A complex step gives the slope with no subtraction, and so no cancellation.
+        points = best + np.diag(steps * (sign + 1e-3j))
+        slopes = model.likelihood.log_likelihood(*space.split(points)).imag / (1e-3 * steps)
+        if space.is_simplex:  # the multiplier for shares that add up to 1
+            slopes -= model.statistics.n
+        beside = zip(space.ranges, best + sign * steps, strict=True)
+        inside = exists & [support.lower < x < support.upper for support, x in beside]
+        if (sign * slopes[inside] > 0).any():
+            detail = "The likelihood does not peak at the MLE."
+            return Check("mle", Verdict.DISAGREE, detail, covers)
+    return Check("mle", Verdict.AGREE, "The likelihood peaks at the MLE.", covers)
+
+
+@dataclass(frozen=True)
+class _Twin:
+    """Another library's log density at each probe, with its rounding error."""
+
+    total: Array
+    error: Array
+
+    @classmethod
+    def of(cls, function: Callable[[Array], Array], values: Array) -> "_Twin":
+        # Alternate signs, so that the nudges of two parameters, or of shares, cannot cancel.
+        nudged = values * (1 - _NUDGE * (-1) ** np.arange(values.shape[1]))
+        both = function(np.vstack([values, nudged])).reshape(2, len(values), -1)
+        response = np.abs(both[1] - both[0]).sum(axis=1)
+        error = _RELATIVE * (1 + np.abs(both[0]).sum(axis=1)) + ROUNDING_MARGIN * response
+        return cls(both[0].sum(axis=1), error)
+
+    def check(
+        self,
+        name: str,
+        ours: Array,
+        rounding: Array | float,
+        subject: str,
+        other: str,
+        covers: tuple[Figure, ...],
+        constant: bool = True,
+    ) -> Check:
+        """Without `constant`, the two may differ by one."""
+        allowed = np.where(np.isfinite(self.total + self.error), self.error + rounding, np.inf)
+        gaps = np.where(allowed < np.inf, ours - self.total, np.nan)
+        if not constant:
+            base = allowed.argmin()
+            gaps, allowed = (
+                np.delete(gaps - gaps[base], base),
+                np.delete(allowed + allowed[base], base),
+            )
+        return _compared(name, gaps, allowed, subject, other, covers)
+
+
+def _compared(
+    name: str, gaps: Array, allowed: Array, subject: str, other: str, covers: tuple[Figure, ...]
+) -> Check:
+    """A NaN gap is a probe at which nothing could be compared."""
+    excess = np.abs(gaps) / allowed
+    if np.isnan(excess).all():
+        detail = f"{subject} could not be compared with {other}, which is not finite."
+        return Check(name, Verdict.INCONCLUSIVE, detail, covers)
+    worst = np.nanargmax(excess)
+    sizes = float(abs(gaps[worst])), float(allowed[worst])
+    if excess[worst] <= 1:
+        return Check(name, Verdict.AGREE, f"{subject} equals {other}.", covers, *sizes)
+    detail = f"{subject} differs from {other}, by {sizes[0]:.3g} in the log."
+    return Check(name, Verdict.DISAGREE, detail, covers, *sizes)
+
+
+def _probes(density: Density, bulk: Bulk, widths: Array, furthest: float) -> Array:
+    """Along a slant that changes from probe to probe, so that every parameter is tried."""
+    slants = np.random.default_rng(0).choice([-1, -0.6, 0.7, 1], (len(widths), density.size))
+    slants[:, 0] = 1
+    steps = widths[:, None] * slants * bulk.scale
+    limit = np.where(density.space.curved, furthest, np.inf)
+    return np.asarray(bulk.centre + steps.clip(-limit, limit))
+
+
+def _rows(model: BuiltInModel) -> str:
+    return "1 row" if model.rows == 1 else f"{model.rows:,} rows"

@@ -1,0 +1,120 @@
+"""A compiled log density with its gradient, evaluated on rows of free coordinates."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from bayescheck.models.columns import Array
+from bayescheck.models.parameters import Parameter, ParameterSpace
+
+EPSILON = float(np.finfo(float).eps)
+
+
+@dataclass(frozen=True)
+class Compiled:
+    function: Any
+    """Kept so that the machine code at `address` stays alive."""
+    address: int
+    evaluate: Callable[[Array, Array, Array], None]
+    """Given inputs and points, fills rows with as much as they hold of the log density, its
+    gradient, the values and the terms."""
+    value_count: int
+
+
+@dataclass(frozen=True)
+class Density:
+    compiled: Compiled
+    inputs: Array
+    """The model's numbers. The last one weighs the transforms' log Jacobian."""
+    space: ParameterSpace
+
+    @property
+    def size(self) -> int:
+        return self.space.free_size
+
+    @cached_property
+    def natural(self) -> "Density":
+        """The density of the parameters as named, whose peak is the MAP."""
+        return replace(self, inputs=np.append(self.inputs[:-1], 0.0))
+
+    def log(self, points: Array) -> Array:
+        """Minus infinity wherever it is not finite."""
+        return self._evaluate(points, 1)[:, 0]
+
+    def log_and_gradient(self, points: Array) -> tuple[Array, Array]:
+        results = self._evaluate(points, 1 + self.size)
+        gradient = results[:, 1:]
+        gradient[np.isnan(gradient) | np.isinf(results[:, :1])] = 0
+        return results[:, 0], gradient
+
+    def values(self, points: Array) -> Array:
+        """The parameters as named, and then any derived quantities."""
+        return self._evaluate(points, 1 + self.size + self.compiled.value_count)[:, 1 + self.size :]
+
+    def terms(self, points: Array) -> tuple[Array, Array]:
+        """Of a built-in model: the log prior, and the log likelihood less the model's offset."""
+        results = self._evaluate(points, 3 + self.size + self.compiled.value_count)
+        return results[:, -2], results[:, -1]
+
+    def line(self, axis: int, through: Array) -> "Density":
+        """The density of one coordinate of a box, with the others held fixed."""
+
+        def evaluate(inputs: Array, places: Array, results: Array) -> None:
+            whole = np.empty((len(places), 1 + self.size))
+            self.compiled.evaluate(inputs, along(axis, through, places.ravel()), whole)
+            results[:] = whole[:, [0, 1 + axis][: results.shape[1]]]
+
+        space = ParameterSpace((Parameter(self.space.names[axis], self.space.ranges[axis]),))
+        return Density(replace(self.compiled, evaluate=evaluate), self.inputs, space)
+
+    def local_scale(self, point: Array) -> Array:
+        """For each axis, the distance over which the log density bends by about 1."""
+        distances = 4.0 ** np.arange(-40, 41)
+        height, scale = self.log(point)[0], np.ones(self.size)
+        for axis in range(self.size):
+            sides = [self.log(along(axis, point, point[axis] + s * distances)) for s in (-1, 1)]
+            # Beside a cliff, the side that has a density gives the scale.
+            falls = np.array([np.where(np.isfinite(side), height - side, np.nan) for side in sides])
+            one_sided = np.isnan(falls).any(axis=0)
+            bends = np.abs(np.where(one_sided, np.fmax(*falls), falls.sum(axis=0)))
+            if (bent := ~(bends < 1 + 1e4 * EPSILON * abs(height))).any():
+                i = bent.argmax()
+                bend = np.clip(np.nan_to_num(bends[i], nan=16), 1, 16)
+                scale[axis] = distances[i] / np.sqrt(bend)
+        return np.asarray(np.maximum(scale, 4 * np.spacing(np.abs(point))))
+
+    def half_widths(self, point: Array) -> Array:
+        """How far below (row 0) and above (row 1) a point the log density has fallen by a half."""
+        distances = 2.0 ** np.arange(-100, 101, 2)
+        height = self.log(point)[0]
+        found = np.empty((2, self.size))
+        for (side, sign), axis in product(enumerate((-1, 1)), range(self.size)):
+            drops = height - self.log(along(axis, point, point[axis] + sign * distances))
+            i = int(np.argmax(drops > 0.5)) if (drops > 0.5).any() else -1
+            found[side, axis] = distances[i] * np.sqrt(0.5 / np.clip(drops[i], 0.5, 8))
+        return found
+
+    def noise(self, centre: Array, scale: Array) -> float:
+        """The relative rounding error of the density in its bulk."""
+        # Over steps this small, a third difference is all rounding.
+        heights = self.log(centre + scale * (0.3 + 1e-4 * np.arange(12)[:, None]))
+        scatter = np.abs(np.diff(heights, 3)).mean() / 4 if np.isfinite(heights).all() else 0.0
+        return float(scatter + (np.spacing(np.abs(centre)) / scale).sum())
+
+    def _evaluate(self, points: Array, columns: int) -> Array:
+        points = np.ascontiguousarray(points, dtype=float).reshape(-1, self.size)
+        results = np.empty((len(points), columns))
+        self.compiled.evaluate(self.inputs, points, results)
+        results[~np.isfinite(results[:, 0]), 0] = -np.inf
+        return results
+
+
+def along(axis: int, point: Array, places: Array) -> Array:
+    """Copies of `point` with one coordinate set to each of `places`."""
+    points = np.repeat(point[None], len(places), axis=0)
+    points[:, axis] = places
+    return points

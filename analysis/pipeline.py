@@ -1,0 +1,243 @@
+"""The one pipeline: a model's posterior by every route, each printed figure held to another."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from bayescheck.analysis.checks import claims as claim_checks
+from bayescheck.analysis.checks import premises
+from bayescheck.analysis.checks.density import residual
+from bayescheck.analysis.checks.draws import expected_of, with_marginals
+from bayescheck.analysis.checks.gaps import TRUSTED_ERROR
+from bayescheck.analysis.checks.mode import check_mode
+from bayescheck.analysis.checks.sampler import check_sampler
+from bayescheck.analysis.checks.summaries import DISPENSABLE, check_summaries
+from bayescheck.analysis.draws.chains import Draws, Effort
+from bayescheck.analysis.references import summaries
+from bayescheck.analysis.references.quadrature.grid import ROUGH
+from bayescheck.analysis.references.solve import with_local_modes
+from bayescheck.analysis.references.summaries import Interval
+from bayescheck.analysis.report import Report
+from bayescheck.analysis.routes import Bulk, Routes
+from bayescheck.analysis.verdicts import Check, Checklist, Figure, Verdict, figures_of
+from bayescheck.models.families.model import FamilyModel
+from bayescheck.models.model import BuiltInModel, Model
+from bayescheck.models.posterior import Posterior
+
+PREMISES = ("prior", "likelihood", "statistics", "model")
+"""What every figure of a built-in model rests on, and so counts as printed with it."""
+EVIDENCE_TOLERANCE = 5e-4
+"""The log evidence is printed to three decimals, and withheld if rounding could change one."""
+
+_PILOT = Effort(draws=200)
+
+
+@dataclass(frozen=True)
+class Settings:
+    interval: Interval = field(default_factory=Interval)
+    seed: int = 0
+    check: bool = True
+    """If false, only the reference is computed."""
+    only: frozenset[str] | None = None
+    """The kinds of figure that will be printed, if not all: the rest go unchecked."""
+
+    def wants(self, *kinds: str) -> bool:
+        return self.only is None or not self.only.isdisjoint(kinds)
+
+
+def crosscheck(
+    model: Model,
+    claims: Sequence[Posterior] = (),
+    settings: Settings = Settings(),
+    reference: Posterior | None = None,
+) -> Report:
+    """`reference` stands in for the closed form or quadrature."""
+    routes = Routes(model)
+    reference = reference or routes.reference  # first, so that a refusal need not wait for PyMC
+    if not settings.check:
+        return _unchecked(model, reference, settings)
+    if reference is not None and reference.method == "closed-form":
+        reference = with_local_modes(reference, model, routes.density)
+    if not isinstance(model, BuiltInModel) and reference and reference.error > TRUSTED_ERROR:
+        reference = None
+    report = _unchecked(model, reference, settings)
+    if settings.wants("mle") and isinstance(model, FamilyModel):
+        report = _with(report, premises.check_mle(model))
+    if settings.only == frozenset({"mle"}):  # it needs no posterior, and there may be none
+        return report
+    bulk = routes.bulk(reference)
+    report = _with(report, *_of_premises(routes, bulk, settings))
+    report = _with_reference_checked(report, routes, bulk, settings)
+    report = _with_claims_and_draws_checked(report, routes, claims, settings)
+    return _with_shortfalls(report, claims)
+
+
+def _unchecked(model: Model, reference: Posterior | None, settings: Settings) -> Report:
+    """The reference's figures, less any that it knows to be unreliable."""
+    report = Report(model.outputs, settings.interval, reference, mle=model.mle)
+    if reference is not None:
+        found = [summaries.of_marginal(one, settings.interval) for one in reference.marginals]
+        report = replace(report, summaries=found)
+        if (
+            isinstance(model, BuiltInModel)
+            and model.prior.proper
+            and settings.wants("log_evidence")
+        ):
+            report = replace(report, log_evidence=reference.log_evidence)
+    printed = [f for f in _printed(model, report) if settings.wants(f.partition("[")[0])]
+    report = replace(report, checklist=Checklist(printed=tuple(printed)))
+    if reference is None:
+        return report
+    out_of_reach = [
+        f"{kind}[{owner}]"
+        for owner, marginal in zip(reference.space.owners, reference.marginals, strict=False)
+        for kind, order, value in (("mean", 1, marginal.mean), ("sd", 2, marginal.sd))
+        if value is None and marginal.tail_index > order and settings.wants(kind)
+    ]
+    report = report.withholding(out_of_reach, "Most of it lies further out than floats reach.")
+    if report.log_evidence is not None and model.evidence_rounding > max(
+        EVIDENCE_TOLERANCE, 1e-12 * abs(report.log_evidence)
+    ):
+        reason = (
+            f"With numbers this large, rounding could move it by {model.evidence_rounding:.1g}."
+        )
+        report = report.withholding(["log_evidence"], reason)
+    if reference.local_modes:
+        report = report.warning("multimodal", _several_modes(reference))
+    if reference.error > ROUGH:
+        message = f"The reference is accurate only to {reference.error:.1g} sd."
+        report = report.warning("rough-reference", message)
+    return report
+
+
+def _printed(model: Model, report: Report) -> Iterator[Figure]:
+    yield from PREMISES if isinstance(model, BuiltInModel) else ["model"]
+    if report.mle is not None and np.isfinite(report.mle).any():
+        yield from figures_of("mle", model.space.variables)
+    if (reference := report.reference) is None:
+        return
+    yield from figures_of("map", model.space.variables)
+    owned = zip(model.space.owners, report.summaries, strict=False)
+    for owner, summary in dict(owned).items():
+        kinds = [kind for kind in ("mean", "sd") if getattr(summary, kind) is not None]
+        yield from (f"{kind}[{owner}]" for kind in (*kinds, "median", "interval"))
+    if reference.text is not None:
+        yield "posterior"
+    if report.log_evidence is not None:
+        yield "log_evidence"
+    if reference.local_modes:
+        yield from ("modes", "mode_masses")
+
+
+def _of_premises(routes: Routes, bulk: Bulk, settings: Settings) -> Iterator[Check]:
+    model, density = routes.model, routes.density
+    if isinstance(model, BuiltInModel):
+        if settings.wants("prior"):
+            yield premises.check_prior(model, density, bulk, [p.point for p in routes.peaks])
+        if settings.wants("likelihood"):
+            yield premises.check_likelihood(model, density, bulk)
+        if settings.wants("statistics") and model.subsample is not model:
+            yield premises.check_statistics(model, density, bulk)
+    if settings.wants("model"):
+        yield premises.check_model(model, density, bulk)
+
+
+def _with_reference_checked(
+    report: Report, routes: Routes, bulk: Bulk, settings: Settings
+) -> Report:
+    model, reference = routes.model, report.reference
+    if reference is None:
+        reason = "no closed form is known, and quadrature does not reach this model"
+        return _with(report, Check.not_applicable("quadrature", reason))
+    if settings.wants("posterior") and reference.log_density is not None:
+        found = residual(routes.density, reference.log_density, bulk)
+        report = _with(report, found.check("The closed form", "posterior"))
+    if settings.wants("mean", "sd", "median", "interval", "log_evidence"):
+        figures = report.summaries, report.interval, report.log_evidence
+        check = check_summaries(routes, reference, *figures, bulk)
+        if not check.passed and not isinstance(model, BuiltInModel):
+            # A user's claim is not to be marked down for an integral of ours.
+            without = _with(_unchecked(model, None, settings), *report.checklist.checks)
+            return _with_reference_checked(without, routes, bulk, settings)
+        report = _with(report, check)
+        if reference.method == "quadrature":
+            doubts = report.checklist.unconfirmed if check.passed else check.covers
+            figures_in_doubt = (f for f in doubts if f.partition("[")[0] in DISPENSABLE)
+            report = report.withholding(figures_in_doubt, "A second integral could not confirm it.")
+    if settings.wants("map") and reference.mode is not None:
+        of_free = model.mode_is_of_free_coordinates and reference.method != "search"
+        density = routes.density if of_free else routes.density.natural
+        check, find_map = check_mode(routes, density, reference, bulk)
+        report = replace(_with(report, check), find_map=find_map)
+    return report
+
+
+def _with_claims_and_draws_checked(
+    report: Report, routes: Routes, claims: Sequence[Posterior], settings: Settings
+) -> Report:
+    model, reference, rng = routes.model, report.reference, np.random.default_rng(settings.seed)
+    expected = []
+    if claims:
+        joint = claim_checks.check_joint(routes, claims, reference)
+        claims = with_marginals(claims, model.outputs, lambda: routes.nuts(rng, _PILOT))
+        expected = [one for claim in claims for one in expected_of(claim, model.outputs)]
+        support = claim_checks.check_support(model.space, expected)
+        marginals = claim_checks.check_marginals(expected, reference)
+        found = Checklist((joint, *support, marginals), ("claim",))
+        report = replace(report, checklist=report.checklist + found)
+    if not settings.wants("draws"):
+        return report
+    if reference is not None:
+        claimed = {one.column for one in expected}
+        expected += [e for e in expected_of(reference, model.outputs) if e.column not in claimed]
+    sampled = check_sampler(
+        routes, expected, claims, reference.local_modes if reference else (), rng
+    )
+    checks = sampled.checks
+    if reference is not None and not claims and report.verdict is Verdict.AGREE:
+        checks = tuple(map(_pointing_to_the_reference, checks))
+    draws = Draws(sampled.sample, model.outputs)
+    return replace(_with(report, *checks), draws=draws, detectable_error=sampled.detectable_error)
+
+
+def _with_shortfalls(report: Report, claims: Sequence[Posterior]) -> Report:
+    """Say what kept a result from `agree`; and under `agree`, print nothing that went unchecked."""
+    if report.reference is None and not claims:
+        report = replace(report, checklist=report.checklist + Checklist(printed=("posterior",)))
+        message = "With no claim and no quadrature for this model, only the diagnostics ran."
+        return report.warning("limited-check", message)
+    if report.verdict is Verdict.CONSISTENT:
+        if "claim" in (unconfirmed := report.checklist.unconfirmed):
+            message = "The claim is about marginals, so the density check does not apply."
+        else:
+            message = f"No second route could confirm {', '.join(unconfirmed)}."
+        return report.warning("limited-check", message)
+    if report.verdict is Verdict.AGREE and report.draws is not None:
+        compared = {figure for check in report.checklist.checks for figure in check.covers}
+        alone = [f for f in figures_of("draws", report.space.variables) if f not in compared]
+        reason = "There is no marginal to hold their summaries to. The draws are in `idata`."
+        return report.withholding(alone, reason)
+    return report
+
+
+def _with(report: Report, *checks: Check) -> Report:
+    return replace(report, checklist=report.checklist + Checklist(checks))
+
+
+def _pointing_to_the_reference(check: Check) -> Check:
+    if check.verdict is not Verdict.INCONCLUSIVE:
+        return check
+    return replace(check, detail=f"{check.detail} Use the reference figures, which were confirmed.")
+
+
+def _several_modes(reference: Posterior) -> str:
+    modes, names = reference.local_modes, reference.space.names
+    places = "; ".join(
+        f"{100 * mode.mass:.3g}% around {names[mode.axis]} = {mode.point[mode.axis]:.6g}"
+        for mode in sorted(modes, key=lambda mode: -mode.mass)[:5]
+    )
+    return (
+        f"The posterior has {len(modes)} modes: {places}. No one estimate describes it; "
+        "--hdi gives the region in pieces."
+    )

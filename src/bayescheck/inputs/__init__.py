@@ -1,0 +1,1 @@
+"""Turn what callers pass into checked arguments and data."""
