@@ -104,5 +104,20 @@ class GroupDistribution(Distribution):
     @abstractmethod
     def sd(self) -> Numbers: ...
 
+    # On the free coordinate of `support`, values that would round to a bound stay apart.
+
+    @property
+    @abstractmethod
+    def free_mode(self) -> Numbers: ...
+    @abstractmethod
+    def free_logpdf(self, u: Numbers) -> Numbers: ...
+    @abstractmethod
+    def free_cdf(self, u: Numbers) -> Numbers: ...
+    @abstractmethod
+    def free_ppf(self, p: Numbers) -> Numbers: ...
+    @abstractmethod
+    def free_draw(self, rng: np.random.Generator) -> Array:
+        """One draw for each entry."""
+
     def __getitem__(self, index: Any) -> Self:
         return type(self)(*(getattr(self, field.name)[index] for field in fields(self)))

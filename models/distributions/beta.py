@@ -7,7 +7,9 @@ import numpy as np
 from scipy import special
 
 from bayescheck.models.columns import Array
+from bayescheck.models.distributions import log_gamma
 from bayescheck.models.distributions.base import GroupDistribution, Mode, Numbers
+from bayescheck.models.distributions.log_gamma import FAR
 from bayescheck.models.distributions.ratios import xlog_ratio
 from bayescheck.models.libraries import Frozen, scipy_stats
 from bayescheck.models.parameters import UNIT
@@ -73,3 +75,41 @@ class Beta(GroupDistribution):
 
     def ppf(self, p: Numbers) -> Numbers:
         return special.betaincinv(self.alpha, self.beta, p)
+
+    @property
+    def free_mode(self) -> Numbers:
+        return np.log(self.alpha / self.beta)
+
+    def free_logpdf(self, u: Numbers) -> Numbers:
+        # Relative to the mode, so that large counts do not bury the curve in rounding.
+        a, b, step = self.alpha, self.beta, u - self.free_mode
+        peak = log_gamma.log_peak(a) + log_gamma.log_peak(b) - log_gamma.log_peak(a + b)
+        return peak - a * _log_blend(b / (a + b), -step) - b * _log_blend(a / (a + b), step)
+
+    def free_cdf(self, u: Numbers) -> Numbers:
+        upper, distance = u > 0, np.abs(u)
+        a, b = self._mirrored(upper)
+        tail = special.betainc(a, b, special.expit(-np.minimum(distance, FAR)))
+        tail = tail * np.exp(-a * np.maximum(distance - FAR, 0))
+        return np.where(upper, 1 - tail, tail)
+
+    def free_ppf(self, p: Numbers) -> Numbers:
+        upper = p > self.cdf(0.5)
+        a, b = self._mirrored(upper)
+        tail = np.where(upper, 1 - p, p)
+        series = (np.log(tail * a) + special.betaln(self.alpha, self.beta)) / a
+        u = np.where(series < -FAR, series, special.logit(special.betaincinv(a, b, tail)))
+        return np.where(upper, -u, u)
+
+    def free_draw(self, rng: np.random.Generator) -> Array:
+        return log_gamma.draw(self.alpha, rng) - log_gamma.draw(self.beta, rng)
+
+    def _mirrored(self, where: Numbers) -> tuple[Numbers, Numbers]:
+        """The shapes of 1 - x, where that is the nearer to 0 and so has the more digits."""
+        return np.where(where, self.beta, self.alpha), np.where(where, self.alpha, self.beta)
+
+
+def _log_blend(weight: Numbers, step: Numbers) -> Numbers:
+    """log(1 - weight + weight exp(step)), finite for any step."""
+    change = np.minimum(weight, 1 - 2**-53) * np.expm1(np.minimum(step, FAR))
+    return np.log1p(change) + np.maximum(step - FAR, 0)

@@ -7,9 +7,15 @@ import numpy as np
 from scipy import special
 
 from bayescheck.models.columns import Array
+from bayescheck.models.distributions import log_gamma
 from bayescheck.models.distributions.base import GroupDistribution, Mode, Numbers
+from bayescheck.models.distributions.log_gamma import FAR
 from bayescheck.models.libraries import Frozen, scipy_stats
 from bayescheck.models.parameters import POSITIVE
+
+_CUBE_ROOT_NORMAL = 1e6
+"""Beyond this shape SciPy cuts the lower tail's series short, and Wilson and Hilferty's Normal
+cube root is right to 1e-8."""
 
 
 @dataclass(frozen=True)
@@ -67,3 +73,29 @@ class Gamma(GroupDistribution):
 
     def ppf(self, p: Numbers) -> Numbers:
         return special.gammaincinv(self.alpha, p) / self.beta
+
+    @property
+    def free_mode(self) -> Numbers:
+        return np.log(self.mean)
+
+    def free_logpdf(self, u: Numbers) -> Numbers:
+        step = np.minimum(u - self.free_mode, FAR)
+        return log_gamma.log_peak(self.alpha) - self.alpha * (np.expm1(step) - step)
+
+    def free_cdf(self, u: Numbers) -> Numbers:
+        a, step = self.alpha, np.minimum(u - self.free_mode, FAR)
+        exact = special.gammainc(a, a * np.exp(np.maximum(step, -FAR)))
+        exact = exact * np.exp(a * np.minimum(step + FAR, 0))
+        score = 3 * a**0.5 * np.expm1(step / 3) + 1 / (3 * a**0.5)
+        return np.where(a < _CUBE_ROOT_NORMAL, exact, special.ndtr(score))
+
+    def free_ppf(self, p: Numbers) -> Numbers:
+        a = self.alpha
+        series = (np.log(p) + special.gammaln(a + 1)) / a
+        with np.errstate(divide="ignore", invalid="ignore"):
+            exact = np.where(series < -FAR, series, np.log(special.gammaincinv(a, p))) - np.log(a)
+            cubed = 3 * np.log1p(special.ndtri(p) / (3 * a**0.5) - 1 / (9 * a))
+        return self.free_mode + np.where(a < _CUBE_ROOT_NORMAL, exact, cubed)
+
+    def free_draw(self, rng: np.random.Generator) -> Array:
+        return np.asarray(log_gamma.draw(self.alpha, rng) - np.log(self.beta))

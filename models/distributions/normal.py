@@ -66,3 +66,19 @@ class Normal(GroupDistribution):
 
     def ppf(self, p: Numbers) -> Numbers:
         return self.mu + self.sigma * special.ndtri(p)
+
+    @property
+    def free_mode(self) -> Numbers:
+        return self.mu
+
+    def free_logpdf(self, u: Numbers) -> Numbers:
+        return self.logpdf(u)
+
+    def free_cdf(self, u: Numbers) -> Numbers:
+        return self.cdf(u)
+
+    def free_ppf(self, p: Numbers) -> Numbers:
+        return self.ppf(p)
+
+    def free_draw(self, rng: np.random.Generator) -> Array:
+        return np.asarray(self.mu + self.sigma * rng.standard_normal(np.shape(self.mu)))
