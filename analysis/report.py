@@ -74,6 +74,12 @@ class Report:
     def verdict(self) -> Verdict:
         return self.checklist.verdict
 
+    @property
+    def trusted_draws(self) -> Array | None:
+        """Chain by draw by scalar; None unless their diagnostics passed."""
+        healthy = any(c.name == "diagnostics" and c.passed for c in self.checklist.checks)
+        return self.draws.sample.values if healthy and self.draws else None
+
     def warning(self, code: str, message: str) -> "Report":
         return replace(self, caveats=(*self.caveats, Caveat(code, message)))
 

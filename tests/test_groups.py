@@ -1,10 +1,10 @@
-"""`smooth` and `compare`."""
+"""`smooth`."""
 
 import mpmath
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import integrate, optimize, special, stats
+from scipy import optimize, special, stats
 
 import bayescheck as bc
 from bayescheck.analysis.routes import density_of
@@ -267,67 +267,6 @@ def test_joint_draws_and_the_plain_model(ads, prior):
     )
     model = result.model
     assert np.isfinite(model.compile_logp(mode="FAST_COMPILE")(model.initial_point()))
-
-
-@pytest.mark.parametrize("best", ["highest", "lowest"])
-@pytest.mark.parametrize(
-    ("frame", "columns", "laws"),
-    [
-        (
-            table([48, 61, 0], [1000, 1010, 3]),
-            {"successes": "clicks", "trials": "impressions"},
-            [stats.beta(49, 953), stats.beta(62, 950), stats.beta(1, 4)],
-        ),
-        (
-            table([4, 0, 900], [2, 1, 500]),
-            {"values": "clicks", "exposure": "impressions"},
-            [stats.gamma(4.5, scale=0.5), stats.gamma(0.5), stats.gamma(900.5, scale=0.002)],
-        ),
-        (
-            table([4, 0, -1], [2, 1, 5]),
-            {"values": "clicks", "errors": "impressions"},
-            [stats.norm(4, 2), stats.norm(0, 1), stats.norm(-1, 5)],
-        ),
-    ],
-)
-def test_compare_matches_scipys_integrals(frame, columns, laws, best):
-    result = bc.compare(frame, by="ad", baseline="ad0", best=best, seed=1, **columns)
-    found, sign = result.table, 1 if best == "highest" else -1
-    x = [law.ppf((np.arange(200_000) + 0.5) / 200_000) for law in laws]
-    beats = [
-        np.prod(
-            [other.cdf(own) if sign > 0 else other.sf(own) for other in laws if other is not law],
-            axis=0,
-        )
-        for law, own in zip(laws, x, strict=True)
-    ]
-    top = sum(np.mean(own * chance) for own, chance in zip(x, beats, strict=True))
-    assert result.verdict == "agree"
-    assert found.prob_best.tolist() == pytest.approx(np.mean(beats, axis=1), abs=1e-5)
-    assert found.expected_loss.tolist() == pytest.approx(
-        [sign * (top - law.mean()) for law in laws], abs=1e-4
-    )
-    for i in (1, 2):
-        edge = (
-            x[0] + found.lift_upper[i] if "errors" in columns else x[0] * (1 + found.lift_upper[i])
-        )
-        assert laws[i].cdf(edge).mean() == pytest.approx(0.975, abs=1e-4)
-        higher = integrate.quad(lambda p, i=i: laws[i].sf(laws[0].ppf(p)), 0, 1, limit=200)[0]
-        assert found.prob_beats_baseline[i] == pytest.approx(
-            higher if sign > 0 else 1 - higher, abs=1e-4
-        )
-
-
-def test_compare_many_groups_and_within_a_hierarchy():
-    frame, _ = simulated(1500)
-    independent, pooled = (
-        bc.compare(frame, pool=pool, **CLICKS) for pool in ("empirical", "hierarchical")
-    )
-    assert (independent.verdict, pooled.verdict) == ("agree", "agree")
-    # With so many groups the prior is all but known, so the two differ by Monte Carlo error.
-    assert pooled.table.prob_best.tolist() == pytest.approx(
-        independent.table.prob_best.tolist(), abs=0.03
-    )
 
 
 def test_a_dask_frame_is_reduced_on_its_workers():

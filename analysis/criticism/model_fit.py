@@ -34,11 +34,10 @@ class Discrepancy:
 
 def criticise(model: FamilyModel, report: Report) -> tuple[list[Discrepancy], list[Caveat]]:
     """Nothing, unless the draws can be trusted."""
-    trusted = any(check.name == "diagnostics" and check.passed for check in report.checklist.checks)
     rows, subsample = model.data.rows, model.data.subsample
-    if not trusted or report.draws is None or subsample is None:
+    if report.trusted_draws is None or subsample is None:
         return [], []
-    draws = report.draws.sample.values.reshape(-1, len(model.space.names))
+    draws = report.trusted_draws.reshape(-1, len(model.space.names))
     found, lone = discrepancies(model.family, subsample, draws), None
     if found and rows is not None and rows is not subsample:
         lone = lone_outlier(model.family, rows, np.median(draws, axis=0))

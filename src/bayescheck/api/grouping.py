@@ -6,13 +6,10 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, Literal
 
-import numpy as np
-
 from bayescheck.analysis.groups import fixed, learnt
 from bayescheck.analysis.groups.table import Groups, Smoothed
 from bayescheck.analysis.pipeline import Settings
 from bayescheck.analysis.references.summaries import Interval
-from bayescheck.analysis.verdicts import Checklist
 from bayescheck.inputs.arguments import column_names, layout_for, path_of, present, quietly, seed_of
 from bayescheck.inputs.observations import as_table
 from bayescheck.models.errors import InputError, unknown
@@ -87,13 +84,13 @@ def compare(
     With `baseline`, a group's label, each group also gets its lift over that one. With neither
     `prior` nor `pool`, the groups are independent under the family's default prior.
     """
-    from bayescheck.analysis.groups.compare import rank
+    from bayescheck.analysis.groups.compare import ranked
 
     if best not in ("highest", "lowest"):
         raise unknown("--best", best, ("highest", "lowest"))
     names = ("successes", "trials", "values", "exposure", "errors")
     roles = present(**{role: columns.pop(role, None) for role in names})
-    which, seed = Interval(interval), seed_of(seed)
+    settings = Settings(Interval(interval), seed_of(seed), check)
     result, groups, smoothed = _estimate(
         data,
         by,
@@ -102,19 +99,14 @@ def compare(
         prior,
         pool,
         hyperprior,
-        Settings(which, seed, check),
+        settings,
     )
     if len(groups.x) < 2:
         raise InputError("There is only one group, so there is nothing to compare.")
     index = None if baseline is None else result.index_of(baseline)
-    rng = np.random.default_rng([seed, 1])
-    added, checks = rank(groups, smoothed, index, 1 if best == "highest" else -1, which, rng)
+    ranking = ranked(groups, smoothed, index, 1 if best == "highest" else -1, settings)
     inputs = {"best": best, "baseline": None if index is None else groups.label(index)}
-    return result.ranked(
-        added,
-        smoothed.checklist + Checklist(tuple(checks if check else ()), ("prob_best",)),
-        inputs,
-    )
+    return result.ranked(ranking, inputs)
 
 
 def _estimate(

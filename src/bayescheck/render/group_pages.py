@@ -76,19 +76,30 @@ def _ranking(
 ) -> Table:
     header = [by, "P(best)", "expected loss"]
     rows = [
-        [label(i), _chance(columns["prob_best"][i]), f"{columns['expected_loss'][i]:.3g}"]
+        [label(i), _chance(columns["prob_best"][i]), _loss(columns["expected_loss"][i])]
         for i in shown
     ]
     note = "Expected loss is how far, on average, choosing this group falls short of the best."
     if baseline is not None:
-        form = "+.4g" if "estimate" in columns else "+.1%"
+        form = "{:+.4g}".format if "estimate" in columns else _relative
         header += ["lift", "lower", "upper", "P(better)"]
         for row, i in zip(rows, shown, strict=True):
-            lifts = [format(columns[key][i], form) for key in ("lift", "lift_lower", "lift_upper")]
+            lifts = [form(columns[key][i]) for key in ("lift", "lift_lower", "lift_upper")]
             chance = columns["prob_beats_baseline"][i]
             row += ["baseline", "", "", ""] if np.isnan(chance) else [*lifts, _chance(chance)]
         note += f" Lift is the posterior median, over {baseline}."
     return Table(header, rows, note)
+
+
+def _loss(loss: float) -> str:
+    return f"{loss:.3g}" if np.isfinite(loss) else MISSING
+
+
+def _relative(lift: float) -> str:
+    """A percentage or, where that would be too long to read, a multiple."""
+    if not np.isfinite(lift):
+        return ">1e+308×"
+    return f"{lift:+.1%}" if lift < 1e4 else f"{lift + 1:.3g}×"
 
 
 def _chance(p: float) -> str:

@@ -11,8 +11,6 @@ import numpy as np
 from bayescheck.analysis.groups import fixed, rows
 from bayescheck.analysis.groups.table import Groups, Smoothed
 from bayescheck.analysis.pipeline import Settings
-from bayescheck.analysis.verdicts import Checklist
-from bayescheck.models.columns import Array
 from bayescheck.models.distributions.normal import Normal
 from bayescheck.models.errors import Caveat, InputError, unknown
 from bayescheck.models.populations.registry import POPULATIONS
@@ -26,6 +24,8 @@ from bayescheck.results.base import Result, plain, record_of, whole
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure
+
+    from bayescheck.analysis.groups.compare import Ranking
 
 MOST_DRAWS = 200_000_000
 
@@ -88,19 +88,16 @@ class GroupsResult(Result):
         columns = data | {"raw": groups.raw} | dict(zip(rows.COLUMNS, smoothed.rows, strict=True))
         return cls(record, report.draws if report else None, columns, keys)
 
-    def ranked(
-        self, columns: Mapping[str, Array], checklist: Checklist, inputs: Record
-    ) -> "GroupsResult":
-        """`checklist` is the whole table's, with the ranking's."""
+    def ranked(self, ranking: "Ranking", inputs: Record) -> "GroupsResult":
         changes = {
             "command": "compare",
-            "verdict": checklist.verdict,
-            "checks": checklist.checks,
+            "verdict": ranking.checklist.verdict,
+            "checks": ranking.checklist.checks,
+            "warnings": [*self.warnings, *ranking.caveats],
             "inputs": self.record["inputs"] | inputs,
         }
-        return replace(
-            self, record=self.record | plain(changes), columns={**self.columns, **columns}
-        )
+        columns = {**self.columns, **ranking.columns}
+        return replace(self, record=self.record | plain(changes), columns=columns)
 
     @property
     def method(self) -> str:

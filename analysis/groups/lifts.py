@@ -1,0 +1,81 @@
+"""Each independent group's lift over a baseline: a ratio less 1, or for Normals a difference."""
+
+import numpy as np
+from scipy.special import log_expit, ndtri
+
+from bayescheck.analysis.groups.ranking import knots
+from bayescheck.analysis.references.quadrature.panels import NODES, WEIGHTS
+from bayescheck.models.columns import Array
+from bayescheck.models.distributions.base import GroupDistribution
+from bayescheck.models.distributions.beta import Beta
+from bayescheck.models.distributions.gamma import Gamma
+from bayescheck.models.distributions.normal import Normal
+
+_ROOT_TOLERANCE = 1e-8
+"""In sd of the log ratio, or in normal scores: far inside what the check allows."""
+_CORNER = np.array([-16, -4, 0, 4, 16])
+"""Edges around the logit at which a scaled rate levels off."""
+_CHUNK = 200
+
+
+def over(groups: GroupDistribution, base: GroupDistribution, levels: Array) -> tuple[Array, Array]:
+    """The lifts' quantiles, level by group, and each group's chance of being the lower."""
+    p = levels[:, None]
+    match groups, base:
+        case Normal(), Normal():
+            difference = Normal(groups.mu - base.mu, np.hypot(groups.sigma, base.sigma))
+            return difference.ppf(p), difference.cdf(0)
+        case Gamma(), Gamma():
+            # The ratio of two standard Gammas is the odds of a Beta.
+            odds, offset = Beta(groups.alpha, base.alpha), np.log(base.beta / groups.beta)
+            return np.expm1(odds.free_ppf(p) + offset), odds.free_cdf(-offset)
+        case Beta(), Beta():
+            starts = range(0, len(groups.alpha), _CHUNK)
+            parts = np.hstack([_of_betas(groups[i : i + _CHUNK], base, p) for i in starts])
+            return np.expm1(parts[:-1]), parts[-1]
+    raise NotImplementedError(f"There is no lift for {type(groups).__name__} groups.")
+
+
+def _of_betas(groups: Beta, base: Beta, p: Array) -> Array:
+    """The quantiles of the log ratio, and then its distribution function at 0."""
+    from scipy.optimize.elementwise import find_root
+
+    both = Beta(np.append(groups.alpha, base.alpha), np.append(groups.beta, base.beta))
+    edges, rows, last = knots(both), np.arange(len(groups.alpha)), len(groups.alpha)
+    scale = np.minimum(np.hypot(groups.sd / groups.mean, base.sd / base.mean), 1)
+
+    def cdf(t: Array, row: Array) -> Array:
+        # Scaling a rate down keeps it below 1, where scaling the other up would leave a kink.
+        larger, smaller = np.where(t > 0, row, last), np.where(t > 0, last, row)
+        beyond = _exceeds(both[larger], both[smaller], np.abs(t), edges[larger], edges[smaller])
+        return np.where(t > 0, 1 - beyond, beyond)
+
+    def excess(z: Array, row: Array, level: Array) -> Array:
+        """In normal scores, where it is nearly a straight line."""
+        below = cdf((z * scale[row]).ravel(), row.ravel()).reshape(z.shape)
+        return np.asarray(ndtri(below.clip(2**-53, 1 - 2**-53)) - ndtri(level))
+
+    def bound(tail: Array) -> Array:
+        """Each rate passes its own quantile this rarely, so the ratio at most twice as often."""
+        log_ratio = log_expit(groups.free_ppf(tail)) - log_expit(base.free_ppf(1 - tail))
+        return np.asarray(log_ratio / scale)
+
+    bracket = bound(p / 2) - _ROOT_TOLERANCE, bound((1 + p) / 2) + _ROOT_TOLERANCE
+    tolerances = {"xatol": _ROOT_TOLERANCE, "fatol": _ROOT_TOLERANCE}
+    roots = find_root(excess, bracket, args=(rows, p), tolerances=tolerances).x
+    return np.vstack([roots * scale, cdf(np.zeros(last), rows)])
+
+
+def _exceeds(larger: Beta, smaller: Beta, gap: Array, own: Array, other: Array) -> Array:
+    """P(log larger - log smaller > gap), on panels between the logit knots of both."""
+    gap = gap[:, None]
+    log_rest = np.log(-np.expm1(-gap))
+    scaled_up = other + gap - np.log1p(-np.exp(np.minimum(other + gap + log_rest, 0)))
+    edges = np.hstack([own, scaled_up, _CORNER - log_rest]).clip(own[:, :1], own[:, -1:])
+    edges.sort()
+    row, panel = np.nonzero(np.diff(edges))
+    half = (edges[row, panel + 1] - edges[row, panel])[:, None] / 2
+    u = edges[row, panel, None] + half * (NODES + 1)
+    masses = half * WEIGHTS * np.exp(larger[row, None].free_logpdf(u))
+    below = smaller[row, None].free_cdf(-gap[row] - np.logaddexp(-u, log_rest[row]))
+    return np.bincount(row, (masses * below).sum(axis=1)) / np.bincount(row, masses.sum(axis=1))
