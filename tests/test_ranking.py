@@ -190,6 +190,18 @@ def test_free_draws_follow_their_distribution(one):
     assert stats.kstest(many.free_draw(np.random.default_rng(0)), one.free_cdf).pvalue > 1e-6
 
 
+@pytest.mark.parametrize(
+    "one", [Beta(1e6, 1e6), Beta(9e11, 1e11), Gamma(1e6, 3.0), Gamma(1e10, 3.0)]
+)
+def test_huge_counts_keep_their_tails(one):
+    grid, p = Grid(one), np.array([5e-7, 0.025, 0.5, 0.975, 1 - 5e-7])
+    u = one.free_ppf(p)
+    assert special.ndtri(np.interp(u, grid.u, grid.below)) == pytest.approx(
+        special.ndtri(p), abs=1e-5
+    )
+    assert one.free_cdf(u) == pytest.approx(p, rel=1e-7)
+
+
 class Grid:
     """An oracle: one group's bare kernel, summed over a dense grid of its logit, log or value."""
 
@@ -361,6 +373,12 @@ def test_a_route_that_does_not_converge_accuses_nothing(monkeypatch):
     case = independent(*TABLES[Beta])
     found = verdicts(case, ranked(case))
     assert (found["prob_best"], found["expected_loss"]) == ("inconclusive", "inconclusive")
+
+
+def test_chains_that_did_not_mix_accuse_nothing():
+    groups, smoothed, draws = hierarchy(Beta, *TABLES[Beta][1:])
+    case = groups, smoothed, np.sort(draws, axis=1)
+    assert verdicts(case, ranked(case)) == dict.fromkeys(FIGURES, "inconclusive")
 
 
 @pytest.mark.parametrize("kind", TABLES)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import log_expit
 
+from bayescheck.analysis.checks.diagnostics import MIN_ESS
 from bayescheck.analysis.checks.ranking import ROUNDING, TOLERANCE
 from bayescheck.analysis.draws.chains import effective_size
 from bayescheck.analysis.groups.table import Groups, Smoothed
@@ -28,6 +29,7 @@ _FEWEST_DRAWS = 400
 _MOST_REPEATS = 8
 """Of the rates, for one draw of the hyperparameters, whose own error is by then the larger."""
 _CHUNK = 100_000
+_FIGURES = ("prob_best", "expected_loss", "lift", "lift_interval", "prob_beats_baseline")
 
 
 @dataclass(frozen=True)
@@ -74,13 +76,21 @@ def check_joint_ranking(
     chains: Array,
     rng: np.random.Generator,
 ) -> list[Check]:
+    effective = float(np.min([effective_size(_ranks(chains[..., i])) for i in (0, 1)]))
+    if not effective >= MIN_ESS:
+        detail = "NUTS mixed too poorly to give the ranking a second simulation."
+        return [
+            Check(
+                "ranking", Verdict.INCONCLUSIVE, detail, _FIGURES[: 2 if baseline is None else None]
+            )
+        ]
     count, population, (means, sds) = len(groups.x), smoothed.population, smoothed.rows[:2]
     wanted, points = max(_WORK // count, _FEWEST_DRAWS), chains.reshape(-1, 2)
     points = points[:: max(len(points) // wanted, 1)]
     shape = min(max(wanted // len(points), 1), _MOST_REPEATS), len(points)
-    effective = min(len(points), *(effective_size(_ranks(chains[..., i])) for i in (0, 1)))
     comparisons = 2 * count * (len(columns) + 1)
-    noise = _Noise(printed_draws, effective, float(np.sqrt(2 * np.log(comparisons / FALSE_ALARMS))))
+    limit = float(np.sqrt(2 * np.log(comparisons / FALSE_ALARMS)))  # by the Normal's tail bound
+    noise = _Noise(printed_draws, min(effective, len(points)), limit)
     prior, leader = population.prior(*points.T), np.nan_to_num(sign * means, nan=-np.inf).argmax()
     free = np.empty((count, *shape))
     parts = np.array_split(np.arange(count), min(1 + free.size // _CHUNK, count))

@@ -11,8 +11,8 @@ from bayescheck.models.distributions.beta import Beta
 from bayescheck.models.distributions.gamma import Gamma
 from bayescheck.models.distributions.normal import Normal
 
-_ROOT_TOLERANCE = 1e-8
-"""In sd of the log ratio, or in normal scores: far inside what the check allows."""
+_ROOT_TOLERANCES = {"fatol": 1e-8, "xatol": 2**-53}
+"""In normal scores, far inside what the check allows; or else to the last digit of the ratio."""
 _CORNER = np.array([-16, -4, 0, 4, 16])
 """Edges around the logit at which a scaled rate levels off."""
 _CHUNK = 200
@@ -42,7 +42,6 @@ def _of_betas(groups: Beta, base: Beta, p: Array) -> Array:
 
     both = Beta(np.append(groups.alpha, base.alpha), np.append(groups.beta, base.beta))
     edges, rows, last = knots(both), np.arange(len(groups.alpha)), len(groups.alpha)
-    scale = np.minimum(np.hypot(groups.sd / groups.mean, base.sd / base.mean), 1)
 
     def cdf(t: Array, row: Array) -> Array:
         # Scaling a rate down keeps it below 1, where scaling the other up would leave a kink.
@@ -50,20 +49,19 @@ def _of_betas(groups: Beta, base: Beta, p: Array) -> Array:
         beyond = _exceeds(both[larger], both[smaller], np.abs(t), edges[larger], edges[smaller])
         return np.where(t > 0, 1 - beyond, beyond)
 
-    def excess(z: Array, row: Array, level: Array) -> Array:
+    def excess(t: Array, row: Array, level: Array) -> Array:
         """In normal scores, where it is nearly a straight line."""
-        below = cdf((z * scale[row]).ravel(), row.ravel()).reshape(z.shape)
+        below = cdf(t.ravel(), row.ravel()).reshape(t.shape)
         return np.asarray(ndtri(below.clip(2**-53, 1 - 2**-53)) - ndtri(level))
 
     def bound(tail: Array) -> Array:
         """Each rate passes its own quantile this rarely, so the ratio at most twice as often."""
-        log_ratio = log_expit(groups.free_ppf(tail)) - log_expit(base.free_ppf(1 - tail))
-        return np.asarray(log_ratio / scale)
+        return np.asarray(log_expit(groups.free_ppf(tail)) - log_expit(base.free_ppf(1 - tail)))
 
-    bracket = bound(p / 2) - _ROOT_TOLERANCE, bound((1 + p) / 2) + _ROOT_TOLERANCE
-    tolerances = {"xatol": _ROOT_TOLERANCE, "fatol": _ROOT_TOLERANCE}
-    roots = find_root(excess, bracket, args=(rows, p), tolerances=tolerances).x
-    return np.vstack([roots * scale, cdf(np.zeros(last), rows)])
+    margin = _ROOT_TOLERANCES["xatol"]  # both bounds can round to 0
+    bracket = bound(p / 2) - margin, bound((1 + p) / 2) + margin
+    roots = find_root(excess, bracket, args=(rows, p), tolerances=_ROOT_TOLERANCES).x
+    return np.vstack([roots, cdf(np.zeros(last), rows)])
 
 
 def _exceeds(larger: Beta, smaller: Beta, gap: Array, own: Array, other: Array) -> Array:

@@ -9,7 +9,7 @@ from scipy import special
 from bayescheck.models.columns import Array
 from bayescheck.models.distributions import log_gamma
 from bayescheck.models.distributions.base import GroupDistribution, Mode, Numbers
-from bayescheck.models.distributions.log_gamma import FAR
+from bayescheck.models.distributions.log_gamma import FAR, HUGE
 from bayescheck.models.distributions.ratios import xlog_ratio
 from bayescheck.models.libraries import Frozen, scipy_stats
 from bayescheck.models.parameters import UNIT
@@ -91,7 +91,8 @@ class Beta(GroupDistribution):
         a, b = self._mirrored(upper)
         tail = special.betainc(a, b, special.expit(-np.minimum(distance, FAR)))
         tail = tail * np.exp(-a * np.maximum(distance - FAR, 0))
-        return np.where(upper, 1 - tail, tail)
+        near_normal = log_gamma.near_normal_cdf(u - self.free_mode, self.alpha, self.beta)
+        return np.where(self._huge, near_normal, np.where(upper, 1 - tail, tail))
 
     def free_ppf(self, p: Numbers) -> Numbers:
         upper = p > self.cdf(0.5)
@@ -99,14 +100,23 @@ class Beta(GroupDistribution):
         tail = np.where(upper, 1 - p, p)
         series = (np.log(tail * a) + special.betaln(self.alpha, self.beta)) / a
         u = np.where(series < -FAR, series, special.logit(special.betaincinv(a, b, tail)))
-        return np.where(upper, -u, u)
+        near_normal = self.free_mode + log_gamma.near_normal_ppf(p, self.alpha, self.beta)
+        return np.where(self._huge, near_normal, np.where(upper, -u, u))
 
     def free_draw(self, rng: np.random.Generator) -> Array:
         return log_gamma.draw(self.alpha, rng) - log_gamma.draw(self.beta, rng)
 
+    @property
+    def _huge(self) -> Numbers:
+        return np.minimum(self.alpha, self.beta) >= HUGE
+
     def _mirrored(self, where: Numbers) -> tuple[Numbers, Numbers]:
-        """The shapes of 1 - x, where that is the nearer to 0 and so has the more digits."""
-        return np.where(where, self.beta, self.alpha), np.where(where, self.alpha, self.beta)
+        """The shapes of 1 - x, where that is the nearer to 0 and so has the more digits.
+
+        Huge shapes become NaN, which spares SciPy a slow answer that would not be used.
+        """
+        a, b = np.where(self._huge, np.nan, self.alpha), self.beta
+        return np.where(where, b, a), np.where(where, a, b)
 
 
 def _log_blend(weight: Numbers, step: Numbers) -> Numbers:

@@ -9,13 +9,9 @@ from scipy import special
 from bayescheck.models.columns import Array
 from bayescheck.models.distributions import log_gamma
 from bayescheck.models.distributions.base import GroupDistribution, Mode, Numbers
-from bayescheck.models.distributions.log_gamma import FAR
+from bayescheck.models.distributions.log_gamma import FAR, HUGE
 from bayescheck.models.libraries import Frozen, scipy_stats
 from bayescheck.models.parameters import POSITIVE
-
-_CUBE_ROOT_NORMAL = 1e6
-"""Beyond this shape SciPy cuts the lower tail's series short, and Wilson and Hilferty's Normal
-cube root is right to 1e-8."""
 
 
 @dataclass(frozen=True)
@@ -86,16 +82,14 @@ class Gamma(GroupDistribution):
         a, step = self.alpha, np.minimum(u - self.free_mode, FAR)
         exact = special.gammainc(a, a * np.exp(np.maximum(step, -FAR)))
         exact = exact * np.exp(a * np.minimum(step + FAR, 0))
-        score = 3 * a**0.5 * np.expm1(step / 3) + 1 / (3 * a**0.5)
-        return np.where(a < _CUBE_ROOT_NORMAL, exact, special.ndtr(score))
+        return np.where(a < HUGE, exact, log_gamma.near_normal_cdf(step, a))
 
     def free_ppf(self, p: Numbers) -> Numbers:
         a = self.alpha
         series = (np.log(p) + special.gammaln(a + 1)) / a
-        with np.errstate(divide="ignore", invalid="ignore"):
-            exact = np.where(series < -FAR, series, np.log(special.gammaincinv(a, p))) - np.log(a)
-            cubed = 3 * np.log1p(special.ndtri(p) / (3 * a**0.5) - 1 / (9 * a))
-        return self.free_mode + np.where(a < _CUBE_ROOT_NORMAL, exact, cubed)
+        exact = np.where(series < -FAR, series, np.log(special.gammaincinv(a, p)))
+        step = np.where(a < HUGE, exact - np.log(a), log_gamma.near_normal_ppf(p, a))
+        return self.free_mode + step
 
     def free_draw(self, rng: np.random.Generator) -> Array:
         return np.asarray(log_gamma.draw(self.alpha, rng) - np.log(self.beta))

@@ -8,6 +8,8 @@ from bayescheck.models.distributions.base import Numbers
 
 FAR = 200.0
 """This far out on a log scale, a tail equals the leading term of its series to the last digit."""
+HUGE = 1e6
+"""From this shape SciPy's incomplete functions lose digits, and `near_normal_cdf` errs by 1e-8."""
 _STIRLING = 1e4
 """From this shape, two terms of Stirling's series beat a difference that cancels."""
 
@@ -19,8 +21,27 @@ def log_peak(shape: Numbers) -> Numbers:
     return np.where(shape < _STIRLING, exact, series)
 
 
+def near_normal_cdf(step: Numbers, a: Numbers, b: Numbers = np.inf) -> Numbers:
+    """Of log Gamma(a) - log Gamma(b), at a step from its mode.
+
+    A power of the ratio has no skew. With b infinite, it is Wilson and Hilferty's cube root.
+    """
+    sd, power = _sd_and_power(a, b)
+    return special.ndtr(step * special.exprel(power * step) / sd + power * sd)
+
+
+def near_normal_ppf(p: Numbers, a: Numbers, b: Numbers = np.inf) -> Numbers:
+    sd, power = _sd_and_power(a, b)
+    return special.log1p(special.inv_boxcox1p(sd * (special.ndtri(p) - power * sd), power))
+
+
 def draw(shape: Array, rng: np.random.Generator) -> Array:
     """Gamma(a) is Gamma(a + 1) U^(1/a), whose log does not underflow when a is small."""
     if shape.min() >= 1:
         return np.log(rng.standard_gamma(shape))
     return np.log(rng.standard_gamma(shape + 1)) - rng.standard_exponential(shape.shape) / shape
+
+
+def _sd_and_power(a: Numbers, b: Numbers) -> tuple[Numbers, Numbers]:
+    variance = 1 / a + 1 / b
+    return variance**0.5, (1 / a - 1 / b) / (3 * variance)
