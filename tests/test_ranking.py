@@ -129,6 +129,14 @@ def test_compare_many_groups_and_within_a_hierarchy():
     )
 
 
+def test_many_distinct_groups_share_their_panels():
+    rng = np.random.default_rng(0)
+    exposure = rng.lognormal(5, 1.5, 100_000)
+    case = independent(Gamma(0.5, 1e-9), rng.poisson(exposure / 30), exposure)
+    found = compare.rank(*case[:2], None, 1, USUAL, rng)
+    assert found["prob_best"].sum() == pytest.approx(1)
+
+
 def test_a_ratio_of_betas_has_no_kink():
     result = bc.compare(
         table([20, 98], [20, 100]), prior="Beta(0.5, 0.5)", baseline="ad0", **CLICKS
@@ -152,7 +160,7 @@ def test_zero_counts_under_a_vague_prior_have_lifts_beyond_a_float(tmp_path):
     assert found["prob_beats_baseline"] == pytest.approx(float(exact), abs=1e-9)
     assert (found["lift_lower"], found["lift_upper"]) == (-1, None)
     result.save(tmp_path)
-    assert ">1e+308×" in str(bc.load(tmp_path))
+    assert "too large for a float" in " ".join(str(bc.load(tmp_path)).split())
 
 
 @pytest.mark.parametrize("pool", ["empirical", "hierarchical"])
@@ -200,6 +208,7 @@ def test_huge_counts_keep_their_tails(one):
         special.ndtri(p), abs=1e-5
     )
     assert one.free_cdf(u) == pytest.approx(p, rel=1e-7)
+    assert one.free_cdf(np.array([-np.inf, np.inf])).tolist() == [0, 1]
 
 
 class Grid:

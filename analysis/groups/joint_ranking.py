@@ -43,16 +43,16 @@ def by_draws(
     others, step = np.setdiff1d(np.arange(count), first), max(_CHUNK // draws, 1)
     top, winners = np.full(draws, -np.inf), np.zeros(draws, dtype=int)
     lifts = np.empty((0 if baseline is None else len(levels) + 1, count))
-    base = _additive(kept[-1], support)
+    base = None if baseline is None else _additive(kept[-1], support)
     for rows in [first, *(others[i : i + step] for i in range(0, len(others), step))]:
         free = kept if rows is first else draw(rows)
-        for row, score in zip(rows, sign * free, strict=True):
-            np.putmask(winners, score > top, row)
-            np.maximum(top, score, out=top)
-        if baseline is not None:
+        scores = sign * free
+        led = np.flatnonzero(scores.max(axis=0) > top)
+        top[led], winners[led] = scores[:, led].max(axis=0), rows[scores[:, led].argmax(axis=0)]
+        if base is not None:
             gaps = np.sort(_additive(free, support) - base)[:, (levels * draws).astype(int)].T
             lifts[:-1, rows] = gaps if support == REAL else np.expm1(gaps)
-            lifts[-1, rows] = np.count_nonzero(sign * free > sign * kept[-1], axis=1) / draws
+            lifts[-1, rows] = [np.count_nonzero(row) / draws for row in scores > sign * kept[-1]]
     # Only the leader's loss needs draws: the others' follow from the rows' means.
     shortfall = np.abs(support.to_value(sign * top) - support.to_value(kept[0])).mean()
     loss = shortfall + sign * (means[leader] - means)

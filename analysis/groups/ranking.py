@@ -20,8 +20,8 @@ _NEGLIGIBLE = 1e-13
 """A probability that can be left out of each of a million groups."""
 _LEVELS = ndtr(np.array([-7.3, -5, -3, -1.5, 0, 1.5, 3, 5, 7.3]))
 """Out to a negligible tail, in steps that one panel resolves."""
-_LADDER = np.array([-64, -32, -16, -8, -4, 0, 4, 8, 12, 16, 32, 64])
-"""Steps from the mode, where a pile against a bound bends too sharply for its quantiles to show."""
+_RUNG, _LADDER = 4, np.array([-16, -8, -4, -2, -1, 0, 1, 2, 3, 4, 8, 16])
+"""Rungs from the mode, where a pile against a bound bends too sharply for its quantiles to show."""
 _LEADERS = 2000
 """So many of the best groups place the threshold; more would only raise it a little."""
 _NOISE = 1e-10
@@ -33,7 +33,7 @@ def by_integration(groups: GroupDistribution, copies: Array, sign: int) -> Array
     """P(best) and the expected loss. Each entry stands for `copies` identical groups."""
     support, start = groups.support, _threshold(groups, copies, sign)
     contending = np.flatnonzero(_log_beaten(groups, start, sign) < -_NEGLIGIBLE)
-    edges = _shared(knots(groups[contending]))
+    edges = _shared_edges(groups[contending])
     nodes, weights = nodes_and_weights(np.union1d(start, edges[sign * (edges - start) > 0]))
     if (work := len(contending) * len(nodes)) > MOST_WORK:
         raise InputError(
@@ -54,9 +54,7 @@ def by_integration(groups: GroupDistribution, copies: Array, sign: int) -> Array
 def knots(groups: GroupDistribution) -> Array:
     """For each group, ascending panel edges that resolve it on the free coordinate."""
     quantiles = groups[:, None].free_ppf(_LEVELS)
-    if not any(groups.support.bounded):
-        return np.asarray(quantiles)
-    ladder = np.clip(groups.free_mode[:, None] + _LADDER, quantiles[:, :1], quantiles[:, -1:])
+    ladder = _ladder(groups).clip(quantiles[:, :1], quantiles[:, -1:])
     return np.sort(np.hstack([quantiles, ladder]))
 
 
@@ -81,13 +79,17 @@ def _threshold(groups: GroupDistribution, copies: Array, sign: int) -> float:
     return float(brentq(excess, *ends, xtol=1e-300, rtol=1e-14, disp=False))
 
 
-def _shared(own: Array) -> Array:
-    """Edges that resolve every group. Rounding each group's knots to a lattice as fine as their
-    own spacing lets similar groups share them."""
-    gaps = np.diff(own, axis=1, prepend=-np.inf, append=np.inf)
-    gaps[gaps == 0] = np.inf
-    nearest = np.minimum(gaps[:, :-1], gaps[:, 1:])
-    apart = np.isfinite(nearest)
-    step = 2.0 ** np.floor(np.log2(nearest[apart]))
-    edges = np.union1d(np.floor(own[apart] / step) * step, np.ceil(own[apart] / step) * step)
-    return np.unique(edges.clip(own.min(), own.max()))
+def _shared_edges(groups: GroupDistribution) -> Array:
+    """Edges that resolve every group. Rounding each group's quantiles to a lattice as fine as
+    their own spacing lets similar groups share them."""
+    quantiles = groups[:, None].free_ppf(_LEVELS)
+    gaps = np.maximum(np.diff(quantiles), 4 * np.spacing(np.abs(quantiles[:, 1:])))
+    gaps = np.pad(gaps, [(0, 0), (1, 1)], mode="edge")
+    step = 2.0 ** np.floor(np.log2(np.minimum(gaps[:, :-1], gaps[:, 1:])))
+    edges = np.union1d(np.floor(quantiles / step) * step, np.ceil(quantiles / step) * step)
+    return np.unique(np.append(edges, _ladder(groups)).clip(quantiles.min(), quantiles.max()))
+
+
+def _ladder(groups: GroupDistribution) -> Array:
+    steps = _LADDER if any(groups.support.bounded) else []
+    return np.asarray(_RUNG * (np.round(groups.free_mode[:, None] / _RUNG) + steps))

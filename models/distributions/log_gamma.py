@@ -27,6 +27,7 @@ def near_normal_cdf(step: Numbers, a: Numbers, b: Numbers = np.inf) -> Numbers:
     A power of the ratio has no skew. With b infinite, it is Wilson and Hilferty's cube root.
     """
     sd, power = _sd_and_power(a, b)
+    step = np.clip(step, -1, 1)  # hundreds of sd, and clear of infinity
     return special.ndtr(step * special.exprel(power * step) / sd + power * sd)
 
 

@@ -81,13 +81,15 @@ def _ranking(
     ]
     note = "Expected loss is how far, on average, choosing this group falls short of the best."
     if baseline is not None:
-        form = "{:+.4g}".format if "estimate" in columns else _relative
+        form = _difference if "estimate" in columns else _relative
         header += ["lift", "lower", "upper", "P(better)"]
         for row, i in zip(rows, shown, strict=True):
             lifts = [form(columns[key][i]) for key in ("lift", "lift_lower", "lift_upper")]
             chance = columns["prob_beats_baseline"][i]
-            row += ["baseline", "", "", ""] if np.isnan(chance) else [*lifts, _chance(chance)]
+            row += ["baseline", "", "", ""] if label(i) == baseline else [*lifts, _chance(chance)]
         note += f" Lift is the posterior median, over {baseline}."
+        if not np.isfinite(columns["lift_upper"][shown]).all():
+            note += f" {MISSING} is a lift that cannot be given, such as one too large for a float."
     return Table(header, rows, note)
 
 
@@ -95,10 +97,14 @@ def _loss(loss: float) -> str:
     return f"{loss:.3g}" if np.isfinite(loss) else MISSING
 
 
+def _difference(lift: float) -> str:
+    return f"{lift:+.4g}" if np.isfinite(lift) else MISSING
+
+
 def _relative(lift: float) -> str:
     """A percentage or, where that would be too long to read, a multiple."""
     if not np.isfinite(lift):
-        return ">1e+308×"
+        return MISSING
     return f"{lift:+.1%}" if lift < 1e4 else f"{lift + 1:.3g}×"
 
 
