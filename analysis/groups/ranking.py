@@ -91,5 +91,5 @@ def _shared_edges(groups: GroupDistribution) -> Array:
 
 
 def _ladder(groups: GroupDistribution) -> Array:
-    steps = _LADDER if any(groups.support.bounded) else []
+    steps = _LADDER if any(groups.support.bounded) else np.empty(0)
     return np.asarray(_RUNG * (np.round(groups.free_mode[:, None] / _RUNG) + steps))
