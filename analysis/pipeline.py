@@ -122,7 +122,7 @@ def _printed(model: Model, report: Report) -> Iterator[Figure]:
     for owner, summary in dict(owned).items():
         kinds = [kind for kind in ("mean", "sd") if getattr(summary, kind) is not None]
         yield from (f"{kind}[{owner}]" for kind in (*kinds, "median", "interval"))
-    if reference.text is not None:
+    if reference.log_density is not None:
         yield "posterior"
     if report.log_evidence is not None:
         yield "log_evidence"
@@ -156,7 +156,7 @@ def _with_reference_checked(
     if settings.wants("mean", "sd", "median", "interval", "log_evidence"):
         figures = report.summaries, report.interval, report.log_evidence
         check = check_summaries(routes, reference, *figures, bulk)
-        if not check.passed and not isinstance(model, BuiltInModel):
+        if not (check.passed or isinstance(model, BuiltInModel) or model.closed_form):
             # A user's claim is not to be marked down for an integral of ours.
             without = _with(_unchecked(model, None, settings), *report.checklist.checks)
             return _with_reference_checked(without, routes, bulk, settings)

@@ -1,8 +1,10 @@
 """A posterior, however it was come by: a closed form, an integral, or a user's claim."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
+
+import numpy as np
 
 from bayescheck.models.columns import Array
 from bayescheck.models.distributions.base import Marginal, Mode
@@ -43,3 +45,16 @@ class Posterior:
     """What it was read from: a conjugate distribution, or a quadrature's grid."""
     elementwise: bool = False
     """It gives each scalar a distribution of its own, and says nothing of their dependence."""
+
+
+def product_of(parts: Sequence[Posterior], space: ParameterSpace) -> Callable[[Array], Array]:
+    """The log density, on rows of values in `space`, of parts that are independent."""
+
+    def log_density(values: Array) -> Array:
+        total = np.zeros(len(values))
+        for part in parts:
+            assert part.log_density is not None
+            total += part.log_density(values[:, space.columns(part.space.variables)])
+        return total
+
+    return log_density

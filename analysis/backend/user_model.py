@@ -23,6 +23,7 @@ from bayescheck.models.columns import Array
 from bayescheck.models.errors import InputError, unknown
 from bayescheck.models.model import Model
 from bayescheck.models.parameters import EDGE, Parameter, ParameterSpace, Support, Transformed
+from bayescheck.models.posterior import Posterior
 
 _PRIOR_DRAWS = 40
 _STARTS = 8
@@ -38,6 +39,12 @@ class UserModel(Model):
     """The deterministics that were asked for."""
     prior_points: Array
     """The model's initial point, then draws from its prior."""
+    solution: Posterior | None = None
+    """Its closed form, if one is known. It is checked like any other."""
+
+    @property
+    def closed_form(self) -> Posterior | None:
+        return self.solution
 
     @property
     def space(self) -> ParameterSpace:

@@ -10,11 +10,10 @@ from bayescheck.analysis.checks.gaps import FIGURE_TOLERANCE
 from bayescheck.analysis.checks.premises import ROUNDING_MARGIN
 from bayescheck.analysis.routes import Routes
 from bayescheck.analysis.verdicts import Check, Verdict, figures_of
-from bayescheck.models.columns import Array
 from bayescheck.models.distributions.given import FromScipy
 from bayescheck.models.errors import InputError
 from bayescheck.models.parameters import ParameterSpace
-from bayescheck.models.posterior import Posterior
+from bayescheck.models.posterior import Posterior, product_of
 
 MULTIVARIATE_PRECISION = 1e-7
 """The relative error allowed in a claim whose parameters may come from a matrix inverse."""
@@ -29,7 +28,6 @@ _LEVELS = np.array([0.001, 0.025, 0.16, 0.5, 0.84, 0.975, 0.999])
 
 def check_joint(routes: Routes, claims: Sequence[Posterior], reference: Posterior | None) -> Check:
     """The claims' product against prior times likelihood."""
-    outputs = routes.model.outputs
     if not _state_the_whole(routes, claims):
         for claim in claims:
             if not claim.marginals and len(claim.space.names) > 1:
@@ -39,14 +37,7 @@ def check_joint(routes: Routes, claims: Sequence[Posterior], reference: Posterio
                 )
         return Check.not_applicable("density", "the claim is about marginals")
 
-    def log_density(values: Array) -> Array:
-        parts = [
-            claim.log_density(values[:, outputs.columns(claim.space.variables)])
-            for claim in claims
-            if claim.log_density
-        ]
-        return np.asarray(np.sum(parts, axis=0))
-
+    log_density = product_of(claims, routes.model.outputs)
     simple = all(claim.elementwise or len(claim.space.names) == 1 for claim in claims)
     precision = UNIVARIATE_PRECISION if simple else MULTIVARIATE_PRECISION
     normalised = all(claim.marginals for claim in claims)

@@ -65,7 +65,16 @@ def check_summaries(
 
     if reference.space.is_simplex:
         return _judged(gaps_from(*_over_simplex(routes.density, reference, printed, bulk)), True)
-    gaps = gaps_from(*_over_box(routes, reference, printed, bulk))
+    axes = _axes(routes, reference, printed, bulk)
+    density, noise = routes.density.natural, routes.density.noise(bulk.centre, bulk.scale)
+    if reference.elementwise:  # as the density check shows, so any line is a marginal
+        lines = (density.line(i, bulk.centre).log for i in range(density.size))
+        found = [
+            cubature.integrate(line, [axis], noise)[0][0]
+            for line, axis in zip(lines, axes, strict=True)
+        ]
+        return _judged(gaps_from(found, np.nan), True)
+    gaps = gaps_from(*cubature.integrate(density.log, axes, noise))
     if reference.method != "closed-form" or all(gap.confirmed for *_, gap in gaps):
         return _judged(gaps, False)
     # Before a closed form is doubted, the other integral has its say.
@@ -115,9 +124,9 @@ def _of_evidence(routes: Routes, given: float, log_integral: float, error: float
     return Gap("log_evidence", size, error, text, error <= TRUSTED_ERROR)
 
 
-def _over_box(
+def _axes(
     routes: Routes, reference: Posterior, printed: Sequence[Printed], bulk: Bulk
-) -> tuple[list[Integrated], float]:
+) -> list[Axis]:
     density, model = routes.density, routes.model
     peaks = [(peak.point, peak.scale) for peak in routes.peaks]
     for mode in reference.local_modes:
@@ -134,7 +143,7 @@ def _over_box(
             cuts.append(point[i] + np.append(steps, -steps))
         kinks = model.landmarks[i][1:] if isinstance(model, BuiltInModel) else np.empty(0)
         axes.append(Axis(support, centre, scale, np.concatenate(cuts), kinks, _order(one.summary)))
-    return cubature.integrate(density.natural.log, axes, density.noise(bulk.centre, bulk.scale))
+    return axes
 
 
 def _over_simplex(

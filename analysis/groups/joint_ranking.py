@@ -26,9 +26,8 @@ def by_draws(
     rng: np.random.Generator,
 ) -> Array:
     """P(best) and the expected loss; with a baseline, the lift at each level and P(better)."""
-    assert smoothed.hyperparameters is not None
+    assert smoothed.hyperparameters and smoothed.hyperparameters.reference
     quadrature = smoothed.hyperparameters.reference.source
-    assert quadrature is not None
     count, population, means = len(groups.x), smoothed.population, smoothed.rows[0]
     draws, leader = draw_count(count), int(np.nan_to_num(sign * means, nan=-np.inf).argmax())
     prior = population.prior(*np.ascontiguousarray(quadrature.draw(rng, draws).T))

@@ -6,7 +6,6 @@ from bayescheck.models.columns import Array
 from bayescheck.models.libraries import scipy_stats
 
 SEED = 42
-MEASUREMENTS = (4.0, 6.0, 8.0)
 TRUE_RATES = np.linspace(0.1, 0.9, 10)
 IMPRESSIONS = 1000
 

@@ -159,6 +159,8 @@ def examples(record: Record, fits: Sequence[Page]) -> Page:
         facts = [(key.replace("_", " "), general(example[key])) for key in example["merits"]]
         facts += [("common slip", slip) for slip in example["slips"]]
         tables = [table for page in shown for table in page.tables]
+        if "model" in example:
+            tables = _side_by_side(example["model"])
         sections.append(
             Page(
                 example["name"],
@@ -171,6 +173,24 @@ def examples(record: Record, fits: Sequence[Page]) -> Page:
         )
     page = page_of(record, "Worked examples", sections=sections)
     return replace(page, checks=(), reason=_tally(record["examples"], "examples agree"))
+
+
+def _side_by_side(record: Record) -> list[Table]:
+    if len(record["parameters"]) == 1:
+        return parameter_tables(record)
+    rows = []
+    for name, one in record["parameters"].items():
+        exact, nuts = one["reference"], one["nuts"]
+        figures = (
+            exact["map"],
+            one["find_map"],
+            exact["mean"],
+            nuts["mean"],
+            exact["sd"],
+            nuts["sd"],
+        )
+        rows.append([name, *(to_sd(figure, exact["sd"]) for figure in figures)])
+    return [Table(["", "MAP", "find_MAP", "mean", "NUTS mean", "sd", "NUTS sd"], rows)]
 
 
 def _routes(name: str, found: Record, record: Record) -> Table:

@@ -16,31 +16,30 @@ if TYPE_CHECKING:
 @dataclass(frozen=True)
 class Example:
     explanation: str
-    figures: Mapping[str, float]
-    checks: Sequence[Check]
-    """Against the textbook's formulas."""
-    fits: Sequence[Result]
+    model: Result
+    """Of the plain PyMC model, against its closed form."""
+    figures: Mapping[str, float | None]
+    check: Check
+    """Of what the example sets out to show."""
+    fits: Sequence[Result] = ()
     shown: int = 1
-    """How many of the fits are printed."""
+    """How many of the fits are kept, for their figures."""
     slips: Sequence[str] = ()
     series: Mapping[str, Any] = field(default_factory=dict)
 
 
 class ExamplesResult(Result):
-    """Its `parts` are the fits that it prints."""
+    """Its `parts` are the fits that its figures show."""
 
     @classmethod
     def of(cls, examples: Mapping[str, Example], seed: int) -> "ExamplesResult":
         entries, checks, parts = [], [], list[Result]()
         for name, example in examples.items():
-            every = [*example.checks, *(check for fit in example.fits for check in fit.checks)]
-            verdict = lowest(
-                [*(c.verdict for c in example.checks), *(f.verdict for f in example.fits)]
-            )
-            count = len(example.fits)
+            results = [example.model, *example.fits]
+            verdict = lowest([example.check.verdict, *(result.verdict for result in results)])
+            every = [example.check, *(check for result in results for check in result.checks)]
             detail = " ".join(c.detail for c in every if c.applies and not c.passed) or (
-                f"{example.checks[0].detail} find_MAP, NUTS and the reference agree in {count} "
-                f"fit{'s' * (count > 1)}."
+                f"find_MAP and NUTS on the PyMC model match the closed form. {example.check.detail}"
             )
             checks.append(Check(name, verdict, detail))
             shown = example.fits[: example.shown]
@@ -50,13 +49,12 @@ class ExamplesResult(Result):
                     "verdict": verdict,
                     "explanation": example.explanation,
                     **example.figures,
-                }
-                | {
                     "merits": list(example.figures),
                     "slips": example.slips,
                     "series": example.series,
+                    "model": example.model.record,
+                    "parts": list(range(len(parts), len(parts) + len(shown))),
                 }
-                | {"parts": list(range(len(parts), len(parts) + len(shown)))}
             )
             parts += shown
         record = record_of(
