@@ -8,7 +8,7 @@ import pytest
 import bayescheck as bc
 from bayescheck.analysis.backend import nuts
 from bayescheck.analysis.backend import optimiser as mode
-from bayescheck.analysis.groups import rows
+from bayescheck.analysis.groups.cells import Cells
 from bayescheck.models import kernels
 from bayescheck.models.distributions.base import Mode
 from bayescheck.models.distributions.beta import Beta
@@ -118,7 +118,7 @@ def test_a_wrong_group_update(monkeypatch, ads, options):
 
 
 def test_wrong_rows_in_a_hierarchy(monkeypatch, ads):
-    tamper(monkeypatch, rows.Averaging, "rows", lambda found: found * [[1], [1.2], [1], [1]])
+    tamper(monkeypatch, Cells, "rows", lambda found: found * [[1], [1.2], [1], [1]])
     assert smooth(ads).verdict == "disagree"
 
 

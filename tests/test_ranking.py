@@ -1,5 +1,6 @@
 """`compare`: P(best), expected losses and lifts, and the checks on them."""
 
+from bayescheck.analysis.pipeline import Settings
 from dataclasses import replace
 from functools import cache
 
@@ -51,8 +52,8 @@ def independent(prior, x, size):
 @cache
 def hierarchy(kind, x, size, hyperprior=""):
     groups = groups_of(kind, x, size)
-    smoothed = learnt.hierarchical(groups, hyperprior, USUAL, 1)
-    return groups, smoothed, smoothed.hyperparameters.sample.values[:, :, :2]
+    smoothed = learnt.hierarchical(groups, hyperprior, Settings(USUAL, 1))
+    return groups, smoothed, smoothed.hyperparameters.draws.sample.values
 
 
 def ranked(case, sign=1, interval=USUAL):
@@ -122,7 +123,7 @@ def test_compare_many_groups_and_within_a_hierarchy():
     independent, pooled = (
         bc.compare(frame, pool=pool, **CLICKS) for pool in ("empirical", "hierarchical")
     )
-    assert (independent.verdict, pooled.verdict) == ("agree", "agree")
+    assert (independent.verdict, pooled.verdict) == ("agree", "consistent")
     # With so many groups the prior is all but known, so the two differ by Monte Carlo error.
     assert pooled.table.prob_best.tolist() == pytest.approx(
         independent.table.prob_best.tolist(), abs=0.03

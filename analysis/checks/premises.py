@@ -112,12 +112,12 @@ def check_model(model: Model, density: Density, bulk: Bulk) -> Check:
     part, values = model.subsample, density.values(probes)
     return _Twin.of(lambda rows: plain_log_densities(part, rows), values).check(
         "model",
-        density_of(part).natural.log(probes) + (part.offset or 0),
+        density_of(part).natural.log(probes),
         ROUNDING_MARGIN * (part.rounding(values) + cancellation(model.prior.strength)),
         _COMPILED,
         f"that of the plain PyMC model on {_rows(part)}",
         ("model",),
-        constant=part.offset is not None,
+        constant=False,  # labels are handed out as their counts, which changes only the constant
     )
 
 

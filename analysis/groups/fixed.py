@@ -4,13 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from bayescheck.analysis.checks.rows import ROW_FIGURES, check_fixed_rows
 from bayescheck.analysis.criticism import conflict
 from bayescheck.analysis.groups import rows
 from bayescheck.analysis.groups.table import Groups, Smoothed
 from bayescheck.analysis.pipeline import PREMISES, Settings, crosscheck
-from bayescheck.analysis.references.summaries import Interval, Summary
-from bayescheck.analysis.verdicts import Check, Checklist, Verdict, lowest
-from bayescheck.models.columns import Array
+from bayescheck.analysis.verdicts import Check, Checklist, lowest
 from bayescheck.models.distributions.base import GroupDistribution
 from bayescheck.models.errors import Caveat, InputError
 from bayescheck.models.families.model import Data, FamilyModel
@@ -19,11 +18,10 @@ from bayescheck.models.populations.population import Population
 from bayescheck.models.priors.joint import Separate
 
 CHECKED_GROUPS = 6
-ROW_FIGURES = ("mean[groups]", "sd[groups]", "interval[groups]")
 
 _OF_A_GROUP = frozenset({*PREMISES, "posterior", "mean", "sd", "interval", "map", "draws"})
-_SAME_FORMULA = 1e-12
-"""Relative: a formula gives this much the same on an array and on one number."""
+_TIE = 1e-6
+"""Relative. Under a flat prior all tables are equally probable, but for rounding."""
 
 
 def read_prior(population: Population, text: str) -> tuple[Separate, GroupDistribution]:
@@ -39,34 +37,19 @@ def read_prior(population: Population, text: str) -> tuple[Separate, GroupDistri
 def smooth(groups: Groups, text: str, settings: Settings) -> Smoothed:
     population, interval = groups.population, settings.interval
     prior, law = read_prior(population, text)
-    if not law.proper:
-        for i in np.flatnonzero(groups.x * groups.size == 0)[:1000]:
-            if not population.update(law, groups.x[i], groups.size[i]).proper:
-                raise InputError(
-                    f"Under {prior}, the posterior of group {groups.label(i)!r} is improper, as "
-                    "it has too little data. Give a proper --prior, or --pool hierarchical."
-                )
-
-    def compute(x: Array, size: Array) -> Array:
-        posterior = population.update(law, x, size)
-        found = rows.of_law(posterior, interval)
-        return np.vstack([found, _sound(posterior, found, interval) if settings.check else x])
-
-    *table, sound = rows.for_all(compute, groups.x, groups.size)
-    smoothed = Smoothed("fixed", population, np.array(table), law)
+    smoothed = Smoothed("fixed", population, rows.fixed_rows(groups, law, interval), law)
     if not settings.check:
         return smoothed
     chosen = rows.spread_of(groups.raw, groups.size, CHECKED_GROUPS)
-    detail = "Every row's interval holds its stated mass."
-    check = Check("rows", Verdict.AGREE if sound.all() else Verdict.DISAGREE, detail, ROW_FIGURES)
-    checklist = Checklist((check,), ROW_FIGURES) + _one_by_one(
-        groups, prior, smoothed.rows, chosen, settings
+    checklist = Checklist(
+        tuple(check_fixed_rows(groups, law, smoothed.rows, interval)), ROW_FIGURES
     )
+    checklist += _one_by_one(groups, prior, chosen, settings)
     return replace(smoothed, checklist=checklist, checked=chosen)
 
 
 def _one_by_one(
-    groups: Groups, prior: Separate, table: Array, chosen: list[int], settings: Settings
+    groups: Groups, prior: Separate, chosen: list[int], settings: Settings
 ) -> Checklist:
     """Each chosen group as a fit of its own, which vouches for the model behind every row."""
     seeds = np.random.default_rng(settings.seed).integers(2**32, size=len(chosen)).tolist()
@@ -75,21 +58,14 @@ def _one_by_one(
         family, data = groups.population.as_family(groups.x[[i]], groups.size[[i]])
         model = FamilyModel(family, prior, Data.of(family, data))
         report = crosscheck(model, settings=replace(settings, seed=seed, only=_OF_A_GROUP))
-        for check in (*report.checklist.checks, _same_row(table[:, i], report.summaries[0])):
+        for check in report.checklist.checks:
             by_name.setdefault(check.name, []).append((i, check))
     return Checklist(tuple(_merged(found, groups) for found in by_name.values()), PREMISES)
 
 
-def _same_row(row: Array, alone: Summary) -> Check:
-    figures = np.array([getattr(alone, column) for column in rows.COLUMNS])
-    if np.allclose(row, figures, rtol=_SAME_FORMULA, atol=_SAME_FORMULA * row[1]):
-        return Check("one by one", Verdict.AGREE, "Its row equals a fit of that group alone.")
-    return Check("one by one", Verdict.DISAGREE, "Its row differs from a fit of that group alone.")
-
-
 def conflicts(groups: Groups, law: GroupDistribution) -> list[Caveat]:
     """As for one fit, but on the groups' joint prior predictive probability."""
-    x, size = groups.witnesses(300)
+    x, size = groups.subsample(300)
     if not law.proper or not len(x):
         return []
     predictive = groups.population.marginal(law, size)
@@ -100,7 +76,7 @@ def conflicts(groups: Groups, law: GroupDistribution) -> list[Caveat]:
             log_probability(predictive, simulated).sum(axis=1),
         )
     vague = np.nanmax(np.abs(groups.raw - law.mean)) < law.sd
-    if vague or np.mean(theirs <= ours + 1e-6 * abs(ours) + 1e-9) >= conflict.LEVEL:
+    if vague or np.mean(theirs <= ours + _TIE * (1 + abs(ours))) >= conflict.LEVEL:
         return []
     low, high = law.ppf(np.array([0.025, 0.975]))
     seen = np.nanquantile(groups.raw, [0.025, 0.975])
@@ -113,23 +89,10 @@ def conflicts(groups: Groups, law: GroupDistribution) -> list[Caveat]:
     return [Caveat(conflict.CODE, message)]
 
 
-def _sound(posterior: GroupDistribution, found: Array, interval: Interval) -> Array:
-    """Whether the distribution function gives back each end's probability."""
-    ends, tails = found[2:], np.array(interval.tails)[:, None]
-    slack = 1e-7 * found[1] + 8 * np.spacing(np.abs(ends))
-    holds = (posterior.cdf(ends - slack) <= tails + 1e-9) & (
-        posterior.cdf(ends + slack) >= tails - 1e-9
-    )
-    return np.asarray(holds.all(axis=0))
-
-
 def _merged(found: list[tuple[int, Check]], groups: Groups) -> Check:
     """The worst of one check over several groups. Of the table, it covers only the premises."""
     found = [pair for pair in found if pair[1].applies] or found
     verdict = lowest(check.verdict for _, check in found)
     i, worst = next(pair for pair in found if pair[1].verdict is verdict)
-    tally = (
-        f"Passed on {groups.named([i for i, _ in found])}. " if worst.name == "one by one" else ""
-    )
-    detail = f"{tally if worst.passed else ''}For {groups.label(i)}: {worst.detail}"
+    detail = f"For {groups.label(i)}, of {len(found)} fitted one by one: {worst.detail}"
     return replace(worst, detail=detail, covers=tuple(f for f in worst.covers if f in PREMISES))

@@ -5,25 +5,25 @@ from dataclasses import replace
 
 import numpy as np
 
-from bayescheck.analysis.groups import fixed, rows, witness
+from bayescheck.analysis.checks.averaged_rows import check_averaged_rows
+from bayescheck.analysis.checks.rows import ROW_FIGURES
+from bayescheck.analysis.groups import fixed
+from bayescheck.analysis.groups.averaging import averaged_rows
 from bayescheck.analysis.groups.table import Groups, Smoothed
 from bayescheck.analysis.pipeline import Settings, crosscheck
 from bayescheck.analysis.references.quadrature import peaks
 from bayescheck.analysis.routes import density_of
-from bayescheck.analysis.verdicts import Check, Checklist, Verdict
-from bayescheck.models.distributions.base import GroupDistribution, Mode
+from bayescheck.analysis.verdicts import Checklist
+from bayescheck.models.distributions.base import Mode
 from bayescheck.models.distributions.beta import Beta
 from bayescheck.models.distributions.normal import Normal
 from bayescheck.models.errors import Caveat, InputError
 from bayescheck.models.parameters import ROUNDS_TO_BOUND
 from bayescheck.models.populations.model import PooledModel
-from bayescheck.models.populations.population import Population
 from bayescheck.models.posterior import Posterior
 from bayescheck.models.priors.component import FLAT_ON, law_text
 from bayescheck.models.priors.joint import JointPrior
 from bayescheck.models.priors.text import PriorText
-
-CHECKED_GROUPS = 8
 
 _CLEAR = 1e-6
 """In the log likelihood: a peak that stands out by less has no place that floats can find."""
@@ -46,33 +46,23 @@ def with_hyperprior(groups: Groups, text: str) -> tuple[Groups, JointPrior]:
 
 def hierarchical(groups: Groups, text: str, settings: Settings) -> Smoothed:
     groups, hyperprior = with_hyperprior(groups, text)
-    population, interval = groups.population, settings.interval
-    report = crosscheck(groups.pooled(hyperprior), settings=settings)
+    model, interval = groups.pooled(hyperprior), settings.interval
+    report = crosscheck(model, settings=settings)
     assert report.reference is not None
-    quadrature = report.reference.source
-    chosen = rows.spread_of(groups.raw, groups.size, CHECKED_GROUPS)
-    averaging, change = rows.fine_enough(
-        quadrature, population, groups.x[chosen], groups.size[chosen], interval
-    )
-    table = rows.for_all(
-        lambda x, size: averaging.rows(population, x, size, interval),
-        groups.x,
-        groups.size,
-        4 * len(averaging.bulk.weights),
-    )
-    law = _average_prior(population, rows.Cells.of(quadrature, (8, 8), tails=True))
-    checklist = report.checklist
+    density, quadrature = density_of(model), report.reference.source
+    averaged, checklist = averaged_rows(groups, density, quadrature, interval), report.checklist
     if settings.check:
-        settled = change <= rows.TOLERANCE and np.isfinite(table).all()
-        detail = f"A finer grid moves the rows by {change:.1g} sd."
-        verdict = Verdict.AGREE if settled else Verdict.INCONCLUSIVE
-        checks = (
-            witness.check_update(groups, law),
-            Check("rows", verdict, detail, fixed.ROW_FIGURES),
-        )
-        checklist += Checklist(checks, fixed.ROW_FIGURES)
+        checks = check_averaged_rows(groups, density, quadrature, averaged, interval)
+        checklist += Checklist(tuple(checks), (*ROW_FIGURES, "population_prior"))
     return Smoothed(
-        "hierarchical", population, table, law, checklist, report.caveats, (), hyperprior, report
+        "hierarchical",
+        groups.population,
+        averaged.table,
+        averaged.prior,
+        checklist,
+        [*report.caveats, *averaged.caveats],
+        hyperprior=hyperprior,
+        hyperparameters=report,
     )
 
 
@@ -118,10 +108,3 @@ def _maximum_likelihood(model: PooledModel) -> Mode | None:
     if found[0].height <= level + _CLEAR + _HEIGHT_ROUNDING * (abs(level) + events):
         return None
     return Mode("interior", peaks.values_at(density, found[0]))
-
-
-def _average_prior(population: Population, cells: rows.Cells) -> GroupDistribution:
-    each = population.prior(*cells.points)
-    mean = cells.weights @ each.mean.mean(axis=-1)
-    variance = cells.weights @ (each.sd**2 + (each.mean - mean) ** 2).mean(axis=-1)
-    return population.law.matching(float(mean), float(variance))

@@ -1,176 +1,139 @@
-"""Each group's mean, sd and interval, under one prior or averaged over many."""
+"""A table's rows: each group's mean, sd and interval, and how closely they are held."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import cache
 from os import cpu_count
-from typing import TYPE_CHECKING
 
 import numpy as np
-from scipy.special import ndtr, ndtri
+from scipy.special import ndtri
 
+from bayescheck.analysis.groups.distinct import Indices
+from bayescheck.analysis.groups.table import Groups
 from bayescheck.analysis.references.summaries import Interval
 from bayescheck.models.columns import Array
 from bayescheck.models.distributions.base import GroupDistribution
+from bayescheck.models.errors import InputError
 from bayescheck.models.populations.population import Population
-
-if TYPE_CHECKING:
-    from bayescheck.analysis.references.quadrature.grid import Quadrature
+from bayescheck.models.priors.component import law_text
 
 COLUMNS = ("mean", "sd", "lower", "upper")
+
 TOLERANCE = 0.005
-"""For rows that carry the hyperparameters' uncertainty, in the row's own sd."""
+"""For rows that carry the hyperparameters' uncertainty, in units of `spreads`. It is half a unit
+in the last digit that the page prints, at best."""
+NEGLIGIBLE = 1e-150
+"""A spread that counts as none, because its square is about to underflow."""
 
-_FAR_SCORES = np.outer([-1, 1], np.arange(3, 7.1, 0.5))
-_MOST_CELLS = 256
+_FLOAT_STEPS = 16
+"""The floats by which any figure may be off: a few operations, each of which rounds."""
+_PILED = 1e-6
+"""An interval narrower than this share of its distance from the mean is a point on a bound."""
 _CHUNK = 200_000
+"""Numbers in an array that still fits a core's cache."""
+_WORTH_A_THREAD = 2000
+"""Evaluations of a distribution function that outlast the start of a thread."""
+_MOST_THREADS = 8
 
 
 @dataclass(frozen=True)
-class Cells:
-    """The hyperparameters' posterior, cut into cells with four points each.
+class Posteriors:
+    """Some groups' posteriors, as a function of the prior."""
 
-    Within a cell, a group's posterior is taken to be the one law with the right mean and
-    variance. One cell is plain moment matching; more cells converge on the exact mixture.
-    """
-
-    weights: Array
-    points: Array
-    """Hyperparameter by cell by point."""
+    population: Population
+    data: tuple[Array, Array] | None = None
+    """Their x and size. With none, this is one new group, whose posterior is the prior."""
 
     @classmethod
-    def of(cls, quadrature: "Quadrature", counts: Sequence[int], tails: bool = False) -> "Cells":
-        """`counts` gives the cells along each axis. With `tails`, the far tails get more."""
-        from bayescheck.analysis.references.quadrature.panels import nodes_and_weights
+    def of(cls, groups: Groups, which: Indices) -> "Posteriors":
+        return cls(groups.population, (groups.x[which], groups.size[which]))
 
-        laws, masses, starts = quadrature.marginals, quadrature.masses, []
-        for law, count in zip(laws, counts, strict=True):
-            scores = np.linspace(-3, 3, count + 1)[1:-1]
-            levels = ndtr(np.append(scores, _FAR_SCORES if tails and count > 1 else []))
-            starts.append(np.union1d(0, np.searchsorted(np.cumsum(law.masses)[:-1], levels)))
-        origin = np.array([law.free_ppf(0.5) for law in laws])
-        u, v = np.meshgrid(
-            *(nodes_and_weights(law.edges)[0] - o for law, o in zip(laws, origin, strict=True)),
-            indexing="ij",
+    def __len__(self) -> int:
+        return 1 if self.data is None else len(self.data[0])
+
+    def __getitem__(self, which: Indices) -> "Posteriors":
+        if self.data is None:
+            return self
+        x, size = self.data
+        return Posteriors(self.population, (x[which], size[which]))
+
+    def given(self, priors: GroupDistribution) -> GroupDistribution:
+        """Group by prior."""
+        if self.data is None:
+            return priors[None]
+        x, size = self.data
+        return self.population.update(priors, x[:, None], size[:, None])
+
+    def extremes(self, count: int) -> Indices:
+        """The places of the groups that are likely to be the hardest, and of some others."""
+        if self.data is None or len(self) <= count:
+            return np.arange(len(self))
+        x, size = self.data
+        return np.array(spread_of(self.population.raw(x, size), size, count))
+
+
+def fixed_rows(groups: Groups, prior: GroupDistribution, interval: Interval) -> Array:
+    """One row for each of `COLUMNS`, with one entry a group."""
+    first = groups.distinct.first
+    posterior = groups.population.update(prior, groups.x[first], groups.size[first])
+    if not posterior.proper:
+        group = first[np.minimum(*vars(posterior).values()) <= 0].min()
+        raise InputError(
+            f"Under {law_text(prior)}, the posterior of group {groups.label(group)!r} is improper, "
+            "as it has too little data. Give a proper --prior, or --pool hierarchical."
         )
-
-        def total(x: Array | float) -> Array:
-            return np.add.reduceat(
-                np.add.reduceat(masses * x, starts[0]), starts[1], axis=1
-            ).ravel()
-
-        weights = total(1.0)
-        kept = weights > 1e-14
-        mu, mv, uu, uv, vv = (total(x)[kept] / weights[kept] for x in (u, v, u * u, u * v, v * v))
-        spreads, axes = np.linalg.eigh(
-            np.array([[uu - mu * mu, uv - mu * mv], [uv - mu * mv, vv - mv * mv]]).T
-        )
-        steps = axes * np.sqrt(2 * np.maximum(spreads, 0))[:, None, :]
-        free = (origin + np.column_stack([mu, mv]))[:, :, None] + np.concatenate(
-            [steps, -steps], axis=2
-        )
-        points = np.array([law.support.to_value(free[:, i]) for i, law in enumerate(laws)])
-        return cls(weights[kept] / weights[kept].sum(), points)
-
-    def moments(self, population: Population, x: Array, size: Array) -> tuple[Array, Array]:
-        """Each group's mean and variance in each cell."""
-        each = population.update(
-            population.prior(*self.points), x[:, None, None], size[:, None, None]
-        )
-        means = each.mean
-        return means.mean(axis=-1), (each.sd**2).mean(axis=-1) + means.var(axis=-1)
+    table = in_chunks(lambda part: summarise(posterior[part], interval), len(first))
+    return table[:, groups.distinct.inverse]
 
 
-@dataclass(frozen=True)
-class Averaging:
-    """Groups' rows, averaged over the hyperparameters at one level of detail."""
-
-    bulk: Cells
-    """For the quantiles, which cost more a cell and care little for the far tails."""
-    whole: Cells
-    """For the moments: the far tails can carry much of an unseen group's sd."""
-
-    @classmethod
-    def of(cls, quadrature: "Quadrature", counts: Sequence[int]) -> "Averaging":
-        fewer = [max(count // 2, 1) for count in counts]
-        return cls(Cells.of(quadrature, counts), Cells.of(quadrature, fewer, tails=True))
-
-    def rows(self, population: Population, x: Array, size: Array, interval: Interval) -> Array:
-        from scipy.optimize.elementwise import find_root
-
-        weights = self.bulk.weights
-        laws = population.law.matching(*self.bulk.moments(population, x, size))
-        if len(weights) == 1:
-            return of_law(laws[:, 0], interval)
-        means, variances = self.whole.moments(population, x, size)
-        mean = means @ self.whole.weights
-        sd = np.sqrt((variances + (means - mean[:, None]) ** 2) @ self.whole.weights)
-
-        def excess(z: Array, row: Array, p: Array) -> Array:
-            """In normal scores, where it is nearly a straight line."""
-            below = laws[row].cdf((mean[row] + sd[row] * z)[..., None]) @ weights
-            return np.asarray(ndtri(below.clip(1e-12, 1 - 1e-12)) - ndtri(p))
-
-        # Cantelli's inequality brackets every quantile of any distribution.
-        p, support = np.array(interval.tails)[:, None], laws.support
-        low = np.maximum(-np.sqrt(1 / p - 1) - 0.1, (support.lower - mean) / sd - 1e-9)
-        high = np.minimum(np.sqrt(p / (1 - p)) + 0.1, (support.upper - mean) / sd + 1e-9)
-        tolerances = {"xatol": 1e-5, "fatol": 1e-4}
-        z = find_root(excess, (low, high), args=(np.arange(len(x)), p), tolerances=tolerances).x
-        return np.vstack([mean, sd, np.clip(mean + sd * z, support.lower, support.upper)])
-
-
-def of_law(law: GroupDistribution, interval: Interval) -> Array:
+def summarise(distribution: GroupDistribution, interval: Interval) -> Array:
     """One row for each of `COLUMNS`."""
-    return np.array([law.mean, law.sd, *map(law.ppf, interval.tails)])
+    ends = [distribution.support.to_value(distribution.free_ppf(p)) for p in interval.tails]
+    return np.array([distribution.mean, distribution.sd, *ends])
 
 
-def fine_enough(
-    quadrature: "Quadrature", population: Population, x: Array, size: Array, interval: Interval
-) -> tuple[Averaging, float]:
-    """The fewest cells at which these groups' rows have settled, and how far they then move."""
+def spreads(table: Array, interval: Interval, tolerance: float = TOLERANCE) -> Array:
+    """The unit in which each figure's error is measured.
 
-    @cache
-    def at(*counts: int) -> Array:
-        return Averaging.of(quadrature, counts).rows(population, x, size, interval)
-
-    counts = np.array([1, 1])
-    while True:  # each axis is refined only as far as it needs
-        finer, rows = np.maximum(2 * counts, 4), at(*counts)
-        trials = at(finer[0], counts[1]), at(counts[0], finer[1])
-        changes = np.array([np.max(np.abs(trial - rows) / trial[1]) for trial in trials])
-        refine = (changes > TOLERANCE / 5) & (counts < _MOST_CELLS)
-        if not refine.any():
-            return Averaging.of(quadrature, counts.tolist()), float(changes.sum())
-        counts = np.where(refine, finer, counts)
+    A heavy tail can make the sd huge, so the ends take the smaller of it and the sd of a Normal
+    with the same interval. So does the mean, unless it lies further than that from the interval.
+    """
+    mean, sd, lower, upper = table
+    width = (upper - lower) / (2 * ndtri(interval.tails[1]))
+    outside = np.maximum(lower - mean, mean - upper)
+    for_ends = np.fmin(sd, np.fmax(width, _PILED * outside))
+    units = np.array([np.fmin(sd, np.fmax(width, outside)), sd, for_ends, for_ends])
+    rounding = _FLOAT_STEPS * np.spacing(np.abs(table)) / tolerance
+    return np.asarray(np.fmax(units, np.fmax(rounding, NEGLIGIBLE)))
 
 
-def for_all(
-    compute: Callable[[Array, Array], Array], x: Array, size: Array, cost: int = 1
-) -> Array:
-    """`compute` on each distinct (x, size) once, in chunks, on every core."""
-    _, x_codes = np.unique(x, return_inverse=True)
-    sizes, size_codes = np.unique(size, return_inverse=True)
-    _, first, inverse = np.unique(
-        x_codes * len(sizes) + size_codes, return_index=True, return_inverse=True
-    )
-    workers = min(cpu_count() or 1, 8)
-    count = max(len(first) * cost // _CHUNK, min(workers, len(first) * cost // 2000), 1)
-    with ThreadPoolExecutor(workers) as pool:  # SciPy's special functions release the GIL
-        parts = pool.map(
-            lambda rows: compute(x[rows], size[rows]), np.array_split(first, min(count, len(first)))
-        )
-        return np.hstack(list(parts))[:, inverse]
+def in_chunks(compute: Callable[[Indices], Array], count: int, cost: int = 1) -> Array:
+    """`compute` on `count` places, on every core. Each place takes `cost` evaluations."""
+    threads, work = min(cpu_count() or 1, _MOST_THREADS), count * cost
+    chunks = min(max(work // _CHUNK, min(threads, work // _WORTH_A_THREAD)), count)
+    if chunks <= 1:
+        return compute(np.arange(count))
+
+    def quietly(part: Indices) -> Array:
+        with np.errstate(all="ignore"):  # a new thread does not inherit its caller's setting
+            return compute(part)
+
+    with ThreadPoolExecutor(threads) as pool:  # SciPy's special functions release the GIL
+        return np.hstack(list(pool.map(quietly, np.array_split(np.arange(count), chunks))))
 
 
 def spread_of(raw: Array, size: Array, count: int) -> list[int]:
     """Groups to check: the extremes of the raw rate and of the size, then some between."""
-    by_rate, by_size = (
-        np.argsort(np.nan_to_num(raw, nan=np.median(np.nan_to_num(raw))), kind="stable"),
-        np.argsort(size, kind="stable"),
-    )
-    between = by_rate[np.linspace(0, len(raw) - 1, count).astype(int)]
-    middle_first = between[np.argsort(np.abs(np.arange(count) - count / 2), kind="stable")]
-    chosen = [by_rate[0], by_rate[-1], by_size[0], by_size[-1], *middle_first]
+    if len(raw) <= count:
+        return list(range(len(raw)))
+    # Of groups with the same raw rate, such as none, both the largest and the smallest stand out.
+    ties = [np.flatnonzero(raw == end) for end in (np.fmin.reduce(raw), np.fmax.reduce(raw))]
+    ties = [tie for tie in ties if len(tie)]
+    chosen = [
+        *(tie[size[tie].argmin()] for tie in ties),
+        size.argmin(),
+        size.argmax(),
+        *(tie[size[tie].argmax()] for tie in ties),
+        *np.random.default_rng(0).choice(len(raw), count, replace=False),
+    ]
     return sorted(list(dict.fromkeys(map(int, chosen)))[:count])

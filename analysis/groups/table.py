@@ -7,11 +7,13 @@ from typing import Literal
 
 import numpy as np
 
+from bayescheck.analysis.groups.distinct import Distinct
 from bayescheck.analysis.report import Report
 from bayescheck.analysis.verdicts import Checklist
 from bayescheck.models.columns import Array
 from bayescheck.models.distributions.base import GroupDistribution
 from bayescheck.models.errors import Caveat
+from bayescheck.models.model import sample_of_rows
 from bayescheck.models.populations.model import PooledModel
 from bayescheck.models.populations.population import Population
 from bayescheck.models.priors.joint import JointPrior
@@ -28,10 +30,14 @@ class Groups:
     def raw(self) -> Array:
         return self.population.raw(self.x, self.size)
 
-    def witnesses(self, count: int) -> tuple[Array, Array]:
+    @cached_property
+    def distinct(self) -> Distinct:
+        return Distinct.of(self.x, self.size)
+
+    def subsample(self, count: int) -> tuple[Array, Array]:
         """A fixed, random sample of the groups that have data."""
         seen = np.flatnonzero(self.size > 0)
-        chosen = np.random.default_rng(0).choice(seen, min(count, len(seen)), replace=False)
+        chosen = seen[sample_of_rows(len(seen), count)]
         return self.x[chosen], self.size[chosen]
 
     def pooled(self, hyperprior: JointPrior) -> PooledModel:

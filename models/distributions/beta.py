@@ -68,12 +68,16 @@ class Beta(GroupDistribution):
         return (self.alpha - 1) / x - (self.beta - 1) / (1 - x)
 
     def cdf(self, x: Numbers) -> Numbers:
+        if np.all(self._huge):
+            return self.free_cdf(UNIT.to_free(x))[()]
         return special.betainc(self.alpha, self.beta, np.clip(x, 0, 1))
 
     def sf(self, x: Numbers) -> Numbers:
         return special.betaincc(self.alpha, self.beta, np.clip(x, 0, 1))
 
     def ppf(self, p: Numbers) -> Numbers:
+        if np.all(self._huge):
+            return UNIT.to_value(self.free_ppf(p))[()]
         return special.betaincinv(self.alpha, self.beta, p)
 
     @property

@@ -62,12 +62,16 @@ class Gamma(GroupDistribution):
         return (self.alpha - 1) / x - self.beta
 
     def cdf(self, x: Numbers) -> Numbers:
+        if np.all(self.alpha >= HUGE):
+            return self.free_cdf(POSITIVE.to_free(x))[()]
         return special.gammainc(self.alpha, self.beta * np.maximum(x, 0))
 
     def sf(self, x: Numbers) -> Numbers:
         return special.gammaincc(self.alpha, self.beta * np.maximum(x, 0))
 
     def ppf(self, p: Numbers) -> Numbers:
+        if np.all(self.alpha >= HUGE):
+            return POSITIVE.to_value(self.free_ppf(p))[()]
         return special.gammaincinv(self.alpha, p) / self.beta
 
     @property

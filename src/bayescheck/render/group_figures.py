@@ -48,7 +48,7 @@ def shrinkage(groups: Groups, means: Array) -> Figure:
     if few:
         panels[1].vlines(size, raw, mean, color=style.GREY, lw=0.6, alpha=0.6)
     else:  # a lone click on a lone impression should not flatten everything else
-        ends = [*np.quantile(raw, [0.01, 0.99]), mean.min(), mean.max()]
+        ends = [*np.quantile(raw, [0.01, 0.99]), np.nanmin(mean), np.nanmax(mean)]
         panels[0].set_ylim(min(ends) - 0.04 * np.ptp(ends), max(ends) + 0.04 * np.ptp(ends))
     sampled = f", {len(shown):,} of {len(seen):,} groups at random" * (len(shown) < len(seen))
     for axes, title in zip(panels, (f"raw{sampled}", "smoothed"), strict=True):

@@ -4,6 +4,8 @@ from collections.abc import Callable, Mapping
 
 import numpy as np
 
+from bayescheck.analysis.groups.rows import COLUMNS, spreads
+from bayescheck.analysis.references.summaries import Interval
 from bayescheck.models.columns import Array
 from bayescheck.render.digits import MISSING, general, rounded, to_sd
 from bayescheck.render.page import Page, Record, Table
@@ -11,10 +13,15 @@ from bayescheck.render.pages import interval_name, page_of, parameter_tables
 
 MOST_GROUPS = 20
 
+_ESTIMATES = ("raw", *COLUMNS)
+_HUGE_SD = 10
+"""An sd this many times a row's spread would cost its other figures a digit."""
+
 
 def leaders(record: Record, columns: Mapping[str, Array]) -> list[int]:
-    """The best groups, best first."""
+    """The best groups, best first. One whose mean is withheld comes last."""
     score = columns["mean"] * (1 if record["inputs"].get("best") == "lowest" else -1)
+    score = np.where(np.isnan(score), np.inf, score)
     top = np.argpartition(score, min(MOST_GROUPS, len(score) - 1))[:MOST_GROUPS]
     return sorted(top.tolist(), key=lambda i: (score[i], i))
 
@@ -22,15 +29,10 @@ def leaders(record: Record, columns: Mapping[str, Array]) -> list[int]:
 def groups(record: Record, columns: Mapping[str, Array], label: Callable[[int], str]) -> Page:
     count, inputs, best = record["n_groups"], record["inputs"], leaders(record, columns)
     shown = best if count > MOST_GROUPS or "prob_best" in columns else list(range(count))
-    data, sd, by = list(columns)[:2], columns["sd"], " / ".join(inputs["by"])
-    estimates = ("raw", "mean", "sd", "lower", "upper")
+    data, by = list(columns)[:2], " / ".join(inputs["by"])
+    figures = {i: _figures(columns, i, Interval(inputs["interval"]["mass"])) for i in shown}
     rows = [
-        [
-            label(i),
-            *(general(columns[key][i]) for key in data),
-            *(to_sd(columns[key][i], sd[i]) for key in estimates),
-        ]
-        for i in shown
+        [label(i), *(general(columns[key][i]) for key in data), *figures[i].values()] for i in shown
     ]
     note = f"Lower and upper bound the {interval_name(record)}."
     if count > MOST_GROUPS:
@@ -38,13 +40,12 @@ def groups(record: Record, columns: Mapping[str, Array], label: Callable[[int], 
             f" These are the best {MOST_GROUPS} of {count:,} by posterior mean; --output FILE "
             "writes them all."
         )
-    tables = [Table([by, *data, *estimates], rows, note)]
+    tables = [Table([by, *data, *_ESTIMATES], rows, note)]
     first = best[0]
-    mean, lower, upper = (
-        to_sd(columns[key][first], sd[first]) for key in ("mean", "lower", "upper")
-    )
+    mean, lower, upper = (figures[first][key] for key in ("mean", "lower", "upper"))
+    among = " of those that are given" if np.isnan(columns["mean"]).any() else ""
     headline = (
-        f"{label(first)} has the {inputs.get('best', 'highest')} posterior mean, {mean} "
+        f"{label(first)} has the {inputs.get('best', 'highest')} posterior mean{among}, {mean} "
         f"({interval_name(record)} {lower} to {upper})"
     )
     if "prob_best" in columns:
@@ -65,6 +66,14 @@ def groups(record: Record, columns: Mapping[str, Array], label: Callable[[int], 
         headline=[headline],
         tables=tables,
     )
+
+
+def _figures(columns: Mapping[str, Array], i: int, interval: Interval) -> dict[str, str]:
+    """A row, to the digits of its sd, unless that is withheld or would round the rest away."""
+    sd = columns["sd"][i]
+    spread = spreads(np.array([columns[key][i] for key in COLUMNS]), interval)[0]
+    unit = sd if sd < _HUGE_SD * spread else spread
+    return {key: to_sd(columns[key][i], sd if key == "sd" else unit) for key in _ESTIMATES}
 
 
 def _ranking(

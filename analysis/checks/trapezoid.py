@@ -1,0 +1,110 @@
+"""A trapezoid rule for two hyperparameters, which shares no node or weight with the quadrature.
+
+The second is stretched by a sinh about a given centre. At each of its nodes the first is stretched
+about its own conditional mode, so the rule follows a ridge or a funnel.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+from scipy.special import logsumexp
+
+from bayescheck.analysis.density import Density
+from bayescheck.models.columns import Array
+
+_CORE = 2.0
+"""In scales. Nodes are evenly spaced within this, and ever further apart beyond it."""
+FAR = 120.0
+"""The furthest from the centre that a log or logit is valued, so that priors stay within floats."""
+_SEARCH = 40.0
+"""The log of how many scales away a conditional mode may be, and of how narrow or wide."""
+_MODE_HALVINGS = 24
+"""These place a mode to within 1e-5 of a scale, or of its distance from the centre."""
+_WIDTH_HALVINGS = 9
+"""These find a width to within a tenth."""
+_GOLDEN = (5**0.5 - 1) / 2
+
+
+@dataclass(frozen=True)
+class Rule:
+    values: Array
+    """Hyperparameter by node."""
+    weights: Array
+    log_integral: float
+
+
+def trapezoid(
+    density: Density, centre: Array, scale: Array, reach: Array
+) -> Callable[[int, int], Rule]:
+    """The rule at any level on each axis. Level 0 is one node, and each next one halves a step."""
+
+    @cache
+    def lines(level: int) -> tuple[Array, Array, Array, Array]:
+        z, log_steps = _stretched(level, reach[1] / scale[1], np.zeros(1))
+        v = centre[1] + scale[1] * z[0]
+        return v, log_steps[0] + np.log(scale[1]), *_ridge(density, v, centre[0], scale[0])
+
+    @cache
+    def rule(first_level: int, second_level: int) -> Rule:
+        v, log_v_steps, modes, widths = lines(second_level)
+        # Staggered lines resolve a posterior far narrower than the step along any one of them.
+        offsets = (np.arange(len(v)) * _GOLDEN + 0.5) % 1 - 0.5
+        z, log_steps = _stretched(first_level, reach[0] / widths.min(), offsets)
+        u = modes[:, None] + widths[:, None] * z
+        within = np.abs(u - centre[0]) <= reach[0]
+        points = np.stack(np.broadcast_arrays(u, v[:, None]), axis=-1)[within]
+        log_areas = log_steps + (log_v_steps + np.log(widths))[:, None]
+        logs = density.log(points) + log_areas[within]
+        log_integral = float(logsumexp(logs))
+        weights = np.exp(logs - log_integral)
+        kept = weights > 0
+        return Rule(_values(density, points[kept], centre), weights[kept], log_integral)
+
+    return rule
+
+
+def _stretched(level: int, reach: float, offsets: Array) -> tuple[Array, Array]:
+    """Nodes in scales, and the logs of their weights: one line for each offset, given in steps."""
+    if level == 0:
+        return np.zeros((len(offsets), 1)), np.zeros((len(offsets), 1))
+    step = 2.0 ** (2 - level)
+    count = int(_CORE * np.arcsinh(reach / _CORE) / step)
+    t = step * (np.arange(-count, count + 1) + offsets[:, None]) / _CORE
+    return _CORE * np.sinh(t), np.log(step * np.cosh(t))
+
+
+def _ridge(density: Density, v: Array, centre: float, scale: float) -> tuple[Array, Array]:
+    """At each `v`, the first coordinate's mode and the width of its steeper side."""
+
+    def at(u: Array) -> Array:
+        return np.column_stack([u, v])
+
+    def rising(t: Array) -> Array:
+        heights, slopes = density.log_and_gradient(at(centre + scale * np.sinh(t)))
+        return np.where(np.isfinite(heights), slopes[:, 0] > 0, t < 0)
+
+    modes = centre + scale * np.sinh(_bisect(rising, len(v), _MODE_HALVINGS))
+    tops = density.log(at(modes))
+
+    def still_high(t: Array) -> Array:
+        sides = [density.log(at(modes + side * scale * np.exp(t))) for side in (-1, 1)]
+        return np.asarray(np.minimum(*sides) > tops - 0.5)
+
+    return modes, scale * np.exp(_bisect(still_high, len(v), _WIDTH_HALVINGS))
+
+
+def _bisect(too_low: Callable[[Array], Array], count: int, halvings: int) -> Array:
+    t = np.zeros(count)
+    for step in _SEARCH / 2.0 ** np.arange(1, halvings + 1):
+        t += np.where(too_low(t), step, -step)
+    return t
+
+
+def _values(density: Density, points: Array, centre: Array) -> Array:
+    reach = np.where(density.space.curved, FAR, np.inf)
+    free = points.clip(centre - reach, centre + reach).T
+    values = np.array([s.to_value(u) for s, u in zip(density.space.ranges, free, strict=True)])
+    inside = [[np.nextafter(support.upper, -np.inf)] for support in density.space.ranges]
+    return np.asarray(np.minimum(values, inside))
