@@ -191,9 +191,8 @@ def _with_claims_and_draws_checked(
     if reference is not None:
         claimed = {one.column for one in expected}
         expected += [e for e in expected_of(reference, model.outputs) if e.column not in claimed]
-    sampled = check_sampler(
-        routes, expected, claims, reference.local_modes if reference else (), rng
-    )
+    modes = reference.local_modes if reference else ()
+    sampled = check_sampler(routes, expected, claims, modes, settings.interval, rng)
     checks = sampled.checks
     if reference is not None and not claims and report.verdict is Verdict.AGREE:
         checks = tuple(map(_pointing_to_the_reference, checks))

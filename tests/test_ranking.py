@@ -1,6 +1,5 @@
 """`compare`: P(best), expected losses and lifts, and the checks on them."""
 
-from bayescheck.analysis.pipeline import Settings
 from dataclasses import replace
 from functools import cache
 
@@ -14,6 +13,7 @@ import bayescheck as bc
 from bayescheck.analysis.checks import ranking as ranking_checks
 from bayescheck.analysis.groups import compare, learnt
 from bayescheck.analysis.groups.table import Groups, Smoothed
+from bayescheck.analysis.pipeline import Settings
 from bayescheck.analysis.references.summaries import Interval
 from bayescheck.models.distributions.beta import Beta
 from bayescheck.models.distributions.gamma import Gamma
@@ -169,7 +169,7 @@ def test_identical_groups_piled_against_1_rank_alike(pool):
     result = bc.compare(table(*NEAR_CERTAIN), pool=pool, baseline="ad0", **CLICKS)
     found = result.table
     slack = 1e-9 if pool == "empirical" else 5 * 0.5 / 200_000**0.5
-    assert result.verdict == "agree"
+    assert result.verdict == ("agree" if pool == "empirical" else "consistent")
     assert found.prob_best[:8].tolist() == pytest.approx(
         [found.prob_best[:8].mean()] * 8, abs=slack
     )

@@ -23,9 +23,9 @@ from bayescheck.analysis.groups.distinct import Distinct
 from bayescheck.analysis.groups.population_prior import population_prior
 from bayescheck.analysis.groups.rows import fixed_rows
 from bayescheck.analysis.groups.table import Groups
-from bayescheck.analysis.routes import density_of
 from bayescheck.analysis.references.quadrature.grid import integrate
 from bayescheck.analysis.references.summaries import Interval
+from bayescheck.analysis.routes import density_of
 from bayescheck.models.distributions.beta import Beta
 from bayescheck.models.distributions.gamma import Gamma
 from bayescheck.models.distributions.normal import Normal

@@ -9,7 +9,9 @@ import numpy as np
 from scipy.special import expit, ndtr, ndtri
 
 from bayescheck.analysis.draws.chains import Sample, effective_size
+from bayescheck.analysis.references import summaries
 from bayescheck.analysis.references.quadrature.panels import tabulate
+from bayescheck.analysis.references.summaries import Interval
 from bayescheck.analysis.verdicts import Check, Figure, Verdict, figures_of
 from bayescheck.models.columns import Array
 from bayescheck.models.distributions.base import Marginal
@@ -26,6 +28,8 @@ SINGLE_STAGE = 1e-3
 
 _MOST_KURTOSIS, _MOST_KURTOSIS_OF_SQUARES = 100, 500
 """Past these, a mean of a few thousand draws, or of their squares, is far from Normal."""
+_SUMMED = 1e-9
+"""In sds: more than summing draws in another order can move their mean or sd."""
 _CONSTANT = 1e-6
 """A sum of two standardised parameters with a smaller sd is fixed by a constraint."""
 _LOGITS = np.linspace(-21, 21, 85)
@@ -140,6 +144,24 @@ def with_sums(
                 expected.append(Expected(name, claim.space.owners[i], column, marginal))
                 sums.append(values[..., pair] @ weights[pair])
     return sample.joined(np.stack(sums, axis=-1)) if sums else sample, expected
+
+
+def misreported(x: Array, interval: Interval) -> str | None:
+    """Which of the draws' printed summaries, if any, a plain count or sum does not bear out."""
+    printed, flat = summaries.of_draws(x, interval), x.ravel()
+    sd, rounding = flat.std(ddof=1), 8 * np.spacing(np.abs(flat).max())
+    for name, given, found in (("mean", printed.mean, flat.mean()), ("sd", printed.sd, sd)):
+        if abs(given - found) > _SUMMED * sd + rounding:
+            return name
+    stretches = [("median", -np.inf, printed.median, 0.5)]
+    stretches.append(("interval", printed.lower, printed.upper, interval.mass))
+    if not interval.hdi:
+        stretches.append(("interval", -np.inf, printed.lower, interval.tails[0]))
+    for name, low, high, share in stretches:
+        fewest, most = ((low < flat) & (flat < high)).sum(), ((low <= flat) & (flat <= high)).sum()
+        if not fewest - 2 <= share * flat.size <= most + 2:  # an end may fall between two draws
+            return name
+    return None
 
 
 def _tests(x: Array, expected: Expected, multimodal: bool) -> Iterator[tuple[str, float, str]]:

@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from bayescheck.analysis.checks import diagnostics
-from bayescheck.analysis.checks.draws import Expected, compare, with_sums
+from bayescheck.analysis.checks.draws import Expected, compare, misreported, with_sums
 from bayescheck.analysis.draws.chains import Effort, Sample
+from bayescheck.analysis.references.summaries import Interval
 from bayescheck.analysis.routes import Routes
 from bayescheck.analysis.verdicts import Check, Verdict
 from bayescheck.models.posterior import LocalMode, Posterior
@@ -36,6 +37,7 @@ def check_sampler(
     expected: Sequence[Expected],
     claims: Sequence[Posterior],
     modes: Sequence[LocalMode],
+    interval: Interval,
     rng: np.random.Generator,
 ) -> Sampled:
     draw = _sampler(routes, bool(modes), rng)
@@ -53,6 +55,10 @@ def check_sampler(
         check = found.check(passes, 0 if modes else fails)
         if check.verdict is not Verdict.INCONCLUSIVE or (modes and found.p < _HOPELESS):
             break
+    for one in expected if check.passed else ():
+        if (figure := misreported(sample.of(one.column), interval)) is not None:
+            detail = f"The {figure} that is printed for the draws of {one.name} is not theirs."
+            check = replace(check, verdict=Verdict.DISAGREE, detail=detail)
     checks = health, _explained(check, sample, routes, modes)
     return Sampled(sample, checks, found.detectable(passes))
 

@@ -58,12 +58,19 @@ def _lift_cdf(population: Population, law: Law, baseline: Law) -> Cdf:
     return np.vectorize(cdf)
 
 
+def _exact_beyond_its_panels(law: Law, nodes: Array) -> Array:
+    """A series is off by 1e-8 at its ends, which a gap of a million sds between groups magnifies."""
+    below, edges = law.cdf_u(nodes), law.bulk()
+    beyond = (nodes < edges[0]) | (nodes > edges[-1])
+    return np.where(beyond & (np.abs(below - below.round()) < 1e-6), below.round(), below)
+
+
 def independent(
     problem: Problem, rows: Rows, population: Population, laws: list[Law], draws: Array
 ) -> Marks:
     sign, axis = _sign(problem), population.axis
     nodes, weights = panels(np.unique(np.concatenate([law.bulk() for law in laws])))
-    below = np.array([law.cdf_u(nodes) for law in laws])
+    below = np.array([_exact_beyond_its_panels(law, nodes) for law in laws])
     worse = below if sign > 0 else 1 - below
     lengths = weights * np.exp(axis.log_jacobian(nodes))
     best_sd = axis.x(sign * (sign * draws).max(0)).std()

@@ -180,8 +180,10 @@ def _limits(support: Support, centre: float, scale: float) -> tuple[float, float
 def _first_edges(
     axis: int, peaks: list[tuple[Array, Array]], landmarks: Array, limits: tuple[float, float]
 ) -> Array:
-    low = min(point[axis] - 9 * size[0, axis] for point, size in peaks)
-    high = max(point[axis] + 9 * size[1, axis] for point, size in peaks)
+    # A peak on a ledge has no width on that side, though the density goes on below it.
+    reaches = [np.maximum(9 * size[:, axis], size[::-1, axis] / 1000) for _, size in peaks]
+    low = min(point[axis] - reach[0] for (point, _), reach in zip(peaks, reaches, strict=True))
+    high = max(point[axis] + reach[1] for (point, _), reach in zip(peaks, reaches, strict=True))
     edges = [landmarks]
     for point, size in peaks:
         steps = size[:, axis].min() * _GRADING
