@@ -10,8 +10,8 @@ import pytest
 from scipy import integrate, optimize, special, stats
 
 import bayescheck as bc
-from bayescheck.analysis.checks import ranking as ranking_checks
 from bayescheck.analysis.groups import compare, learnt
+from bayescheck.analysis.groups.checks import ranking as ranking_checks
 from bayescheck.analysis.groups.table import Groups, Smoothed
 from bayescheck.analysis.pipeline import Settings
 from bayescheck.analysis.references.summaries import Interval

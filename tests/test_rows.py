@@ -13,12 +13,12 @@ import pytest
 from scipy import special, stats
 
 import bayescheck as bc
-from bayescheck.analysis.checks import averaged_rows as second_route
-from bayescheck.analysis.checks.averaged_rows import check_averaged_rows
-from bayescheck.analysis.checks.rows import check_fixed_rows
 from bayescheck.analysis.groups import averaging, far_tails, learnt
 from bayescheck.analysis.groups.averaging import averaged_rows
 from bayescheck.analysis.groups.cells import Cells
+from bayescheck.analysis.groups.checks import averaged_rows as second_route
+from bayescheck.analysis.groups.checks.averaged_rows import check_averaged_rows
+from bayescheck.analysis.groups.checks.rows import check_fixed_rows
 from bayescheck.analysis.groups.distinct import Distinct
 from bayescheck.analysis.groups.population_prior import population_prior
 from bayescheck.analysis.groups.rows import fixed_rows

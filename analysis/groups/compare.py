@@ -8,10 +8,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bayescheck.analysis.checks.joint_ranking import check_joint_ranking
-from bayescheck.analysis.checks.lifts import check_lifts
-from bayescheck.analysis.checks.ranking import check_best
 from bayescheck.analysis.groups import joint_ranking, lifts, ranking
+from bayescheck.analysis.groups.checks.joint_ranking import check_joint_ranking
+from bayescheck.analysis.groups.checks.lifts import check_lifts
+from bayescheck.analysis.groups.checks.ranking import check_best
 from bayescheck.analysis.groups.table import Groups, Smoothed
 from bayescheck.analysis.pipeline import Settings
 from bayescheck.analysis.references.summaries import Interval

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from bayescheck.analysis.checks.rows import ROW_FIGURES, check_fixed_rows
 from bayescheck.analysis.criticism import conflict
 from bayescheck.analysis.groups import rows
+from bayescheck.analysis.groups.checks.rows import ROW_FIGURES, check_fixed_rows
 from bayescheck.analysis.groups.table import Groups, Smoothed
 from bayescheck.analysis.pipeline import PREMISES, Settings, crosscheck
 from bayescheck.analysis.verdicts import Check, Checklist, lowest

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from bayescheck.analysis.checks.averaged_rows import check_averaged_rows
-from bayescheck.analysis.checks.rows import ROW_FIGURES
 from bayescheck.analysis.groups import fixed
 from bayescheck.analysis.groups.averaging import averaged_rows
+from bayescheck.analysis.groups.checks.averaged_rows import check_averaged_rows
+from bayescheck.analysis.groups.checks.rows import ROW_FIGURES
 from bayescheck.analysis.groups.table import Groups, Smoothed
 from bayescheck.analysis.pipeline import Settings, crosscheck
 from bayescheck.analysis.references.quadrature import peaks

@@ -11,7 +11,13 @@ import numpy as np
 from numpy.polynomial import chebyshev
 from scipy.special import log_expit, ndtr
 
-from bayescheck.analysis.checks.ranking import ROUNDING, TOLERANCE, distinct, graininess, judged
+from bayescheck.analysis.groups.checks.ranking import (
+    ROUNDING,
+    TOLERANCE,
+    distinct,
+    graininess,
+    judged,
+)
 from bayescheck.analysis.references.summaries import Interval
 from bayescheck.analysis.verdicts import Check
 from bayescheck.models.columns import Array

@@ -11,10 +11,10 @@ from itertools import product
 
 import numpy as np
 
-from bayescheck.analysis.checks.rows import ROW_FIGURES, check_update, distinct_rows, gaps
-from bayescheck.analysis.checks.trapezoid import FAR, Rule, trapezoid
 from bayescheck.analysis.density import Density
 from bayescheck.analysis.groups.averaging import AveragedRows
+from bayescheck.analysis.groups.checks.rows import ROW_FIGURES, check_update, distinct_rows, gaps
+from bayescheck.analysis.groups.checks.trapezoid import FAR, Rule, trapezoid
 from bayescheck.analysis.groups.distinct import Indices
 from bayescheck.analysis.groups.population_prior import CENTRAL
 from bayescheck.analysis.groups.rows import COLUMNS, TOLERANCE, Posteriors, in_chunks, spreads

@@ -7,8 +7,8 @@ import numpy as np
 from scipy.special import log_expit
 
 from bayescheck.analysis.checks.diagnostics import MIN_ESS
-from bayescheck.analysis.checks.ranking import ROUNDING, TOLERANCE
 from bayescheck.analysis.draws.chains import effective_size
+from bayescheck.analysis.groups.checks.ranking import ROUNDING, TOLERANCE
 from bayescheck.analysis.groups.table import Groups, Smoothed
 from bayescheck.analysis.references.summaries import Interval
 from bayescheck.analysis.verdicts import Check, Figure, Verdict

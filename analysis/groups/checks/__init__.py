@@ -1,0 +1,1 @@
+"""Second routes to the rows and the ranking of a table."""
