@@ -1,7 +1,7 @@
 """The one pipeline: a model's posterior by every route, each printed figure held to another."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -14,54 +14,36 @@ from bayescheck.analysis.checks.mode import check_mode
 from bayescheck.analysis.checks.sampler import check_sampler
 from bayescheck.analysis.checks.summaries import DISPENSABLE, check_summaries
 from bayescheck.analysis.draws.chains import Draws, Effort
-from bayescheck.analysis.references import summaries
-from bayescheck.analysis.references.quadrature.grid import ROUGH
+from bayescheck.analysis.printed import unchecked_report
 from bayescheck.analysis.references.solve import with_local_modes
-from bayescheck.analysis.references.summaries import Interval
 from bayescheck.analysis.report import Report
 from bayescheck.analysis.routes import Bulk, Routes
-from bayescheck.analysis.verdicts import Check, Checklist, Figure, Verdict, figures_of
+from bayescheck.analysis.settings import Settings
+from bayescheck.analysis.verdicts import Check, Checklist, Verdict, figures_of
 from bayescheck.models.families.model import FamilyModel
 from bayescheck.models.model import BuiltInModel, Model
 from bayescheck.models.posterior import Posterior
 
-PREMISES = ("prior", "likelihood", "statistics", "model")
-"""What every figure of a built-in model rests on, and so counts as printed with it."""
-EVIDENCE_TOLERANCE = 5e-4
-"""The log evidence is printed to three decimals, and withheld if rounding could change one."""
-
+_DEFAULTS = Settings()
 _PILOT = Effort(draws=200)
-
-
-@dataclass(frozen=True)
-class Settings:
-    interval: Interval = field(default_factory=Interval)
-    seed: int = 0
-    check: bool = True
-    """If false, only the reference is computed."""
-    only: frozenset[str] | None = None
-    """The kinds of figure that will be printed, if not all: the rest go unchecked."""
-
-    def wants(self, *kinds: str) -> bool:
-        return self.only is None or not self.only.isdisjoint(kinds)
 
 
 def crosscheck(
     model: Model,
     claims: Sequence[Posterior] = (),
-    settings: Settings = Settings(),
+    settings: Settings = _DEFAULTS,
     reference: Posterior | None = None,
 ) -> Report:
     """`reference` stands in for the closed form or quadrature."""
     routes = Routes(model)
     reference = reference or routes.reference  # first, so that a refusal need not wait for PyMC
     if not settings.check:
-        return _unchecked(model, reference, settings)
+        return unchecked_report(model, reference, settings)
     if reference is not None and reference.method == "closed-form":
         reference = with_local_modes(reference, model, routes.density)
     if not isinstance(model, BuiltInModel) and reference and reference.error > TRUSTED_ERROR:
         reference = None
-    report = _unchecked(model, reference, settings)
+    report = unchecked_report(model, reference, settings)
     if settings.wants("mle") and isinstance(model, FamilyModel):
         report = _with(report, premises.check_mle(model))
     if settings.only == frozenset({"mle"}):  # it needs no posterior, and there may be none
@@ -71,63 +53,6 @@ def crosscheck(
     report = _with_reference_checked(report, routes, bulk, settings)
     report = _with_claims_and_draws_checked(report, routes, claims, settings)
     return _with_shortfalls(report, claims)
-
-
-def _unchecked(model: Model, reference: Posterior | None, settings: Settings) -> Report:
-    """The reference's figures, less any that it knows to be unreliable."""
-    report = Report(model.outputs, settings.interval, reference, mle=model.mle)
-    if reference is not None:
-        found = [summaries.of_marginal(one, settings.interval) for one in reference.marginals]
-        report = replace(report, summaries=found)
-        if (
-            isinstance(model, BuiltInModel)
-            and model.prior.proper
-            and settings.wants("log_evidence")
-        ):
-            report = replace(report, log_evidence=reference.log_evidence)
-    printed = [f for f in _printed(model, report) if settings.wants(f.partition("[")[0])]
-    report = replace(report, checklist=Checklist(printed=tuple(printed)))
-    if reference is None:
-        return report
-    out_of_reach = [
-        f"{kind}[{owner}]"
-        for owner, marginal in zip(reference.space.owners, reference.marginals, strict=False)
-        for kind, order, value in (("mean", 1, marginal.mean), ("sd", 2, marginal.sd))
-        if value is None and marginal.tail_index > order and settings.wants(kind)
-    ]
-    report = report.withholding(out_of_reach, "Most of it lies further out than floats reach.")
-    if report.log_evidence is not None and model.evidence_rounding > max(
-        EVIDENCE_TOLERANCE, 1e-12 * abs(report.log_evidence)
-    ):
-        reason = (
-            f"With numbers this large, rounding could move it by {model.evidence_rounding:.1g}."
-        )
-        report = report.withholding(["log_evidence"], reason)
-    if reference.local_modes:
-        report = report.warning("multimodal", _several_modes(reference))
-    if reference.error > ROUGH:
-        message = f"The reference is accurate only to {reference.error:.1g} sd."
-        report = report.warning("rough-reference", message)
-    return report
-
-
-def _printed(model: Model, report: Report) -> Iterator[Figure]:
-    yield from PREMISES if isinstance(model, BuiltInModel) else ["model"]
-    if report.mle is not None and np.isfinite(report.mle).any():
-        yield from figures_of("mle", model.space.variables)
-    if (reference := report.reference) is None:
-        return
-    yield from figures_of("map", model.space.variables)
-    owned = zip(model.space.owners, report.summaries, strict=False)
-    for owner, summary in dict(owned).items():
-        kinds = [kind for kind in ("mean", "sd") if getattr(summary, kind) is not None]
-        yield from (f"{kind}[{owner}]" for kind in (*kinds, "median", "interval"))
-    if reference.log_density is not None:
-        yield "posterior"
-    if report.log_evidence is not None:
-        yield "log_evidence"
-    if reference.local_modes:
-        yield from ("modes", "mode_masses")
 
 
 def _of_premises(routes: Routes, bulk: Bulk, settings: Settings) -> Iterator[Check]:
@@ -158,7 +83,7 @@ def _with_reference_checked(
         check = check_summaries(routes, reference, *figures, bulk)
         if not (check.passed or isinstance(model, BuiltInModel) or model.closed_form):
             # A user's claim is not to be marked down for an integral of ours.
-            without = _with(_unchecked(model, None, settings), *report.checklist.checks)
+            without = _with(unchecked_report(model, None, settings), *report.checklist.checks)
             return _with_reference_checked(without, routes, bulk, settings)
         report = _with(report, check)
         if reference.method == "quadrature":
@@ -228,15 +153,3 @@ def _pointing_to_the_reference(check: Check) -> Check:
     if check.verdict is not Verdict.INCONCLUSIVE:
         return check
     return replace(check, detail=f"{check.detail} Use the reference figures, which were confirmed.")
-
-
-def _several_modes(reference: Posterior) -> str:
-    modes, names = reference.local_modes, reference.space.names
-    places = "; ".join(
-        f"{100 * mode.mass:.3g}% around {names[mode.axis]} = {mode.point[mode.axis]:.6g}"
-        for mode in sorted(modes, key=lambda mode: -mode.mass)[:5]
-    )
-    return (
-        f"The posterior has {len(modes)} modes: {places}. No one estimate describes it; "
-        "--hdi gives the region in pieces."
-    )

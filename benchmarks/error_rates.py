@@ -114,7 +114,7 @@ def off_by_one() -> Iterable[str]:
 
 
 def _neighbours(problem: Problem) -> Iterable[Callable[[Any], Any]]:
-    law = problem.closed_form.law
+    law = problem.closed_form.conjugate
     for step in (1, -1):
         if isinstance(law, np.ndarray):
             for a in law + step * np.eye(len(law)):

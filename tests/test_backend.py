@@ -1,4 +1,4 @@
-"""The compiled density, which rests on private interfaces, and the settings that it must survive."""
+"""The compiled density, which rests on private interfaces, under any settings."""
 
 import os
 import shutil

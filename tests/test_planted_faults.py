@@ -129,7 +129,7 @@ def test_a_wrong_evidence(tamper, kind):
     def shifted(report):
         return replace(report, log_evidence=report.log_evidence + 0.001)
 
-    tamper(pipeline, "_unchecked", shifted)
+    tamper(pipeline, "unchecked_report", shifted)
     assert in_doubt(fit(kind)) == {"log_evidence"}
 
 

@@ -245,7 +245,7 @@ def test_bad_parameters_are_refused_with_their_rule(text, words):
 )
 def test_a_power_is_the_density_as_written(text, power):
     (prior,) = PriorText(text, ParameterSpace.of(sigma=POSITIVE)).bind({}).priors
-    assert prior.law == Gamma(power + 1, 0)
+    assert prior.conjugate == Gamma(power + 1, 0)
     assert prior.twin_logpdf(np.array([3.0])) == pytest.approx(power * np.log(3))
 
 

@@ -70,7 +70,7 @@ def test_each_distribution_as_text_and_as_an_object(text):
     assert result.verdict == "agree"
     assert figures(result)["mean"] == pytest.approx(moment(1) / moment(0), abs=1e-7)
     assert result.log_evidence == pytest.approx(np.log(moment(0)), abs=1e-6)
-    (part,) = result.problem.prior.priors[0].components
+    (part,) = result.family_model.prior.priors[0].components
     dist = getattr(pm, part.name).dist(**dict(part.arguments))
     if part.log_mass is not None:
         dist = pm.Truncated.dist(dist, part.support.lower, part.support.upper)

@@ -13,8 +13,8 @@ import bayescheck as bc
 from bayescheck.analysis.groups import compare, learnt
 from bayescheck.analysis.groups.checks import ranking as ranking_checks
 from bayescheck.analysis.groups.table import Groups, Smoothed
-from bayescheck.analysis.pipeline import Settings
 from bayescheck.analysis.references.summaries import Interval
+from bayescheck.analysis.settings import Settings
 from bayescheck.models.distributions.beta import Beta
 from bayescheck.models.distributions.gamma import Gamma
 from bayescheck.models.distributions.normal import Normal
@@ -40,7 +40,7 @@ def table(k, n):
 
 
 def groups_of(kind, x, size):
-    population = next(one for one in POPULATIONS if one.law is kind)
+    population = next(one for one in POPULATIONS if one.conjugate is kind)
     return Groups(population, np.array(x, dtype=float), np.array(size, dtype=float), str)
 
 
@@ -318,7 +318,8 @@ def reversed_ranking(rank, groups, smoothed, baseline, sign, *rest):
 def reversed_lifts(rank, groups, *rest):
     found = rank(groups, *rest)
     flipped = [
-        -found[k] if groups.population.law is Normal else 1 / (1 + found[k]) - 1 for k in LIFTS
+        -found[k] if groups.population.distribution is Normal else 1 / (1 + found[k]) - 1
+        for k in LIFTS
     ]
     return found | dict(zip(("lift", "lift_upper", "lift_lower"), flipped, strict=True))
 

@@ -151,7 +151,7 @@ def misreported(x: Array, interval: Interval) -> str | None:
     printed, flat = summaries.of_draws(x, interval), x.ravel()
     sd, rounding = flat.std(ddof=1), 8 * np.spacing(np.abs(flat).max())
     for name, given, found in (("mean", printed.mean, flat.mean()), ("sd", printed.sd, sd)):
-        if abs(given - found) > _SUMMED * sd + rounding:
+        if given is None or abs(given - found) > _SUMMED * sd + rounding:
             return name
     stretches = [("median", -np.inf, printed.median, 0.5)]
     stretches.append(("interval", printed.lower, printed.upper, interval.mass))

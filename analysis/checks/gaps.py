@@ -65,13 +65,13 @@ class Printed:
     marginal: Marginal
     interval: Interval
     error: float
-    basins: tuple[tuple[float, float, float], ...] = ()
+    modes: tuple[tuple[float, float, float], ...] = ()
     """The ends and the mass of each mode on this axis."""
 
     @cached_property
     def cuts(self) -> Array:
         """Values at which an integral has to give the cdf."""
-        points = [*self._brackets.ravel(), *(x for *ends, _ in self.basins for x in ends)]
+        points = [*self._brackets.ravel(), *(x for *ends, _ in self.modes for x in ends)]
         if self.interval.hdi:
             strip = np.maximum(_EDGE_STRIP * self._spread, 8 * self._slack[1:])
             ends = np.ravel(self.summary.region)
@@ -93,7 +93,7 @@ class Printed:
         else:
             for tail, low, high in zip(self.interval.tails, least[1:], most[1:], strict=True):
                 yield self._of_probability("interval", tail, low, high, other, text)
-        for *stretch, mass in self.basins:
+        for *stretch, mass in self.modes:
             found = float(np.diff(other.cdf(np.array(stretch)))[0])
             text = f"mass of a mode is given as {mass:.6g}, but integration gives {found:.6g}"
             error = self.error + other.cdf_error

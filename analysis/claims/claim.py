@@ -171,15 +171,15 @@ class Claim:
     def _test_marginal(
         self, reference: Posterior, shown: str, log_density: Callable[[Array], Array]
     ) -> Outcome | None:
-        law = reference.marginals[self.index or 0]
-        points = law.ppf(np.array([0.5, 0.001, 0.03, 0.2, 0.8, 0.97, 0.999]))
+        marginal = reference.marginals[self.index or 0]
+        points = marginal.ppf(np.array([0.5, 0.001, 0.03, 0.2, 0.8, 0.97, 0.999]))
         width = abs(points[4] - points[3])
-        if not (np.isfinite(law.logpdf(points)).all() and width > _NARROWEST * abs(points[0])):
+        if not (np.isfinite(marginal.logpdf(points)).all() and width > _NARROWEST * abs(points[0])):
             return None
         with np.errstate(all="ignore"):
-            gaps = log_density(np.tile(points[:, None], len(reference.marginals))) - law.logpdf(
-                points
-            )
+            gaps = log_density(
+                np.tile(points[:, None], len(reference.marginals))
+            ) - marginal.logpdf(points)
             gaps -= gaps[0] * (self.quantity == "density")
         allowed = _MARGINAL_TOLERANCE + reference.error / ROUGH
         note = (
@@ -189,7 +189,7 @@ class Claim:
         return Outcome(
             bool((np.abs(gaps) <= allowed).all()),
             shown,
-            str(law) if reference.error == 0 else "the marginal",
+            str(marginal) if reference.error == 0 else "the marginal",
             note,
         )
 
@@ -209,8 +209,8 @@ class Claim:
 
         def log_density(rows: Array) -> Array:
             x = rows[:, column]
-            if (law := prior.law) is not None and law.proper:
-                return np.asarray(law.logpdf(x))
+            if (marginal := prior.conjugate) is not None and marginal.proper:
+                return np.asarray(marginal.logpdf(x))
             from bayescheck.analysis.backend.built_in import prior_alone
 
             return prior_alone(prior).natural.log(prior.support.to_free(x))
@@ -234,7 +234,7 @@ def truth(
         return (mle, _ROUNDING * (abs(mle) + 1e-3)) if np.isfinite(mle) else None
     if reference is None or reference.error > ROUGH:
         return None
-    law = reference.marginals[index]
+    marginal = reference.marginals[index]
     share = (
         _CLOSED_FORM_TOLERANCE
         if reference.method == "closed-form"
@@ -242,18 +242,20 @@ def truth(
     )
     if quantity in ("sd", "var", "precision"):
         power = {"sd": 1, "var": 2, "precision": -2}[quantity]
-        return (law.sd**power, abs(power) * share * law.sd**power) if law.sd else None
+        return (
+            (marginal.sd**power, abs(power) * share * marginal.sd**power) if marginal.sd else None
+        )
     peak = reference.mode and reference.mode.point
     value = (
-        law.mean
+        marginal.mean
         if quantity == "mean"
-        else law.ppf(0.5)
+        else marginal.ppf(0.5)
         if quantity == "median"
         else (peak[index] if peak else None)
     )
     if value is None:
         return None
-    spread = law.sd or float(np.ptp(law.ppf(np.array([0.25, 0.75]))))
+    spread = marginal.sd or float(np.ptp(marginal.ppf(np.array([0.25, 0.75]))))
     return (
         (float(value), _ROUNDING * abs(value) + share * spread)
         if np.isfinite(value + spread)

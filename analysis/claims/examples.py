@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from bayescheck.analysis.claims.objects import read_claims
-from bayescheck.analysis.pipeline import Settings, crosscheck
+from bayescheck.analysis.pipeline import crosscheck
 from bayescheck.analysis.report import Report
+from bayescheck.analysis.settings import Settings
 from bayescheck.models.distributions.base import Mode
 from bayescheck.models.examples.closed_form import ClosedForm
 from bayescheck.models.posterior import Posterior, product_of

@@ -9,7 +9,8 @@ import numpy as np
 from bayescheck.analysis.claims.cases import Case, Sweep
 from bayescheck.analysis.claims.claim import Claim, Outcome
 from bayescheck.analysis.claims.hints import hint
-from bayescheck.analysis.pipeline import Settings, crosscheck
+from bayescheck.analysis.pipeline import crosscheck
+from bayescheck.analysis.settings import Settings
 from bayescheck.analysis.verdicts import Verdict
 from bayescheck.models.posterior import Posterior
 

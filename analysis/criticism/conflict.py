@@ -44,15 +44,15 @@ def conflicts(model: FamilyModel) -> Iterator[Caveat]:
         logs = (gammaln(counts + model.prior.a) - gammaln(counts + 1)).sum(axis=1)
         if np.mean(logs[1:] <= logs[0] + _LOG_TIE + 10 * cancellation(stats.n)) >= LEVEL:
             return
-    for i, (name, law) in enumerate(zip(family.space.names, marginals, strict=True)):
+    for i, (name, marginal) in enumerate(zip(family.space.names, marginals, strict=True)):
         estimate = family.mle(stats)[i]
-        if law is None or _vague_about(law, estimate):
+        if marginal is None or _vague_about(marginal, estimate):
             continue
         theirs, ours = _statistic(model, simulated, i), float(_statistic(model, stats, i))
         if np.isfinite(ours) and tail_probability(theirs, ours, rng) < LEVEL / min(
             len(marginals), 2
         ):
-            low, high = law.ppf(np.array([0.025, 0.975]))
+            low, high = marginal.ppf(np.array([0.025, 0.975]))
             yield Caveat(
                 CODE,
                 f"The prior puts {name} between {low:.3g} and {high:.3g} (95%), but the data "
@@ -82,7 +82,9 @@ def _statistic(model: FamilyModel, stats: Totals, index: int) -> Numbers:
     return stats.total[..., index] if model.space.is_simplex else stats.total
 
 
-def _vague_about(law: Marginal, estimate: float) -> bool:
+def _vague_about(marginal: Marginal, estimate: float) -> bool:
     """Gamma(0.001, 0.001) expects almost no events at all, yet nobody means it as a belief."""
-    single = isinstance(law, Distribution) and not isinstance(law, Mixture)
-    return single and law.mean is not None and abs(estimate - law.mean) < (law.sd or 0)
+    single = isinstance(marginal, Distribution) and not isinstance(marginal, Mixture)
+    return (
+        single and marginal.mean is not None and abs(estimate - marginal.mean) < (marginal.sd or 0)
+    )

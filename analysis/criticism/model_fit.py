@@ -72,10 +72,14 @@ def lone_outlier(family: AnyFamily, data: Columns, values: Array) -> float | Non
     """
     outcomes = family.outcomes(data)
     ends = [int(outcomes.argmin()), int(outcomes.argmax())]
-    law = family.sampling({role: x[ends] for role, x in data.items()}, *family.space.split(values))
+    distribution = family.sampling(
+        {role: x[ends] for role, x in data.items()}, *family.space.split(values)
+    )
     x = outcomes[ends]
-    tails = np.minimum(law.cdf(x), law.sf(np.nextafter(x, -np.inf)))
-    rounded_to_zero = (x == 0) & (law.support()[0] == 0) & (not hasattr(law.dist, "pmf"))
+    tails = np.minimum(distribution.cdf(x), distribution.sf(np.nextafter(x, -np.inf)))
+    rounded_to_zero = (
+        (x == 0) & (distribution.support()[0] == 0) & (not hasattr(distribution.dist, "pmf"))
+    )
     flagged = (2 * len(outcomes) * tails < LEVEL) & ~rounded_to_zero
     return float(x[flagged][-1]) if flagged.any() else None
 

@@ -57,7 +57,7 @@ def averaged_rows(
     posteriors = Posteriors.of(groups, groups.distinct.first)
     table, moments, table_settled = _average(posteriors, cut, ladder, interval)
     new_group, _, prior_settled = _average(Posteriors(groups.population), cut, ladder, CENTRAL)
-    prior, matched, caveats = population_prior(groups.population.law, new_group[:, 0])
+    prior, matched, caveats = population_prior(groups.population.distribution, new_group[:, 0])
     inverse = groups.distinct.inverse
     if moments.any():
         caveats = [*_withheld(groups, moments[:, inverse]), *caveats]

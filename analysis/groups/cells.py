@@ -63,14 +63,14 @@ class Cells:
         means = (left.mean + right.mean) / 2
         between, within = ((left.mean - right.mean) / 2) ** 2, (left.sd**2 + right.sd**2) / 2
         variances = between + within
-        merged = population.law.matching(means, variances)
+        merged = population.distribution.matching(means, variances)
         if len(weights) == 1:
             return np.array([means, variances**0.5, *summarise(merged, interval)[2:]])[..., 0]
         mean, variance = _pooled(means, variances, weights)
 
         kept = np.s_[:, np.searchsorted(np.cumsum(weights), _DROPPED * interval.tails[0]) :]
         weights = weights[kept[1]] / weights[kept[1]].sum()
-        alike = population.law.matching(*_pooled(means[kept], variances[kept], weights))
+        alike = population.distribution.matching(*_pooled(means[kept], variances[kept], weights))
         parts = merged[kept]
         if not self.whole_slices:
             # Exact posteriors keep their shape at a bound; merged ones fill the gap between them.

@@ -13,8 +13,8 @@ from bayescheck.analysis.groups.checks.joint_ranking import check_joint_ranking
 from bayescheck.analysis.groups.checks.lifts import check_lifts
 from bayescheck.analysis.groups.checks.ranking import check_best
 from bayescheck.analysis.groups.table import Groups, Smoothed
-from bayescheck.analysis.pipeline import Settings
 from bayescheck.analysis.references.summaries import Interval
+from bayescheck.analysis.settings import Settings
 from bayescheck.analysis.verdicts import Check, Checklist
 from bayescheck.models.columns import Array
 from bayescheck.models.errors import Caveat, InputError

@@ -8,7 +8,9 @@ from bayescheck.analysis.criticism import conflict
 from bayescheck.analysis.groups import rows
 from bayescheck.analysis.groups.checks.rows import ROW_FIGURES, check_fixed_rows
 from bayescheck.analysis.groups.table import Groups, Smoothed
-from bayescheck.analysis.pipeline import PREMISES, Settings, crosscheck
+from bayescheck.analysis.pipeline import crosscheck
+from bayescheck.analysis.printed import PREMISES
+from bayescheck.analysis.settings import Settings
 from bayescheck.analysis.verdicts import Check, Checklist, lowest
 from bayescheck.models.distributions.base import GroupDistribution
 from bayescheck.models.errors import Caveat, InputError
@@ -27,22 +29,24 @@ _TIE = 1e-6
 def read_prior(population: Population, text: str) -> tuple[Separate, GroupDistribution]:
     family = population.family
     prior = family.prior_text(text).bind({})
-    law = prior.priors[0].law if isinstance(prior, Separate) else None
-    if not (isinstance(prior, Separate) and isinstance(law, population.law)):
-        name = population.law.__name__
+    distribution = prior.priors[0].conjugate if isinstance(prior, Separate) else None
+    if not (isinstance(prior, Separate) and isinstance(distribution, population.distribution)):
+        name = population.distribution.__name__
         raise InputError(f"A table of these groups takes a single {name} prior, not {prior}.")
-    return prior, law
+    return prior, distribution
 
 
 def smooth(groups: Groups, text: str, settings: Settings) -> Smoothed:
     population, interval = groups.population, settings.interval
-    prior, law = read_prior(population, text)
-    smoothed = Smoothed("fixed", population, rows.fixed_rows(groups, law, interval), law)
+    prior, distribution = read_prior(population, text)
+    smoothed = Smoothed(
+        "fixed", population, rows.fixed_rows(groups, distribution, interval), distribution
+    )
     if not settings.check:
         return smoothed
     chosen = rows.spread_of(groups.raw, groups.size, CHECKED_GROUPS)
     checklist = Checklist(
-        tuple(check_fixed_rows(groups, law, smoothed.rows, interval)), ROW_FIGURES
+        tuple(check_fixed_rows(groups, distribution, smoothed.rows, interval)), ROW_FIGURES
     )
     checklist += _one_by_one(groups, prior, chosen, settings)
     return replace(smoothed, checklist=checklist, checked=chosen)
@@ -63,22 +67,22 @@ def _one_by_one(
     return Checklist(tuple(_merged(found, groups) for found in by_name.values()), PREMISES)
 
 
-def conflicts(groups: Groups, law: GroupDistribution) -> list[Caveat]:
+def conflicts(groups: Groups, distribution: GroupDistribution) -> list[Caveat]:
     """As for one fit, but on the groups' joint prior predictive probability."""
     x, size = groups.subsample(300)
-    if not law.proper or not len(x):
+    if not distribution.proper or not len(x):
         return []
-    predictive = groups.population.marginal(law, size)
+    predictive = groups.population.marginal(distribution, size)
     with np.errstate(all="ignore"):
         simulated = predictive.rvs((500, len(x)), random_state=np.random.default_rng(0))
         ours, theirs = (
             log_probability(predictive, x).sum(),
             log_probability(predictive, simulated).sum(axis=1),
         )
-    vague = np.nanmax(np.abs(groups.raw - law.mean)) < law.sd
+    vague = np.nanmax(np.abs(groups.raw - distribution.mean)) < distribution.sd
     if vague or np.mean(theirs <= ours + _TIE * (1 + abs(ours))) >= conflict.LEVEL:
         return []
-    low, high = law.ppf(np.array([0.025, 0.975]))
+    low, high = distribution.ppf(np.array([0.025, 0.975]))
     seen = np.nanquantile(groups.raw, [0.025, 0.975])
     message = (
         f"The prior puts 95% of the groups between {low:.3g} and {high:.3g}, but the raw values "

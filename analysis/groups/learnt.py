@@ -10,9 +10,10 @@ from bayescheck.analysis.groups.averaging import averaged_rows
 from bayescheck.analysis.groups.checks.averaged_rows import check_averaged_rows
 from bayescheck.analysis.groups.checks.rows import ROW_FIGURES
 from bayescheck.analysis.groups.table import Groups, Smoothed
-from bayescheck.analysis.pipeline import Settings, crosscheck
+from bayescheck.analysis.pipeline import crosscheck
 from bayescheck.analysis.references.quadrature import peaks
 from bayescheck.analysis.routes import density_of
+from bayescheck.analysis.settings import Settings
 from bayescheck.analysis.verdicts import Checklist
 from bayescheck.models.distributions.base import Mode
 from bayescheck.models.distributions.beta import Beta
@@ -21,7 +22,7 @@ from bayescheck.models.errors import Caveat, InputError
 from bayescheck.models.parameters import ROUNDS_TO_BOUND
 from bayescheck.models.populations.model import PooledModel
 from bayescheck.models.posterior import Posterior
-from bayescheck.models.priors.component import FLAT_ON, law_text
+from bayescheck.models.priors.component import FLAT_ON, conjugate_text
 from bayescheck.models.priors.joint import JointPrior
 from bayescheck.models.priors.text import PriorText
 
@@ -35,7 +36,7 @@ def with_hyperprior(groups: Groups, text: str) -> tuple[Groups, JointPrior]:
     """The hyperprior decides whether the hyperparameters are (mean, spread) or (alpha, beta)."""
     if not groups.size.any():
         raise InputError("No group has any data to learn a prior from. Give --prior.")
-    by_shape = groups.population.law is not Normal and bool(
+    by_shape = groups.population.distribution is not Normal and bool(
         re.search(r"(^|;)\s*(alpha|beta)\s*[~=]", text)
     )
     population = replace(groups.population, by_shape=by_shape)
@@ -79,7 +80,7 @@ def empirical(groups: Groups, settings: Settings) -> Smoothed:
         )
         return replace(smoothed, caveats=[Caveat("no-empirical-prior", message), *smoothed.caveats])
     prior = groups.population.prior(*np.array(best.point))
-    smoothed = replace(fixed.smooth(groups, law_text(prior), settings), method="empirical")
+    smoothed = replace(fixed.smooth(groups, conjugate_text(prior), settings), method="empirical")
     if not settings.check:
         return smoothed
     only = frozenset({"likelihood", "statistics", "map"})
@@ -95,7 +96,7 @@ def empirical(groups: Groups, settings: Settings) -> Smoothed:
 
 
 def _maximum_likelihood(model: PooledModel) -> Mode | None:
-    counted = model.population.law is not Normal
+    counted = model.population.distribution is not Normal
     if counted and not model.x.any():
         return None
     density = density_of(model).natural
@@ -104,7 +105,9 @@ def _maximum_likelihood(model: PooledModel) -> Mode | None:
         return None
     # The likelihood levels off as the spread vanishes; a peak has to stand clear of that level.
     level = density.log(found[0].point - [0, ROUNDS_TO_BOUND])[0]
-    events = (model.size if model.population.law is Beta else model.x).sum() if counted else 0
+    events = (
+        (model.size if model.population.distribution is Beta else model.x).sum() if counted else 0
+    )
     if found[0].height <= level + _CLEAR + _HEIGHT_ROUNDING * (abs(level) + events):
         return None
     return Mode("interior", peaks.values_at(density, found[0]))

@@ -15,7 +15,7 @@ from bayescheck.models.columns import Array
 from bayescheck.models.distributions.base import GroupDistribution
 from bayescheck.models.errors import InputError
 from bayescheck.models.populations.population import Population
-from bayescheck.models.priors.component import law_text
+from bayescheck.models.priors.component import conjugate_text
 
 COLUMNS = ("mean", "sd", "lower", "upper")
 
@@ -79,8 +79,8 @@ def fixed_rows(groups: Groups, prior: GroupDistribution, interval: Interval) -> 
     if not posterior.proper:
         group = first[np.minimum(*vars(posterior).values()) <= 0].min()
         raise InputError(
-            f"Under {law_text(prior)}, the posterior of group {groups.label(group)!r} is improper, "
-            "as it has too little data. Give a proper --prior, or --pool hierarchical."
+            f"Under {conjugate_text(prior)}, the posterior of group {groups.label(group)!r} is "
+            "improper, as it has too little data. Give a proper --prior, or --pool hierarchical."
         )
     table = in_chunks(lambda part: summarise(posterior[part], interval), len(first))
     return table[:, groups.distinct.inverse]

@@ -68,7 +68,7 @@ class Smoothed:
     rows: Array
     """Mean, sd, lower and upper, each with one entry a group."""
     prior: GroupDistribution
-    """The population's law; for a hierarchy, the one with the same mean and variance."""
+    """The population's distribution; for a hierarchy, the one with the same mean and variance."""
     checklist: Checklist = field(default_factory=Checklist)
     caveats: Sequence[Caveat] = ()
     checked: Sequence[int] = ()

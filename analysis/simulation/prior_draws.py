@@ -23,8 +23,8 @@ def prior_marginals(model: FamilyModel) -> list[Marginal | None]:
 def _marginal(model: FamilyModel, axis: int, prior: Prior) -> Marginal | None:
     if not prior.proper:
         return None
-    if (law := prior.law) is not None:
-        return law
+    if (marginal := prior.conjugate) is not None:
+        return marginal
     # Without data the model is its prior, and one slice of it needs no new compilation.
     empty = model.given(model.family.of_size(0))
     line = density_of(empty).line(axis, np.array([marks[0] for marks in empty.landmarks]))
@@ -42,15 +42,17 @@ def draw_prior(
     if isinstance(prior, Dirichlet):
         return rng.dirichlet(prior.a, size)
     columns = []
-    for law, anchor in zip(marginals, model.likelihood.anchor, strict=True):
-        if law is None:
+    for marginal, anchor in zip(marginals, model.likelihood.anchor, strict=True):
+        if marginal is None:
             columns.append(np.full(size, anchor))
         elif size <= 2000:
-            columns.append(law.ppf(rng.random(size)))
+            columns.append(marginal.ppf(rng.random(size)))
         else:  # so many exact quantiles would cost more than the rest of a fit
-            grid = law.grid().clip(-1e100, 1e100)
+            grid = marginal.grid().clip(-1e100, 1e100)
             columns.append(
-                np.interp(np.sort(rng.random(size)), law.cdf(grid), grid)[rng.permutation(size)]
+                np.interp(np.sort(rng.random(size)), marginal.cdf(grid), grid)[
+                    rng.permutation(size)
+                ]
             )
     if isinstance(prior, NormalInverseGamma):
         columns[0] = rng.normal(prior.mu, columns[1] / prior.lam**0.5)

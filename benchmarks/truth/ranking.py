@@ -59,7 +59,7 @@ def _lift_cdf(population: Population, law: Law, baseline: Law) -> Cdf:
 
 
 def _exact_beyond_its_panels(law: Law, nodes: Array) -> Array:
-    """A series is off by 1e-8 at its ends, which a gap of a million sds between groups magnifies."""
+    """A series is off by 1e-8 at its ends, which a wide gap between groups magnifies."""
     below, edges = law.cdf_u(nodes), law.bulk()
     beyond = (nodes < edges[0]) | (nodes > edges[-1])
     return np.where(beyond & (np.abs(below - below.round()) < 1e-6), below.round(), below)

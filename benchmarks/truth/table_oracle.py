@@ -47,7 +47,10 @@ def _hierarchical_row(
     sd = (weights @ (variances + (means - mean) ** 2)) ** 0.5
     truth = tuple(x if hierarchy.has_moment(i, k) else None for k, x in ((1, mean), (2, sd)))
     spread = ranking.spread_of(population.axis.x(draws[:SPREAD_DRAWS]))
-    yield from marks.moments(row, truth, spread, HIERARCHICAL_ROW)
+    # Piled against a bound, the bulk has no width, and the mean lies in the thin tail beside it.
+    median = np.median(population.axis.x(draws[:SPREAD_DRAWS]))
+    for_mean = max(spread, min(abs(mean - median), sd))
+    yield from marks.moments(row, truth, for_mean, HIERARCHICAL_ROW)
     held = weights > LIGHTEST_NODE
     cdf = np.vectorize(lambda x: weights[held] @ population.cdf(x, a[held], b[held]), otypes="d")
     # The usual slack is a fifth of a 99.99% interval's tail, which would excuse 0.1 sd.

@@ -85,7 +85,7 @@ class Distribution(Marginal):
 
 
 class GroupDistribution(Distribution):
-    """A law whose fields may be arrays, with one entry for each of many groups."""
+    """A distribution whose fields may be arrays, with one entry for each of many groups."""
 
     @classmethod
     @abstractmethod

@@ -1,4 +1,4 @@
-"""A weighted mixture of laws: the posterior under a mixture of conjugate priors."""
+"""A weighted mixture of distributions: the posterior under a mixture of conjugate priors."""
 
 from dataclasses import dataclass
 
@@ -16,18 +16,21 @@ TIE = 1e-9
 @dataclass(frozen=True)
 class Mixture(Distribution):
     log_weights: tuple[float, ...]
-    laws: tuple[Distribution, ...]
+    distributions: tuple[Distribution, ...]
 
     @classmethod
-    def of(cls, weights: tuple[float, ...], laws: tuple[Distribution, ...]) -> "Mixture":
-        return cls(tuple(np.log(weights)), laws)
+    def of(cls, weights: tuple[float, ...], distributions: tuple[Distribution, ...]) -> "Mixture":
+        return cls(tuple(np.log(weights)), distributions)
 
     def __str__(self) -> str:
-        return " + ".join(f"{w:.6g}*{law}" for w, law in zip(self.weights, self.laws, strict=True))
+        return " + ".join(
+            f"{w:.6g}*{distribution}"
+            for w, distribution in zip(self.weights, self.distributions, strict=True)
+        )
 
     @property
     def support(self) -> Support:  # type: ignore[override]
-        return self.laws[0].support
+        return self.distributions[0].support
 
     @property
     def weights(self) -> Array:
@@ -35,27 +38,31 @@ class Mixture(Distribution):
 
     @property
     def proper(self) -> bool:
-        return all(law.proper for law in self.laws)
+        return all(distribution.proper for distribution in self.distributions)
 
     @property
     def tail_index(self) -> float:
-        return min(law.tail_index for law in self.laws)
+        return min(distribution.tail_index for distribution in self.distributions)
 
     @property
     def typical(self) -> float:
-        return self.laws[int(self.weights.argmax())].typical
+        return self.distributions[int(self.weights.argmax())].typical
 
     @property
     def mean(self) -> float | None:
         if self.tail_index <= 1:
             return None
-        return float(self.weights @ np.array([law.mean for law in self.laws]))
+        return float(
+            self.weights @ np.array([distribution.mean for distribution in self.distributions])
+        )
 
     @property
     def sd(self) -> float | None:
         if self.tail_index <= 2:
             return None
-        means, sds = np.array([(law.mean, law.sd) for law in self.laws]).T
+        means, sds = np.array(
+            [(distribution.mean, distribution.sd) for distribution in self.distributions]
+        ).T
         return float(np.sqrt(self.weights @ (sds**2 + (means - self.weights @ means) ** 2)))
 
     @property
@@ -77,29 +84,38 @@ class Mixture(Distribution):
         return Mode("boundary" if place in bounds else "interior", (place,))
 
     def grid(self) -> Array:
-        return np.unique([law.grid() for law in self.laws])
+        return np.unique([distribution.grid() for distribution in self.distributions])
 
     def logpdf(self, x: Numbers) -> Numbers:
         return logsumexp(self._weighted_logpdfs(x), axis=-1)
 
     def score(self, x: Numbers) -> Numbers:
-        scores = np.stack([law.score(x) for law in self.laws], axis=-1)
+        scores = np.stack([distribution.score(x) for distribution in self.distributions], axis=-1)
         return (softmax(self._weighted_logpdfs(x), axis=-1) * scores).sum(axis=-1)
 
     def cdf(self, x: Numbers) -> Numbers:
-        return np.stack([law.cdf(x) for law in self.laws], axis=-1) @ self.weights
+        return (
+            np.stack([distribution.cdf(x) for distribution in self.distributions], axis=-1)
+            @ self.weights
+        )
 
     def sf(self, x: Numbers) -> Numbers:
-        return np.stack([law.sf(x) for law in self.laws], axis=-1) @ self.weights
+        return (
+            np.stack([distribution.sf(x) for distribution in self.distributions], axis=-1)
+            @ self.weights
+        )
 
     def ppf(self, p: Numbers) -> Numbers:
         from scipy.optimize.elementwise import find_root
 
         # The mixture's quantile lies between those of its components.
-        quantiles = np.array([law.ppf(p) for law in self.laws])
+        quantiles = np.array([distribution.ppf(p) for distribution in self.distributions])
         low, high = quantiles.min(axis=0), quantiles.max(axis=0)
         root = find_root(lambda x, p: self.cdf(x) - p, (low, high), args=(p,))
         return np.where(root.success, root.x, np.where(self.cdf(low) >= p, low, high))[()]
 
     def _weighted_logpdfs(self, x: Numbers) -> Numbers:
-        return np.stack([law.logpdf(x) for law in self.laws], axis=-1) + self.log_weights
+        return (
+            np.stack([distribution.logpdf(x) for distribution in self.distributions], axis=-1)
+            + self.log_weights
+        )

@@ -12,7 +12,7 @@ from bayescheck.models.parameters import POSITIVE
 
 @dataclass(frozen=True)
 class RootInverseGamma(Distribution):
-    """The law of sigma when sigma^2 is InverseGamma: sigma^(-2 alpha - 1) exp(-beta / sigma^2)."""
+    """Of sigma, when sigma^2 is InverseGamma: sigma^(-2 alpha - 1) exp(-beta / sigma^2)."""
 
     alpha: float
     beta: float

@@ -60,8 +60,10 @@ class Bernoulli(Family[Totals]):
     def sampling(self, data: Columns, *values: Numbers) -> Frozen:
         return scipy_stats().binom(np.int64(data.get("trials", 1)), *values)
 
-    def predictive(self, law: Beta, data: Columns) -> Frozen:
-        return scipy_stats().betabinom(np.int64(data.get("trials", 1)), law.alpha, law.beta)
+    def predictive(self, posterior: Beta, data: Columns) -> Frozen:
+        return scipy_stats().betabinom(
+            np.int64(data.get("trials", 1)), posterior.alpha, posterior.beta
+        )
 
     def simulate(self, like: Totals, rng: np.random.Generator, *values: Numbers) -> Totals:
         return Totals(like.n, 1.0 * rng.binomial(int(like.n), *values))

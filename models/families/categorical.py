@@ -87,8 +87,8 @@ class Categorical(Family[Totals]):
     def log_likelihoods(self, data: Columns, *values: Numbers) -> Array:
         return super().log_likelihoods(data, *values) - _log_orderings(data["values"])
 
-    def predictive(self, law: Dirichlet, data: Columns) -> Frozen:
-        return scipy_stats().dirichlet_multinomial(law.a, int(data.get("trials", 1)))
+    def predictive(self, posterior: Dirichlet, data: Columns) -> Frozen:
+        return scipy_stats().dirichlet_multinomial(posterior.a, int(data.get("trials", 1)))
 
     def simulate(self, like: Totals, rng: np.random.Generator, *values: Numbers) -> Totals:
         return Totals(like.n, 1.0 * rng.multinomial(int(like.n), *values))

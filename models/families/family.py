@@ -56,8 +56,8 @@ class Family[S: Totals](ABC):
         """SciPy's distribution of `outcomes(data)`."""
 
     @abstractmethod
-    def predictive(self, law: Any, data: Columns) -> Frozen:
-        """`sampling` averaged over a conjugate law."""
+    def predictive(self, distribution: Any, data: Columns) -> Frozen:
+        """`sampling` averaged over a conjugate distribution."""
 
     @abstractmethod
     def simulate(self, like: S, rng: np.random.Generator, *values: Numbers) -> S:
@@ -99,10 +99,12 @@ class Family[S: Totals](ABC):
 
     def closed_form(self, prior: JointPrior, stats: S) -> Posterior | None:
         """Its evidence is without `log_base`, and under an improper prior relative to that."""
-        if not isinstance(prior, Separate) or (law := prior.priors[0].law) is None:
+        if not isinstance(prior, Separate) or (distribution := prior.priors[0].conjugate) is None:
             return None
-        mixture = law if isinstance(law, Mixture) else Mixture((0.0,), (law,))
-        updated = [self.update(part, stats) for part in mixture.laws]
+        mixture = (
+            distribution if isinstance(distribution, Mixture) else Mixture((0.0,), (distribution,))
+        )
+        updated = [self.update(part, stats) for part in mixture.distributions]
         posteriors = tuple(part for part in updated if part is not None)
         if len(posteriors) < len(updated):
             return None
@@ -112,7 +114,9 @@ class Family[S: Totals](ABC):
         # Bayes' rule solved for the evidence, which holds at any one value of the parameter.
         evidences = [
             weight + kernel.log_likelihood(x := new.typical) + old.logpdf(x) - new.logpdf(x)
-            for weight, old, new in zip(mixture.log_weights, mixture.laws, posteriors, strict=True)
+            for weight, old, new in zip(
+                mixture.log_weights, mixture.distributions, posteriors, strict=True
+            )
         ]
         posterior, evidence = posteriors[0], evidences[0]
         if len(posteriors) > 1:

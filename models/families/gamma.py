@@ -50,8 +50,8 @@ class KnownShape(Family[Totals]):
     def sampling(self, data: Columns, *values: Numbers) -> Frozen:
         return scipy_stats().gamma(self.shape, scale=1 / values[0])
 
-    def predictive(self, law: Gamma, data: Columns) -> Frozen:
-        return scipy_stats().betaprime(self.shape, law.alpha, scale=law.beta)
+    def predictive(self, posterior: Gamma, data: Columns) -> Frozen:
+        return scipy_stats().betaprime(self.shape, posterior.alpha, scale=posterior.beta)
 
     def simulate(self, like: Totals, rng: np.random.Generator, *values: Numbers) -> Totals:
         return Totals(like.n, rng.gamma(like.n * self.shape, 1 / np.maximum(values[0], 1e-100)))

@@ -34,8 +34,8 @@ class OfLogs(Measurements):
         mu, sigma = self.mu_and_sigma(*values)
         return scipy_stats().lognorm(sigma, scale=np.exp(mu))
 
-    def predictive(self, law: Any, data: Columns) -> Frozen:
-        logs = super().predictive(law, data)  # type: ignore[safe-super]
+    def predictive(self, posterior: Any, data: Columns) -> Frozen:
+        logs = super().predictive(posterior, data)  # type: ignore[safe-super]
 
         class Exponentiated(scipy_stats().rv_continuous):  # type: ignore[misc]
             def _logpdf(self, x: Numbers) -> Numbers:

@@ -54,10 +54,12 @@ class NegativeBinomial(Family[Totals]):
     def sampling(self, data: Columns, *values: Numbers) -> Frozen:
         return scipy_stats().nbinom(self.size, *values, loc=self.smallest)
 
-    def predictive(self, law: Beta, data: Columns) -> Frozen:
+    def predictive(self, posterior: Beta, data: Columns) -> Frozen:
         if self.size % 1:
             return None  # SciPy's takes whole sizes only
-        return scipy_stats().betanbinom(self.size, law.alpha, law.beta, loc=self.smallest)
+        return scipy_stats().betanbinom(
+            self.size, posterior.alpha, posterior.beta, loc=self.smallest
+        )
 
     def simulate(self, like: Totals, rng: np.random.Generator, *values: Numbers) -> Totals:
         odds = (1 - values[0]) / np.maximum(values[0], 1e-100)

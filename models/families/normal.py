@@ -45,8 +45,8 @@ class Normal(Measurements):
             old, scale = prior, RootInverseGamma(prior.alpha, prior.beta)
         elif (
             isinstance(prior, Separate)
-            and prior.priors[0].law == normal.Normal(0.0, np.inf)
-            and (found := conjugate_for_sigma(prior.priors[1].law))
+            and prior.priors[0].conjugate == normal.Normal(0.0, np.inf)
+            and (found := conjugate_for_sigma(prior.priors[1].conjugate))
         ):
             old, scale = NormalInverseGamma(0.0, 0.0, found.alpha - 0.5, found.beta), found
         else:
@@ -87,6 +87,6 @@ class Normal(Measurements):
             source=new,
         )
 
-    def predictive(self, law: NormalInverseGamma, data: Columns) -> Frozen:
-        scale = (law.beta / law.alpha * (1 + 1 / law.lam)) ** 0.5
-        return scipy_stats().t(2 * law.alpha, law.mu, scale)
+    def predictive(self, posterior: NormalInverseGamma, data: Columns) -> Frozen:
+        scale = (posterior.beta / posterior.alpha * (1 + 1 / posterior.lam)) ** 0.5
+        return scipy_stats().t(2 * posterior.alpha, posterior.mu, scale)

@@ -43,5 +43,5 @@ class NormalMean(Measurements):
         kept, moved = 1 / (1 + ratio(gained, before)), 1 / (1 + ratio(before, gained))
         return Normal(kept * prior.mu + moved * stats.mean, ratio(1, (before + gained) ** 0.5))
 
-    def predictive(self, law: Normal, data: Columns) -> Frozen:
-        return scipy_stats().norm(law.mu, hypot(law.sigma, self.sigma))
+    def predictive(self, posterior: Normal, data: Columns) -> Frozen:
+        return scipy_stats().norm(posterior.mu, hypot(posterior.sigma, self.sigma))

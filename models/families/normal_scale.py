@@ -43,9 +43,13 @@ class NormalScale(Measurements):
         return kernels.Scale(stats.n, self._squares(stats))
 
     def update(self, prior: Distribution, stats: Moments) -> Distribution | None:
-        if (law := conjugate_for_sigma(prior)) is None:
+        if (distribution := conjugate_for_sigma(prior)) is None:
             return None
-        return RootInverseGamma(law.alpha + stats.n / 2, law.beta + self._squares(stats) / 2)
+        return RootInverseGamma(
+            distribution.alpha + stats.n / 2, distribution.beta + self._squares(stats) / 2
+        )
 
-    def predictive(self, law: RootInverseGamma, data: Columns) -> Frozen:
-        return scipy_stats().t(2 * law.alpha, self.mu, (law.beta / law.alpha) ** 0.5)
+    def predictive(self, distribution: RootInverseGamma, data: Columns) -> Frozen:
+        return scipy_stats().t(
+            2 * distribution.alpha, self.mu, (distribution.beta / distribution.alpha) ** 0.5
+        )

@@ -67,8 +67,10 @@ class Poisson(Family[Events]):
     def sampling(self, data: Columns, *values: Numbers) -> Frozen:
         return scipy_stats().poisson(values[0] * data.get("exposure", 1.0))
 
-    def predictive(self, law: Gamma, data: Columns) -> Frozen:
-        return scipy_stats().nbinom(law.alpha, law.beta / (law.beta + data.get("exposure", 1.0)))
+    def predictive(self, posterior: Gamma, data: Columns) -> Frozen:
+        return scipy_stats().nbinom(
+            posterior.alpha, posterior.beta / (posterior.beta + data.get("exposure", 1.0))
+        )
 
     def simulate(self, like: Events, rng: np.random.Generator, *values: Numbers) -> Events:
         total = 1.0 * rng.poisson(np.minimum(values[0] * like.exposure, 1e18))

@@ -55,7 +55,7 @@ class _Likelihood:
 
 @dataclass(frozen=True)
 class BetaBinomial(Population):
-    law = Beta
+    distribution = Beta
     fields = ("successes", "trials")
     layouts = ({"successes": Kind.COUNT, "trials": Kind.COUNT}, {"successes": Kind.OUTCOME})
     mean_and_spread = ParameterSpace.of(mean=UNIT, spread=POSITIVE)

@@ -48,7 +48,7 @@ class _Likelihood:
 
 @dataclass(frozen=True)
 class GammaPoisson(Population):
-    law = Gamma
+    distribution = Gamma
     fields = ("count", "exposure")
     layouts = ({"values": Kind.COUNT, "exposure": Kind.NON_NEGATIVE}, {"values": Kind.COUNT})
     mean_and_spread = ParameterSpace.of(mean=POSITIVE, spread=POSITIVE)

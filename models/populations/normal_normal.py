@@ -43,7 +43,7 @@ class _Likelihood:
 
 @dataclass(frozen=True)
 class NormalNormal(Population):
-    law = Normal
+    distribution = Normal
     fields = ("estimate", "error")
     layouts = ({"values": Kind.REAL, "errors": Kind.POSITIVE},)
     mean_and_spread = ParameterSpace.of(mu=REAL, tau=POSITIVE)

@@ -21,9 +21,9 @@ class Population(ABC):
     """Each group's data are two numbers, x and `size`, such as its successes and its trials."""
 
     by_shape: bool = False
-    """The hyperparameters are the law's own alpha and beta, not its mean and spread."""
+    """The hyperparameters are the distribution's own alpha and beta, not its mean and spread."""
 
-    law: ClassVar[type[GroupDistribution]]
+    distribution: ClassVar[type[GroupDistribution]]
     fields: ClassVar[tuple[str, str]]
     """What x and size are called in a table."""
     layouts: ClassVar[tuple[Mapping[str, Kind], ...]]
@@ -57,7 +57,7 @@ class Population(ABC):
 
     @abstractmethod
     def prior(self, first: Numbers, second: Numbers) -> GroupDistribution:
-        """The law of a group's rate, given the hyperparameters."""
+        """The distribution of a group's rate, given the hyperparameters."""
 
     def update(self, prior: Any, x: Numbers, size: Numbers) -> GroupDistribution:
         family, statistics = self.as_statistics(x, size)

@@ -13,7 +13,7 @@ import numpy as np
 from bayescheck.models.errors import InputError, InvalidParameterError, NegligibleMassError, unknown
 from bayescheck.models.parameters import Support
 from bayescheck.models.priors import truncation
-from bayescheck.models.priors.component import IMPROPER, Component, as_law, show
+from bayescheck.models.priors.component import IMPROPER, Component, as_conjugate, show
 from bayescheck.models.priors.twins import twin_of
 
 MAX_POINTS = 2_000
@@ -165,13 +165,13 @@ def _is_signed(name: str, key: str) -> bool:
 
 
 def _conjugate_support(name: str, given: dict[str, float]) -> Support:
-    law = as_law("Gamma" if name == "InverseGamma" else name, given)
+    distribution = as_conjugate("Gamma" if name == "InverseGamma" else name, given)
     needed = list(SIGNATURES[name])[: 1 if name == "Exponential" else 2]
-    if law is None or len(given) != len(needed):
+    if distribution is None or len(given) != len(needed):
         raise InputError(f"Give {name} its {' and '.join(needed)}, or one other such set.")
-    if not (law.proper or name in IMPROPER):
+    if not (distribution.proper or name in IMPROPER):
         raise InvalidParameterError(f"No {name} distribution has {given}.")
-    return law.support
+    return distribution.support
 
 
 def _interpolated(given: dict[str, Any], within: Support | None) -> Component:

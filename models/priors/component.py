@@ -51,15 +51,15 @@ class Component:
         return f"Truncated({text}, lower={lower}, upper={upper})"
 
     @property
-    def law(self) -> Distribution | None:
-        """This distribution as a conjugate law, if it is one."""
-        return None if self.log_mass is not None else as_law(self.name, dict(self.arguments))
+    def conjugate(self) -> Distribution | None:
+        """This distribution as a conjugate distribution, if it is one."""
+        return None if self.log_mass is not None else as_conjugate(self.name, dict(self.arguments))
 
     @property
     def landmarks(self) -> list[float]:
         """Places where the density may have a peak or a kink."""
-        if (law := self.law) is not None:
-            return [law.typical] if law.proper else []
+        if (distribution := self.conjugate) is not None:
+            return [distribution.typical] if distribution.proper else []
         given = dict(self.arguments)
         if self.name == "Interpolated":
             return list(given["x_points"])
@@ -130,14 +130,14 @@ def double_precision() -> Iterator[None]:
         yield
 
 
-def as_law(name: str, given: dict[str, Any]) -> Distribution | None:
+def as_conjugate(name: str, given: dict[str, Any]) -> Distribution | None:
     match name, given:
         case "Beta", {"alpha": alpha, "beta": beta}:
             return Beta(alpha, beta)
         case "Beta", {"mu": mu, "nu": nu}:
             return Beta(mu * nu, (1 - mu) * nu)
         case "Beta", {"mu": mu, "sigma": sigma}:
-            return as_law(name, {"mu": mu, "nu": mu * (1 - mu) / sigma**2 - 1})
+            return as_conjugate(name, {"mu": mu, "nu": mu * (1 - mu) / sigma**2 - 1})
         case "Uniform", {"lower": 0, "upper": 1}:
             return Beta(1.0, 1.0)
         case "Gamma", {"alpha": alpha, "beta": beta}:
@@ -163,11 +163,16 @@ def as_law(name: str, given: dict[str, Any]) -> Distribution | None:
     return None
 
 
-def law_text(law: Distribution) -> str:
+def conjugate_text(distribution: Distribution) -> str:
     """Reads back as exactly this prior."""
-    if not law.proper:
-        return f"PowerLaw({show(law.alpha - 1)})" if isinstance(law, Gamma) else "Flat()"
-    return f"{type(law).__name__}({', '.join(f'{key}={show(x)}' for key, x in vars(law).items())})"
+    if not distribution.proper:
+        return (
+            f"PowerLaw({show(distribution.alpha - 1)})"
+            if isinstance(distribution, Gamma)
+            else "Flat()"
+        )
+    arguments = ", ".join(f"{key}={show(x)}" for key, x in vars(distribution).items())
+    return f"{type(distribution).__name__}({arguments})"
 
 
 def show(value: Any) -> str:

@@ -10,7 +10,7 @@ from bayescheck.models.distributions.beta import Beta
 from bayescheck.models.distributions.gamma import Gamma
 from bayescheck.models.libraries import Tensor, scipy_stats
 from bayescheck.models.parameters import POSITIVE, REAL, Constraint, Simplex, Support
-from bayescheck.models.priors.component import Component, as_law, show
+from bayescheck.models.priors.component import Component, as_conjugate, show
 from bayescheck.models.priors.scalar import Prior
 
 if TYPE_CHECKING:
@@ -173,7 +173,7 @@ class Dirichlet:
 
 def _largest_shape(part: Component) -> float:
     given = dict(part.arguments)
-    match as_law("Gamma" if part.name == "InverseGamma" else part.name, given):
+    match as_conjugate("Gamma" if part.name == "InverseGamma" else part.name, given):
         case Beta(alpha, beta):
             return float(alpha + beta)
         case Gamma(alpha, _):

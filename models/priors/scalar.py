@@ -56,17 +56,17 @@ class Prior:
         return [x**0.5 for x in places if x > 0] if self.squared else places
 
     @property
-    def law(self) -> Distribution | None:
-        """This prior as a conjugate law, if it is one."""
-        found = [self._law_of(part) for part in self.components]
-        known = tuple(law for law in found if law is not None)
+    def conjugate(self) -> Distribution | None:
+        """This prior as a conjugate distribution, if it is one."""
+        found = [self._conjugate_of(part) for part in self.components]
+        known = tuple(distribution for distribution in found if distribution is not None)
         if len(known) < len(found):
             return None
         return Mixture.of(self.weights, known) if len(known) > 1 else known[0]
 
-    def _law_of(self, part: Component) -> Distribution | None:
+    def _conjugate_of(self, part: Component) -> Distribution | None:
         if not self.squared:
-            return part.law
+            return part.conjugate
         match part.name, dict(part.arguments), part.log_mass:
             case "InverseGamma", {"alpha": alpha, "beta": beta}, None:
                 return RootInverseGamma(alpha, beta)
@@ -128,5 +128,5 @@ class Prior:
 
     @property
     def _log_two(self) -> float:
-        """From d(x^2) = 2 x dx. An improper prior drops it, to be the bare power that `law` is."""
+        """From d(x^2) = 2 x dx. An improper prior drops it, to match its `conjugate`."""
         return log(2) if self.proper else 0.0

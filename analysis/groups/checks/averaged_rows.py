@@ -112,7 +112,9 @@ def _frame(groups: Groups, density: Density, quadrature: Quadrature) -> tuple[Ar
     # However wide a vague prior is in the log, the data act on it within a factor of e or so.
     scale = np.where(density.space.curved, np.minimum(scale, 1), scale)
     reach = np.array([np.ptp(marginal.edges) for marginal in quadrature.marginals])
-    if not all(groups.population.law.support.bounded):  # then a moment may diverge further out
+    if not all(
+        groups.population.distribution.support.bounded
+    ):  # then a moment may diverge further out
         reach = np.where(density.space.curved, np.maximum(reach, FAR), reach)
     return median if peak.on_edge else peak.point, scale, reach
 

@@ -15,8 +15,8 @@ from bayescheck.analysis.groups.checks.ranking import (
     ROUNDING,
     TOLERANCE,
     distinct,
-    graininess,
     judged,
+    resolution,
 )
 from bayescheck.analysis.references.summaries import Interval
 from bayescheck.analysis.verdicts import Check
@@ -70,7 +70,7 @@ def check_lifts(
     stepped = _stepped(lifts, -np.sign(gaps), groups[rows], groups[baseline])
     beyond, errors[steep] = excess(stepped, steep)
     gaps[steep] = np.maximum(beyond * np.sign(gaps[steep]), 0)
-    errors = np.maximum(errors, graininess(groups).max())
+    errors = np.maximum(errors, resolution(groups).max())
     return [
         judged("lift", "lift", gaps[0], errors[0].max(), _ROUTE),
         judged("lift interval", "lift_interval", gaps[1:3], errors[1:3].max(), _ROUTE),

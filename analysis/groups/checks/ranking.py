@@ -36,7 +36,7 @@ def check_best(groups: GroupDistribution, columns: Mapping[str, Array], sign: in
     loss = gain + sign * (origin - groups.mean)
     # The printed route has converged only if its probabilities add up.
     error = np.max(
-        [error, abs(printed_best.sum() - 1), graininess(groups[first])[best > _TAIL].max(initial=0)]
+        [error, abs(printed_best.sum() - 1), resolution(groups[first])[best > _TAIL].max(initial=0)]
     )
     route = "a Stieltjes sum of the distribution functions"
     return [
@@ -70,7 +70,7 @@ def distinct(*columns: Array) -> tuple[Array, Array, Array]:
     return order[new], inverse, np.bincount(inverse)
 
 
-def graininess(groups: GroupDistribution) -> Array:
+def resolution(groups: GroupDistribution) -> Array:
     """The most probability that lies between two neighbouring floats, which no route can split."""
     mode = groups.free_mode
     return np.asarray(groups.free_cdf(np.nextafter(mode, np.inf)) - groups.free_cdf(mode))

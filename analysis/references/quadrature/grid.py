@@ -54,7 +54,7 @@ class Quadrature:
         chosen = rng.choice(self.masses.size, count, p=self.masses.ravel())
         places = np.unravel_index(chosen, self.masses.shape)
         return np.column_stack(
-            [law.grid()[i] for law, i in zip(self.marginals, places, strict=True)]
+            [marginal.grid()[i] for marginal, i in zip(self.marginals, places, strict=True)]
         )
 
 

@@ -6,7 +6,8 @@ from typing import Any
 
 from bayescheck.analysis.claims import draws as given
 from bayescheck.analysis.claims.objects import claimed_names, read_claims
-from bayescheck.analysis.pipeline import Settings, crosscheck
+from bayescheck.analysis.pipeline import crosscheck
+from bayescheck.analysis.settings import Settings
 from bayescheck.inputs.arguments import path_of, quietly, seed_of
 from bayescheck.results.draws import DrawsResult
 from bayescheck.results.netcdf import read_netcdf

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, Literal, overload
 
-from bayescheck.analysis.pipeline import Settings
 from bayescheck.analysis.references.summaries import Interval
+from bayescheck.analysis.settings import Settings
 from bayescheck.inputs import observations
 from bayescheck.inputs.arguments import (
     Given,

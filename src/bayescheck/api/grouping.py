@@ -8,8 +8,8 @@ from typing import Any, Literal
 
 from bayescheck.analysis.groups import fixed, learnt
 from bayescheck.analysis.groups.table import Groups, Smoothed
-from bayescheck.analysis.pipeline import Settings
 from bayescheck.analysis.references.summaries import Interval
+from bayescheck.analysis.settings import Settings
 from bayescheck.inputs.arguments import column_names, layout_for, path_of, present, quietly, seed_of
 from bayescheck.inputs.observations import as_table
 from bayescheck.models.errors import InputError, unknown

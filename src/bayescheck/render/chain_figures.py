@@ -17,11 +17,11 @@ _LEVELS = np.linspace(0, 1, 201)
 _RANK_BINS = 16
 
 
-def ecdf(sample: Sample, laws: Mapping[str, Marginal]) -> Figure:
-    shown = list(laws.items())[: style.MOST_PANELS]
+def ecdf(sample: Sample, marginals: Mapping[str, Marginal]) -> Figure:
+    shown = list(marginals.items())[: style.MOST_PANELS]
     figure, panels = style.panels("ecdf", len(shown), height=2.9)
-    for i, (axes, (name, law)) in enumerate(zip(panels, shown, strict=True)):
-        levels = law.cdf(sample.of(i))
+    for i, (axes, (name, marginal)) in enumerate(zip(panels, shown, strict=True)):
+        levels = marginal.cdf(sample.of(i))
         _departure(axes, name, levels, effective_size(levels))
         axes.set_xlabel("probability under the reference")
     style.legend_below(figure, panels[0])

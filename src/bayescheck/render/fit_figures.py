@@ -20,18 +20,18 @@ from bayescheck.render.pages import interval_name
 
 
 def posterior(
-    record: Record, model: FamilyModel, laws: Mapping[str, Marginal], sample: Sample | None
+    record: Record, model: FamilyModel, marginals: Mapping[str, Marginal], sample: Sample | None
 ) -> Figure:
-    shown = list(laws.items())[: style.MOST_PANELS]
+    shown = list(marginals.items())[: style.MOST_PANELS]
     figure, panels = style.panels("posterior", len(shown), height=4 if len(shown) == 1 else 3.4)
-    for i, (axes, (name, law), prior) in enumerate(
+    for i, (axes, (name, marginal), prior) in enumerate(
         zip(panels, shown, prior_marginals(model), strict=False)
     ):
         found = record["parameters"][name]
         marks = {"MLE": found["mle"], "MAP": found["reference"]["map"]}
-        x = _span([law], [mark for mark in marks.values() if mark is not None])
-        density = np.exp(law.logpdf(x))
-        top = _ceiling(law, x, density)
+        x = _span([marginal], [mark for mark in marks.values() if mark is not None])
+        density = np.exp(marginal.logpdf(x))
+        top = _ceiling(marginal, x, density)
         if sample is not None:
             counts, edges = np.histogram(sample.of(i), 40, (x[0], x[-1]))
             axes.stairs(
@@ -83,14 +83,14 @@ def sensitivity(record: Record, posteriors: Sequence[Mapping[str, Marginal]]) ->
     names = list(posteriors[0])[: style.MOST_PANELS // 2]
     figure, panels = style.panels("sensitivity", 2 * len(names))
     for name, curves, bars in zip(names, panels[::2], panels[1::2], strict=True):
-        x, top = _span([laws[name] for laws in posteriors]), 0.0
-        for i, (laws, fit) in enumerate(zip(posteriors, record["fits"], strict=True)):
+        x, top = _span([marginals[name] for marginals in posteriors]), 0.0
+        for i, (marginals, fit) in enumerate(zip(posteriors, record["fits"], strict=True)):
             colour, found = (
                 style.PALETTE[i % len(style.PALETTE)],
                 fit["parameters"][name]["reference"],
             )
-            density = np.exp(laws[name].logpdf(x))
-            top = max(top, _ceiling(laws[name], x, density))
+            density = np.exp(marginals[name].logpdf(x))
+            top = max(top, _ceiling(marginals[name], x, density))
             curves.plot(
                 x,
                 density,
@@ -111,10 +111,14 @@ def sensitivity(record: Record, posteriors: Sequence[Mapping[str, Marginal]]) ->
     return figure
 
 
-def _span(laws: Sequence[Marginal], marks: Sequence[float] = ()) -> Array:
+def _span(marginals: Sequence[Marginal], marks: Sequence[float] = ()) -> Array:
     """Points across the bulk, and out to any mark that is not too far beyond it."""
-    ends = np.array([law.ppf(np.array([2e-4, 0.25, 0.75, 1 - 2e-4])) for law in laws])
-    reach = 6 * np.maximum(ends[:, 2] - ends[:, 1], [0.5 * (law.sd or 0) for law in laws])
+    ends = np.array(
+        [marginal.ppf(np.array([2e-4, 0.25, 0.75, 1 - 2e-4])) for marginal in marginals]
+    )
+    reach = 6 * np.maximum(
+        ends[:, 2] - ends[:, 1], [0.5 * (marginal.sd or 0) for marginal in marginals]
+    )
     low, high = (
         np.maximum(ends[:, 0], ends[:, 1] - reach).min(),
         np.minimum(ends[:, 3], ends[:, 2] + reach).max(),
@@ -122,18 +126,20 @@ def _span(laws: Sequence[Marginal], marks: Sequence[float] = ()) -> Array:
     near = [mark for mark in marks if low - 4 * (high - low) < mark < high + 4 * (high - low)]
     low, high = min([low, *near]), max([high, *near])
     margin = 0.05 * (high - low)
-    low = max(low - margin, min(law.support.lower for law in laws))
-    high = min(high + margin, max(law.support.upper for law in laws))
+    low = max(low - margin, min(marginal.support.lower for marginal in marginals))
+    high = min(high + margin, max(marginal.support.upper for marginal in marginals))
     x = np.linspace(low, high, 500)
     x[[0, -1]] += np.array([1e-6, -1e-6]) * (high - low)
-    grids = np.concatenate([law.grid() for law in laws])
+    grids = np.concatenate([marginal.grid() for marginal in marginals])
     return np.union1d(x, grids[(x[0] < grids) & (grids < x[-1])])
 
 
-def _ceiling(law: Marginal, x: Array, density: Array) -> float:
+def _ceiling(marginal: Marginal, x: Array, density: Array) -> float:
     """The top of the curve, unless that is a spike which would flatten everything else."""
     edges = np.linspace(x[0], x[-1], 61)
-    return float(min(np.nanmax(density), 1.5 * (np.diff(law.cdf(edges)) / np.diff(edges)).max()))
+    return float(
+        min(np.nanmax(density), 1.5 * (np.diff(marginal.cdf(edges)) / np.diff(edges)).max())
+    )
 
 
 def _relative_likelihood(model: FamilyModel, index: int, x: Array) -> Any:

@@ -60,18 +60,18 @@ def shrinkage(groups: Groups, means: Array) -> Figure:
     return figure
 
 
-def population(groups: Groups, law: GroupDistribution, method: str) -> Figure:
+def population(groups: Groups, distribution: GroupDistribution, method: str) -> Figure:
     figure, (axes,) = style.panels("population", height=3.8)
     raw = groups.raw[groups.size > 0]
     ends = [*(np.quantile(raw, [0, 1] if len(raw) < 200 else [0.005, 0.995]) if len(raw) else ())]
-    ends += [*law.ppf(np.array([0.002, 0.998]))] if law.proper else []
+    ends += [*distribution.ppf(np.array([0.002, 0.998]))] if distribution.proper else []
     edges = np.histogram_bin_edges(ends, int(np.clip(2 * len(raw) ** 0.5, 10, 70)))
     heights = np.histogram(raw, edges)[0] / np.diff(edges) / max(len(raw), 1)
     axes.stairs(heights, edges, fill=True, color=style.ORANGE, alpha=0.5, label="raw values")
-    if law.proper:
+    if distribution.proper:
         x = np.linspace(edges[0], edges[-1], 801)
         # Averaged over each small step, a density that is infinite at a bound stays on the page.
-        curve = np.diff(law.cdf(x)) / np.diff(x)
+        curve = np.diff(distribution.cdf(x)) / np.diff(x)
         axes.plot(
             x[1:] - np.diff(x) / 2,
             curve,

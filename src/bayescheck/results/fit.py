@@ -10,10 +10,11 @@ import numpy as np
 
 from bayescheck.analysis.criticism import model_fit
 from bayescheck.analysis.criticism.conflict import conflicts
-from bayescheck.analysis.pipeline import Settings, crosscheck
+from bayescheck.analysis.pipeline import crosscheck
 from bayescheck.analysis.references.quadrature.panels import Tabulated
 from bayescheck.analysis.references.summaries import Interval
 from bayescheck.analysis.routes import Routes
+from bayescheck.analysis.settings import Settings
 from bayescheck.analysis.simulation.predictive import predictive
 from bayescheck.analysis.verdicts import Verdict
 from bayescheck.inputs import observations
@@ -70,7 +71,7 @@ class FitResult(Result):
         return cls(record, report.draws, model.data.rows or {})
 
     @cached_property
-    def problem(self) -> FamilyModel:
+    def family_model(self) -> FamilyModel:
         """The family, the prior and the data."""
         inputs = self.record["inputs"]
         family = make_family(inputs["family"], **inputs["constants"])
@@ -94,13 +95,13 @@ class FitResult(Result):
             )
         from bayescheck.analysis.backend.plain_model import plain_model
 
-        return plain_model(self.problem)
+        return plain_model(self.family_model)
 
     @cached_property
     def posterior(self) -> Mapping[str, Marginal]:
         """Each parameter's reference distribution, with `cdf`, `sf`, `ppf` and `logpdf`."""
         with np.errstate(all="ignore"):
-            reference = Routes(self.problem).reference
+            reference = Routes(self.family_model).reference
         assert reference is not None
         found = dict(zip(reference.space.names, reference.marginals, strict=True))
         for name, marginal in found.items():
@@ -123,11 +124,13 @@ class FitResult(Result):
             raise unknown("parameter", name, self.posterior)
         if not above <= below:
             raise InputError(f"No value is above {above:g} and below {below:g}.")
-        law = self.posterior[name]
+        marginal = self.posterior[name]
         with np.errstate(all="ignore"):  # subtract within the smaller tail, which keeps its digits
-            upper = law.cdf(above) > 0.5
+            upper = marginal.cdf(above) > 0.5
             return float(
-                law.sf(above) - law.sf(below) if upper else law.cdf(below) - law.cdf(above)
+                marginal.sf(above) - marginal.sf(below)
+                if upper
+                else marginal.cdf(below) - marginal.cdf(above)
             )
 
     def predictive(self, *, trials: float | None = None, exposure: float | None = None) -> Any:
@@ -135,7 +138,7 @@ class FitResult(Result):
 
         For a conjugate prior it is a frozen SciPy distribution; otherwise it reads like one.
         """
-        family = self.problem.family
+        family = self.family_model.family
         takes = {role for layout in family.layouts for role in layout}
         takes |= {"trials"} if family.space.is_simplex else set()
         design: Any = {}
@@ -149,7 +152,7 @@ class FitResult(Result):
                 validate({"values": np.array([float(amount)])}, {"values": kind})
                 design[role] = float(amount)
         with np.errstate(all="ignore"):
-            return predictive(self.problem, design)
+            return predictive(self.family_model, design)
 
     @quietly
     def update(
@@ -168,11 +171,11 @@ class FitResult(Result):
         given = present(values=values, successes=successes, trials=trials, exposure=exposure)
         source, roles = observations.sort_out(data, given)
         both, caveats = observations.with_more(
-            self.problem, source, roles, by, ReadOptions(**reading)
+            self.family_model, source, roles, by, ReadOptions(**reading)
         )
         settings = Settings(self.interval, seed_of(seed), self.verdict is not Verdict.UNCHECKED)
         named = {"family": self.record["inputs"]["family"], "columns": None}
-        return self.of(replace(self.problem, data=both), settings, caveats, named)
+        return self.of(replace(self.family_model, data=both), settings, caveats, named)
 
     def page(self) -> Page:
         return pages.fit(self.record)
@@ -184,7 +187,7 @@ class FitResult(Result):
         from bayescheck.render import chain_figures, fit_figures
 
         sample = self.draws.sample if self.draws else None
-        figures = [fit_figures.posterior(self.record, self.problem, self.posterior, sample)]
+        figures = [fit_figures.posterior(self.record, self.family_model, self.posterior, sample)]
         if sample is None:
             return figures
         figures += [
@@ -196,7 +199,7 @@ class FitResult(Result):
             figures.append(
                 fit_figures.predictive(
                     model_fit.discrepancies(
-                        self.problem.family, subsample_of(self.observations), rows
+                        self.family_model.family, subsample_of(self.observations), rows
                     )
                 )
             )

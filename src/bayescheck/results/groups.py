@@ -10,11 +10,11 @@ import numpy as np
 
 from bayescheck.analysis.groups import fixed, rows
 from bayescheck.analysis.groups.table import Groups, Smoothed
-from bayescheck.analysis.pipeline import Settings
+from bayescheck.analysis.settings import Settings
 from bayescheck.models.distributions.normal import Normal
 from bayescheck.models.errors import Caveat, InputError, unknown
 from bayescheck.models.populations.registry import POPULATIONS
-from bayescheck.models.priors.component import law_text
+from bayescheck.models.priors.component import conjugate_text
 from bayescheck.models.priors.text import PriorText
 from bayescheck.render import group_pages
 from bayescheck.render.page import Page, Record
@@ -57,11 +57,11 @@ class GroupsResult(Result):
         population, report = smoothed.population, smoothed.hyperparameters
         data = dict(zip(population.fields, (groups.x, groups.size), strict=True))
         body: Record = {"method": smoothed.method, "n_groups": len(groups.x)}
-        if population.law is not Normal:
+        if population.distribution is not Normal:
             body |= {f"total_{name}": whole(float(column.sum())) for name, column in data.items()}
         body |= {
             "prior": None if report else vars(smoothed.prior),
-            "population_prior": law_text(smoothed.prior),
+            "population_prior": conjugate_text(smoothed.prior),
             "checked_groups": [groups.label(i) for i in smoothed.checked],
         }
         if report is not None:
@@ -105,7 +105,7 @@ class GroupsResult(Result):
 
     @property
     def population_prior(self) -> str:
-        """The prior for a new group. For a hierarchy: the law with the population's mean and sd."""
+        """The prior for a new group. For a hierarchy, it is matched to the population."""
         return str(self.record["population_prior"])
 
     @property
@@ -150,8 +150,8 @@ class GroupsResult(Result):
             )
         rng = np.random.default_rng(self.seed if seed is None else seed)
         if self.method != "hierarchical":
-            law = fixed.read_prior(table.population, self.population_prior)[1]
-            posterior = table.population.update(law, table.x[chosen], table.size[chosen])
+            distribution = fixed.read_prior(table.population, self.population_prior)[1]
+            posterior = table.population.update(distribution, table.x[chosen], table.size[chosen])
             rates = posterior.draw(rng, (*shape, len(chosen)))
         elif self.draws is None:
             raise InputError("An unchecked hierarchy has no draws. Run it again with check=True.")
@@ -185,11 +185,11 @@ class GroupsResult(Result):
         from bayescheck.render import chain_figures, group_figures
 
         groups = self._groups
-        law = fixed.read_prior(groups.population, self.population_prior)[1]
+        distribution = fixed.read_prior(groups.population, self.population_prior)[1]
         figures = [
             group_figures.top(self.record, self.columns, groups.label),
             group_figures.shrinkage(groups, self.columns["mean"]),
-            group_figures.population(groups, law, self.method),
+            group_figures.population(groups, distribution, self.method),
         ]
         return figures + (
             [chain_figures.chains(self.draws.sample, self.draws.names)] if self.draws else []
