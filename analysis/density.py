@@ -113,7 +113,7 @@ class Density:
         return results
 
 
-def along(axis: int, point: Array, places: Array) -> Array:
+def along(axis: int, point: Array, places: Array | list[float]) -> Array:
     """Copies of `point` with one coordinate set to each of `places`."""
     points = np.repeat(point[None], len(places), axis=0)
     points[:, axis] = places

@@ -65,7 +65,7 @@ def climb_from(
     optima: list[Optimum] = []
     for start in starts:
         if np.isfinite(density.log(start)[0]) and not any(
-            _only_rises(density, start, optimum.point) for optimum in optima
+            only_rises(density, start, optimum.point) for optimum in optima
         ):
             optima.append(_climb(density, start, maximise))
     return sorted(optima, key=lambda optimum: -optimum.height)
@@ -128,6 +128,7 @@ def _is_optimum(density: Density, point: Array, scale: Array) -> bool:
     return True
 
 
-def _only_rises(density: Density, start: Array, end: Array) -> bool:
+def only_rises(density: Density, start: Array, end: Array) -> bool:
+    """Whether the straight path between two points crosses no valley."""
     heights = density.log(start + _SHARES[:, None] * (end - start))
     return bool((heights >= np.maximum.accumulate(heights) - ROUNDING_DIP).all())

@@ -6,7 +6,7 @@ from itertools import product
 
 import numpy as np
 
-from bayescheck.analysis.density import Density
+from bayescheck.analysis.density import Density, along
 from bayescheck.analysis.draws.chains import Effort, Sample
 from bayescheck.analysis.optimum import Optimum, climb_from
 from bayescheck.analysis.references.solve import solve
@@ -18,6 +18,7 @@ from bayescheck.models.posterior import Posterior
 
 _MOST_STARTS = 12
 _MOST_LANDMARKS = 200
+_LARGER_SCALES = np.arange(0, 40, 0.25)
 _PILED_UP = 4
 """A bulk wider than this in the log or logit is piled against a bound, where values round."""
 
@@ -49,9 +50,16 @@ class Routes:
         if not isinstance(model, BuiltInModel) or not model.landmarks:
             return own or [np.zeros(model.space.free_size)]
         points = np.array(list(product(*(marks[:_MOST_LANDMARKS] for marks in model.landmarks))))
+        if len(model.landmarks) == 2 and not own:
+            points = np.vstack([points, *map(self._best_scale, model.landmarks[0][1:_MOST_STARTS])])
         if len(points) > _MOST_STARTS:
             points = points[[0, *np.argsort(-self.density.log(points))[:_MOST_STARTS]]]
         return [*points, *own]
+
+    def _best_scale(self, location: float) -> Array:
+        """A location far from the data needs a larger scale than any landmark suggests."""
+        points = along(1, np.array([location, 0.0]), self.model.landmarks[1][0] + _LARGER_SCALES)
+        return np.asarray(points[self.density.log(points).argmax()])
 
     @cached_property
     def peaks(self) -> list[Optimum]:

@@ -1,4 +1,4 @@
-"""How often the checks err, on right answers and on wrong ones. Usage: error_rates.py [FITS]"""
+"""How often the checks err, on right answers and on wrong ones. Usage: error_rates.py [RUNS]"""
 
 import sys
 from collections import Counter
@@ -11,11 +11,14 @@ import numpy as np
 from scipy import signal, stats
 
 import bayescheck as bc
-from bayescheck.analysis import crosscheck
+from bayescheck.analysis.checks.density import residual
 from bayescheck.analysis.checks.draws import Expected
-from bayescheck.analysis.checks.schedule import sample_and_check, summits_of
-from bayescheck.analysis.problem import Problem
-from bayescheck.models.families.statistics import Stats
+from bayescheck.analysis.checks.sampler import check_sampler
+from bayescheck.analysis.references.summaries import Interval
+from bayescheck.analysis.routes import Routes
+from bayescheck.models.distributions.given import FromScipy
+from bayescheck.models.families.model import FamilyModel
+from bayescheck.models.priors.joint import Dirichlet
 from timing import heading, row
 
 
@@ -77,13 +80,6 @@ def random_fit(seed: int) -> dict[str, Any]:
     return options[seed % len(options)]
 
 
-def right_fit(seed: int) -> str:
-    result = bc.fit(**random_fit(seed), seed=seed)
-    if result.verdict != "agree":
-        print(seed, [check for check in result.checks if not check.passed], file=sys.stderr)
-    return result.verdict
-
-
 def right_draws(seed: int) -> str:
     """Autocorrelated chains with the claimed marginal."""
     law = [stats.norm(), stats.gamma(2), stats.beta(0.5, 3), stats.t(5), stats.lognorm(1)][seed % 5]
@@ -97,27 +93,22 @@ def off_by_one() -> Iterable[str]:
     """Each parameter of each conjugate posterior, one too high and one too low."""
     rng = np.random.default_rng(0)
     for seed in range(12):
-        start = bc.fit(**random_fit(seed), check=False).problem
-        family, values = (
-            start.family,
-            np.array([law.ppf(0.5) for law in start.closed_form.marginals]),
-        )
+        start = bc.fit(**random_fit(seed), check=False).family_model
+        family = start.family
+        values = np.array([marginal.ppf(0.5) for marginal in start.closed_form.marginals])
+        truth = family.space.split(values / (values.sum() if family.space.is_simplex else 1))
         for n in 10.0 ** np.arange(10):
-            truth = family.arguments(values / (values.sum() if seed == 11 else 1))
-            extra = 2 * (not start.prior.proper)
-            problem = start.given(family.simulate(Stats(n + extra, exposure=n), rng, *truth))
-            exact, density = problem.closed_form, problem.target.density
-            for claim in _neighbours(problem):
-                yield crosscheck.residual(
-                    density, claim, *crosscheck.bulk(problem.target, exact.marginals)
-                ).verdict
+            size = family.of_size(n + 2 * (not start.prior.proper))
+            routes = Routes(start.given(family.simulate(size, rng, *truth)))
+            for claim in _neighbours(routes.model):
+                yield residual(routes.density, claim, routes.bulk(routes.reference)).verdict
 
 
-def _neighbours(problem: Problem) -> Iterable[Callable[[Any], Any]]:
-    law = problem.closed_form.conjugate
+def _neighbours(model: FamilyModel) -> Iterable[Callable[[Any], Any]]:
+    law = model.closed_form.source
     for step in (1, -1):
-        if isinstance(law, np.ndarray):
-            for a in law + step * np.eye(len(law)):
+        if isinstance(law, Dirichlet):
+            for a in law.a + step * np.eye(law.size):
                 yield lambda rows, a=a: np.log(rows) @ (a - 1)
             continue
         for name, value in vars(law).items():
@@ -126,30 +117,29 @@ def _neighbours(problem: Problem) -> Iterable[Callable[[Any], Any]]:
                 law,
                 **{
                     name: value
-                    + step * min(abs(value) / 2, max(1, abs(value) / (problem.stats.n + 1)))
+                    + step * min(abs(value) / 2, max(1, abs(value) / (model.statistics.n + 1)))
                 },
             )
             if hasattr(other, "logpdf"):
                 yield lambda rows, other=other: other.logpdf(rows[:, 0])
             else:
-                yield problem.family.closed_form(other, Stats()).log_density
+                yield model.family.closed_form(other, model.family.of_size(0)).log_density
 
 
 def wrong_reference(task: tuple[int, float, float]) -> str:
     """NUTS, at the default effort, against a posterior that is shifted or stretched."""
     seed, shift, stretch = task
-    problem = bc.fit(**random_fit(15 * seed + [0, 2, 4, 5, 7][seed % 5]), check=False).problem
-    (law,), target = problem.closed_form.marginals, problem.target
-    mean = law.mean + shift * law.sd
-    wrong = Expected.of(
-        "x", 0, lambda p: mean + stretch * (law.ppf(p) - law.mean), mean, stretch * law.sd
-    )
-    summits = summits_of(target.density, target.starts)
-    return (
-        sample_and_check(target.density, summits, ["x"], [wrong], np.random.default_rng(seed))
-        .checks[-1]
-        .verdict
-    )
+    fit = random_fit(15 * seed + [0, 2, 4, 5, 7][seed % 5])
+    routes = Routes(bc.fit(**fit, check=False).family_model)
+    (right,) = routes.reference.marginals
+    twin = right.to_scipy()
+    shapes, loc, scale = twin.args, 0, twin.kwds.get("scale", 1)
+    if twin.dist.name == "norm":
+        shapes, (loc, scale) = [], twin.args
+    moved = right.mean + shift * right.sd + stretch * (loc - right.mean)
+    wrong = Expected("x", "x", 0, FromScipy(twin.dist(*shapes, loc=moved, scale=stretch * scale)))
+    rng = np.random.default_rng(seed)
+    return check_sampler(routes, [wrong], (), (), Interval(), rng).checks[-1].verdict
 
 
 def wrong_claim(task: tuple[int, float, float]) -> str:
@@ -177,16 +167,15 @@ def report(label: str, verdicts: Iterable[str]) -> None:
 
 
 if __name__ == "__main__":
-    count = int(sys.argv[1]) if sys.argv[1:] else 5000
+    count = int(sys.argv[1]) if sys.argv[1:] else 10_000
     heading("Error rates", "what was checked", "runs", "passed", "inconclusive", "disagree")
     with ProcessPoolExecutor() as pool:
-        report("Right: `fit`", pool.map(right_fit, range(count), chunksize=25))
-        report("Right: `check_draws`", pool.map(right_draws, range(2 * count), chunksize=100))
+        report("Right: `check_draws`", pool.map(right_draws, range(count), chunksize=100))
         for error, sizes in (
             ("shift of 0.1 sd", [(0.1, 1), (-0.1, 1)]),
             ("sd off by 10%", [(0, 1.1), (0, 0.9)]),
         ):
-            tasks = [(seed, *sizes[seed % 2]) for seed in range(count // 25)]
+            tasks = [(seed, *sizes[seed % 2]) for seed in range(count // 50)]
             report(f"Wrong: {error}, the draws check in `fit`", pool.map(wrong_reference, tasks))
             report(f"Wrong: {error}, `check_draws`", pool.map(wrong_claim, tasks))
     with np.errstate(all="ignore"):

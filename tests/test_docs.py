@@ -23,7 +23,7 @@ def blocks(page):
 
 
 def run_command(text):
-    """The output shown must appear, apart from its digits, which vary with the draws."""
+    """The output shown must appear, digits and all, but for a column of NUTS draws."""
     command, *shown = text.replace("\\\n", "").strip().splitlines()
     program, *args = shlex.split(command)
     done = CliRunner().invoke(app, args, catch_exceptions=False)
@@ -32,9 +32,17 @@ def run_command(text):
     assert done.exit_code == (Verdict(last).exit_status if last in list(Verdict) else 0), (
         done.output
     )
-    printed = re.sub(r"[-+\d.,─\s]+", " ", done.output)
+    printed, end = f" {squeezed(done.output)} ", None
     for line in shown:
-        assert re.sub(r"[-+\d.,─\s]+", " ", line).strip() in printed
+        assert line == "..." or re.search(rf" {re.escape(squeezed(line[:end]))}(?!\.?\d)", printed)
+        if line.endswith(" NUTS"):
+            end = line.index("find_MAP") + len("find_MAP")
+        elif line == "...":
+            end = None
+
+
+def squeezed(text):
+    return " ".join(re.sub("─+", "─", text).split())
 
 
 @pytest.mark.parametrize("page", list(filter(blocks, PAGES)), ids=lambda page: page.name)

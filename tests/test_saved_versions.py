@@ -68,5 +68,5 @@ def test_a_population_can_be_used_further(ads):
     columns = {"by": "ad", "successes": "clicks", "trials": "impressions"}
     again = bc.smooth(ads, prior=VERSION_1 / "compare", check=False, **columns)
     assert again.population_prior == saved.population_prior
-    assert saved.sample(["a"]).posterior["theta"].size == 4000
+    assert saved.sample(["a"]).posterior["theta"].size == saved.idata.posterior["mean"].size
     assert saved.model.observed_RVs

@@ -4,9 +4,11 @@ from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
+from scipy.special import ndtr
 
 from bayescheck.analysis.density import Density, along
 from bayescheck.analysis.optimum import POLE, ROUNDING_DIP, Optimum
+from bayescheck.analysis.references.solve import MOST_PARAMETERS
 from bayescheck.analysis.references.summaries import spread_of
 from bayescheck.analysis.routes import Bulk, Routes
 from bayescheck.analysis.verdicts import Check, Verdict, figures_of, listed
@@ -22,6 +24,7 @@ MODE_TOLERANCE = 1e-3
 _APART = 0.05
 """In sds. A top that is level to rounding over less than this still counts as one point."""
 _TOWARDS_BOUND = np.array([5, 10, 15, 20, 25, ROUNDS_TO_BOUND, 60, 150, 400, EDGE])
+_LEVELS = ndtr(np.linspace(-4, 4, 24))
 _NEXT_TO_BOUND = 4
 """The step from which rounding can end a path. Before it, only the prior does."""
 _HEIGHT_ROUNDING = 1e-12
@@ -50,7 +53,7 @@ def check_mode(
     assert mode is not None
     listed_modes = [space.to_free(np.array(one.point)) for one in reference.local_modes]
     interior_modes = [point for point in listed_modes if np.isfinite(point).all()]
-    top, find_map = _top(routes, density, bulk, interior_modes), None
+    top, find_map = _top(routes, density, bulk, [*interior_modes, _across(reference)]), None
     if mode.kind == "interior" and top.optimum is not None:
         find_map = _values(density, top.optimum.point)[0]
     found = top.values[0] if find_map is None else find_map
@@ -133,6 +136,16 @@ def _along_bounds(density: Density, bases: list[Array]) -> tuple[Array, Array]:
             points.append(path[last])
             heights.append(np.inf if is_pole else on_path[last])
     return np.reshape(points, (-1, density.size)), np.array(heights)
+
+
+def _across(reference: Posterior) -> Array:
+    """Probes wherever there is mass, in case every search has stopped on a lower peak."""
+    space = reference.space
+    if not (space.is_box and 0 < len(reference.marginals) <= MOST_PARAMETERS):
+        return np.empty((0, space.free_size))
+    quantiles = np.meshgrid(*(marginal.ppf(_LEVELS) for marginal in reference.marginals))
+    points = space.to_free(np.stack(quantiles, axis=-1)).reshape(-1, space.free_size)
+    return np.asarray(points[np.isfinite(points).all(axis=1)])
 
 
 def _around(optimum: Optimum) -> Array:

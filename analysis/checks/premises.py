@@ -30,6 +30,8 @@ _FURTHEST = 3.0
 """On a log or logit axis: any further, and the twins lose their digits."""
 _IMMATERIAL = 40
 """Where the posterior is this far below its top in the log, a wrong prior moves no figure."""
+_RESOLVED = 1e-3
+"""Relative: a value that gives back its free coordinate this closely still stands for it."""
 _MLE_STEP = 1e-9
 """Relative: so the MLE is confirmed to nine digits."""
 _COMPILED = "The compiled density"
@@ -47,6 +49,8 @@ def check_prior(model: BuiltInModel, density: Density, bulk: Bulk, modes: list[A
     twin = _Twin.of(lambda rows: model.prior.twin_logpdf(*model.space.split(rows)), values)
     heights = likelihood + np.fmax(ours, twin.total)
     material = ~(heights < heights[0] - _IMMATERIAL)
+    # The twin sees only the value, which may have rounded to a bound.
+    material &= np.isclose(model.space.to_free(values), probes, _RESOLVED, _RESOLVED).all(axis=1)
     # A density that underflows where its twin does not would cut the posterior short.
     ours = np.where(material, np.where(np.isfinite(ours), ours, -np.inf), np.nan)
     rounding = ROUNDING_MARGIN * cancellation(model.prior.strength)

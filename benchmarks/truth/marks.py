@@ -16,6 +16,7 @@ TAIL_PROBABILITY = 1e-5  # a quantile in a flat tail moves far for no change tha
 EVIDENCE = 1e-3  # a Bayes factor to 0.1%
 EVIDENCE_RELATIVE = 1e-12  # a huge log evidence is a sum of rounded terms
 PROBABILITY = 1e-4  # a hundredth of a percentage point
+SLIVER = 1e-7  # the manual lets an HDI leave out a piece with less mass, such as a far pole's
 ULPS = 4  # no float can be asked to do better than a few roundings
 DRAWS, STANDARD_ERRORS = 200_000, 5  # a hierarchy's ranking; chance exceeds this once in 2e6
 ORACLE_ROUNDING = 1e-12  # of the sd: shared by both resolutions, so their gap cannot show it
@@ -112,7 +113,9 @@ def highest_density(region: list[list[float]], law: Law, mass: float) -> Mark:
     u = np.r_[law.outline[0], moved][:, None]
     heights = np.r_[law.outline[1], finite(law.height(moved))]
     inside = heights[((up[::2] <= u) & (u <= down[1::2])).any(1)].min(initial=np.inf)
-    outside = heights[~((down[::2] < u) & (u < up[1::2])).any(1)].max(initial=-np.inf)
+    below = law.cdf_u(u[:, 0])
+    counts = (below > SLIVER) & (below < 1 - SLIVER)
+    outside = heights[counts & ~((down[::2] < u) & (u < up[1::2])).any(1)].max(initial=-np.inf)
     held = (at[1::2] - at[::2]).sum()
     truth = f"mass {held:.7g}, and a log density outside {outside - inside:.3g} above that inside"
     return either(region, least <= mass <= most and inside >= outside - TIE, truth)

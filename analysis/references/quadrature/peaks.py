@@ -3,13 +3,13 @@
 This is the reference's own search. It shares nothing with `pm.find_MAP` but the density.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import product
 
 import numpy as np
 
 from bayescheck.analysis.density import Density, along
-from bayescheck.analysis.optimum import CLIFF, POLE, ROUNDING_DIP
+from bayescheck.analysis.optimum import CLIFF, POLE, ROUNDING_DIP, only_rises
 from bayescheck.models.columns import Array
 from bayescheck.models.distributions.base import Mode
 from bayescheck.models.distributions.mixture import TIE
@@ -18,6 +18,7 @@ from bayescheck.models.parameters import EDGE
 _DISTANCES = 2.0 ** np.arange(-80, 81)
 _LADDER = np.concatenate([-_DISTANCES[::-2], [0], _DISTANCES[::2]])
 _MOST_LADDERS = 12
+_MOST_LINES = 3
 _MOST_PEAKS = 50
 _PLATEAU = 0.05
 """A top that is exactly level over this share of its width has no single highest point."""
@@ -40,17 +41,14 @@ class Peak:
 def find_peaks(density: Density, landmarks: list[Array]) -> list[Peak]:
     """Highest first. `landmarks` holds, for each axis, free coordinates near which to look."""
     ladders = [_with_ladders(marks) for marks in landmarks]
-    peaks: list[Peak] = []
-    for others in product(*(_thinned(marks, 3) for marks in landmarks[1:])):
-        start = np.array([0.0, *others])
-        for peak in _line_peaks(density, 0, start, ladders[0]):
-            if density.size > 1:
-                peaks += [
-                    _ascend(density, branch)
-                    for branch in _line_peaks(density, 1, peak.point, ladders[1])
-                ]
-            else:
-                peaks.append(peak)
+    if density.size == 1:
+        peaks = _line_peaks(density, 0, np.zeros(1), ladders[0])
+    else:
+        peaks = []
+        for crossing in _crossings(density, landmarks, ladders[0]):
+            for branch in _line_peaks(density, 1, crossing, ladders[1]):
+                if not any(only_rises(density, branch.point, peak.point) for peak in peaks):
+                    peaks.append(_ascend(density, branch))
     distinct: list[Peak] = []
     for peak in sorted(peaks, key=lambda peak: -peak.height):
         if not any(_same(density, peak, other) for other in distinct):
@@ -82,6 +80,15 @@ def values_at(density: Density, peak: Peak) -> tuple[float, ...]:
     return tuple(values)
 
 
+def _crossings(density: Density, landmarks: list[Array], ladder: Array) -> Iterator[Array]:
+    """Points of the first axis at which to scan the second."""
+    for other in _thinned(landmarks[1], _MOST_LINES):
+        yield from (peak.point for peak in _line_peaks(density, 0, np.array([0, other]), ladder))
+    # Data that conflict with the prior on a mean have a second peak there, at a far larger sigma.
+    for mark in _thinned(landmarks[0], 2 * _MOST_LINES):
+        yield np.array([mark, landmarks[1][0]])
+
+
 def _thinned(marks: Array, most: int) -> Array:
     return np.take(marks, np.unique(np.linspace(0, len(marks) - 1, most).astype(int)))
 
@@ -109,15 +116,22 @@ def _line_peaks(density: Density, axis: int, through: Array, places: Array) -> l
             continue
         height, level = _at_bound(heights[outwards], sign * slopes[outwards])
         if height > heights.max() - _HOPELESS:
-            point = along(axis, through, np.array([sign * EDGE]))[0]
+            point = along(axis, through, [sign * EDGE])[0]
             peaks.append(Peak(point, height, True))
             # Turns on the level stretch before the bound are rounding.
             turns[slice(outwards[level], None) if sign > 0 else slice(outwards[level])] = False
     brackets = np.flatnonzero(turns)
     for i in brackets[np.argsort(-heights[brackets])][:_MOST_PEAKS]:
         place = _refined(density, axis, through, places[i], places[i + 1])
-        point = along(axis, through, np.array([place]))[0]
-        peaks.append(Peak(point, float(density.log(point)[0]), False))
+        height, value = (
+            float(density.log(along(axis, through, [place]))[0]),
+            support.to_value(place),
+        )
+        # Where the value rounds to a bound, a turn in the slope is that rounding's doing.
+        gaps = np.abs(value - np.array([support.lower, support.upper]))
+        on_edge = bool(abs(place) > _NEAR_BOUND and gaps.min() <= 4 * np.spacing(abs(value)))
+        place = np.sign(place) * EDGE if on_edge else place
+        peaks.append(Peak(along(axis, through, [place])[0], height, on_edge))
     return peaks
 
 
