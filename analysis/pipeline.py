@@ -1,9 +1,8 @@
 """The one pipeline: a model's posterior by every route, each printed figure held to another."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
 from dataclasses import replace
-
-import numpy as np
 
 from bayescheck.analysis.checks import claims as claim_checks
 from bayescheck.analysis.checks import premises
@@ -11,7 +10,7 @@ from bayescheck.analysis.checks.density import residual
 from bayescheck.analysis.checks.draws import expected_of, with_marginals
 from bayescheck.analysis.checks.gaps import TRUSTED_ERROR
 from bayescheck.analysis.checks.mode import check_mode
-from bayescheck.analysis.checks.sampler import check_sampler
+from bayescheck.analysis.checks.sampler import Sampler, check_sampler
 from bayescheck.analysis.checks.summaries import DISPENSABLE, check_summaries
 from bayescheck.analysis.draws.chains import Draws, Effort
 from bayescheck.analysis.printed import unchecked_report
@@ -49,9 +48,12 @@ def crosscheck(
     if settings.only == frozenset({"mle"}):  # it needs no posterior, and there may be none
         return report
     bulk = routes.bulk(reference)
-    report = _with(report, *_of_premises(routes, bulk, settings))
-    report = _with_reference_checked(report, routes, bulk, settings)
-    report = _with_claims_and_draws_checked(report, routes, claims, settings)
+    with ExitStack() as stack:
+        sampler = Sampler(routes, settings.seed, stack) if settings.wants("draws") else None
+        report = _with(report, *_of_premises(routes, bulk, settings))
+        report = _with_reference_checked(report, routes, bulk, settings)
+        if sampler is not None:
+            report = _with_claims_and_draws_checked(report, sampler, claims)
     return _with_shortfalls(report, claims)
 
 
@@ -99,25 +101,23 @@ def _with_reference_checked(
 
 
 def _with_claims_and_draws_checked(
-    report: Report, routes: Routes, claims: Sequence[Posterior], settings: Settings
+    report: Report, sampler: Sampler, claims: Sequence[Posterior]
 ) -> Report:
-    model, reference, rng = routes.model, report.reference, np.random.default_rng(settings.seed)
-    expected = []
+    routes, reference = sampler.routes, report.reference
+    model, expected = routes.model, []
     if claims:
         joint = claim_checks.check_joint(routes, claims, reference)
-        claims = with_marginals(claims, model.outputs, lambda: routes.nuts(rng, _PILOT))
+        claims = with_marginals(claims, model.outputs, lambda: routes.nuts(sampler.rng, _PILOT))
         expected = [one for claim in claims for one in expected_of(claim, model.outputs)]
         support = claim_checks.check_support(model.space, expected)
         marginals = claim_checks.check_marginals(expected, reference)
         found = Checklist((joint, *support, marginals), ("claim",))
         report = replace(report, checklist=report.checklist + found)
-    if not settings.wants("draws"):
-        return report
     if reference is not None:
         claimed = {one.column for one in expected}
         expected += [e for e in expected_of(reference, model.outputs) if e.column not in claimed]
     modes = reference.local_modes if reference else ()
-    sampled = check_sampler(routes, expected, claims, modes, settings.interval, rng)
+    sampled = check_sampler(sampler, expected, claims, modes, report.interval)
     checks = sampled.checks
     if reference is not None and not claims and report.verdict is Verdict.AGREE:
         checks = tuple(map(_pointing_to_the_reference, checks))

@@ -1,5 +1,7 @@
 """The ways to one model's posterior. Each runs when first asked for, and none sees another."""
 
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
@@ -73,10 +75,17 @@ class Routes:
 
         return climb_from(density, starts, find_map)
 
-    def nuts(self, rng: np.random.Generator, effort: Effort) -> Sample:
-        from bayescheck.analysis.backend import nuts
+    def sampling(
+        self, rng: np.random.Generator, effort: Effort
+    ) -> AbstractContextManager[Callable[[], Sample]]:
+        """NUTS in the background. The context gives the function that waits for it."""
+        from bayescheck.analysis.backend.nuts import sampling
 
-        return nuts.sample(self.density, self.peaks, rng, effort)
+        return sampling(self.density, self.peaks, rng, effort)
+
+    def nuts(self, rng: np.random.Generator, effort: Effort) -> Sample:
+        with self.sampling(rng, effort) as wait:
+            return wait()
 
     def bulk(self, reference: Posterior | None) -> Bulk:
         space = self.model.space
@@ -89,7 +98,7 @@ class Routes:
             return Bulk(centre, np.where(space.curved, np.minimum(scale, 1), scale))
         centres, scales = [], []
         for support, marginal in zip(space.ranges, reference.marginals, strict=True):
-            low, middle, high = support.to_free(marginal.ppf(np.array([0.16, 0.5, 0.84])))
+            low, middle, high = support.to_free(marginal.central)
             if any(support.bounded) and not high - low < _PILED_UP:
                 middle = middle if marginal.mean is None else support.to_free(marginal.mean)
                 middle = np.nan_to_num(middle, posinf=ROUNDS_TO_BOUND, neginf=-ROUNDS_TO_BOUND)

@@ -4,6 +4,7 @@ import sys
 from collections import Counter
 from collections.abc import Callable, Iterable
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import ExitStack
 from dataclasses import replace
 from typing import Any
 
@@ -13,7 +14,7 @@ from scipy import signal, stats
 import bayescheck as bc
 from bayescheck.analysis.checks.density import residual
 from bayescheck.analysis.checks.draws import Expected
-from bayescheck.analysis.checks.sampler import check_sampler
+from bayescheck.analysis.checks.sampler import Sampler, check_sampler
 from bayescheck.analysis.references.summaries import Interval
 from bayescheck.analysis.routes import Routes
 from bayescheck.models.distributions.given import FromScipy
@@ -138,8 +139,9 @@ def wrong_reference(task: tuple[int, float, float]) -> str:
         shapes, (loc, scale) = [], twin.args
     moved = right.mean + shift * right.sd + stretch * (loc - right.mean)
     wrong = Expected("x", "x", 0, FromScipy(twin.dist(*shapes, loc=moved, scale=stretch * scale)))
-    rng = np.random.default_rng(seed)
-    return check_sampler(routes, [wrong], (), (), Interval(), rng).checks[-1].verdict
+    with ExitStack() as stack:
+        sampler = Sampler(routes, seed, stack)
+        return check_sampler(sampler, [wrong], (), (), Interval()).checks[-1].verdict
 
 
 def wrong_claim(task: tuple[int, float, float]) -> str:

@@ -159,13 +159,13 @@ def test_calibration_catches_a_model_that_ignores_its_data(monkeypatch):
 
 
 def test_calibration_catches_overconfidence(monkeypatch):
-    sample = nuts.sample
+    sample = nuts.collect
 
     def narrowed(*args):
         found = sample(*args)
         return replace(found, values=(found.values + 2 * found.values.mean()) / 3)
 
-    monkeypatch.setattr(nuts, "sample", narrowed)
+    monkeypatch.setattr(nuts, "collect", narrowed)
     assert (
         "too narrow"
         in bc.calibrate("bernoulli", prior="Beta(2, 2)", simulations=60, seed=1).checks[0].detail

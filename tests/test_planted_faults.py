@@ -283,7 +283,7 @@ def test_a_wrong_mle(monkeypatch, kind):
     "change", [lambda x: x + 0.003, lambda x: x.mean() + 1.15 * (x - x.mean())]
 )
 def test_biased_draws(tamper, change):
-    tamper(nuts, "sample", lambda s: replace(s, values=change(s.values)))
+    tamper(nuts, "collect", lambda s: replace(s, values=change(s.values)))
     result = fit()
     assert (result.verdict, failures(result)) == ("disagree", {"draws"})
 
@@ -301,7 +301,7 @@ def test_a_stuck_or_broken_chain(tamper, value):
         sample.values[0] = value
         return sample
 
-    tamper(nuts, "sample", stick)
+    tamper(nuts, "collect", stick)
     result = fit()
     assert (result.verdict, failures(result)) == ("inconclusive", {"diagnostics"})
     assert "Use the reference figures" in repr(result).replace("\n", " ")

@@ -6,7 +6,9 @@ cached on disk, serves them all through the density's address.
 """
 
 import inspect
+import os
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any
 
@@ -21,6 +23,9 @@ _ARGUMENTS = types.UniTuple(types.float64[::1], 2)
 # Arrays of every memory order are passed alike, so "A" (any) stands for them all.
 _RESULTS = types.Tuple([types.Array(types.float64, ndim, "A") for ndim in (0, 1, 1)])
 _DOUBLES = types.CPointer(types.double)
+_CORES = os.cpu_count() or 1
+_WORTH_A_THREAD = 30_000
+"""Points times inputs, a rough measure of work: about half a millisecond of it."""
 
 
 def entry_point(dispatcher: Any) -> tuple[Any, int]:
@@ -62,6 +67,17 @@ def _evaluate(address: int, inputs: Array, points: Array, results: Array) -> Non
         results[i, 0] = log_density.item()
         for j in range(1, results.shape[1]):
             results[i, j] = gradient[j - 1] if j <= size else values[j - 1 - size]
+
+
+def evaluate(address: int, inputs: Array, points: Array, results: Array) -> None:
+    """`_evaluate`, on every core if there is enough to do."""
+    threads = min(_CORES, len(points) * len(inputs) // _WORTH_A_THREAD, len(points))
+    if threads < 2:
+        _evaluate_natively(address, inputs, points, results)
+        return
+    work = partial(_evaluate_natively, address, inputs)
+    with ThreadPoolExecutor(threads) as pool:
+        list(pool.map(work, np.array_split(points, threads), np.array_split(results, threads)))
 
 
 def pack(address: int, centre: Array, left: Array, right: Array, inputs: Array) -> Array:
@@ -109,7 +125,7 @@ def _cached(decorator: Callable[..., Any], function: Callable[..., Any]) -> Any:
         return decorator()(function)
 
 
-evaluate = _cached(numba.njit, _evaluate)
+_evaluate_natively = _cached(partial(numba.njit, nogil=True), _evaluate)
 log_density_callback = _cached(
     partial(numba.cfunc, types.int64(types.uint64, _DOUBLES, _DOUBLES, _DOUBLES, _DOUBLES)),
     _log_density,

@@ -1,6 +1,9 @@
 """Draws from a compiled density, by nutpie's NUTS."""
 
 import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
 
 import numpy as np
 import nutpie
@@ -26,10 +29,14 @@ _STATISTICS = {
 """ArviZ's names for nutpie's."""
 
 
-def sample(
+@contextmanager
+def sampling(
     density: Density, optima: list[Optimum], rng: np.random.Generator, effort: Effort
-) -> Sample:
-    """Chains start around the optima that hold a fair share of the mass, so R-hat sees them."""
+) -> Iterator[Callable[[], Sample]]:
+    """Start the chains in the background, and give the function that waits for their draws.
+
+    They start around the optima that hold a fair share of the mass, so that R-hat sees them.
+    """
     log_masses = np.array([s.height + np.log(s.scale).sum() for s in optima])
     heavy = [optima[i] for i in np.argsort(-log_masses) if log_masses[i] >= log_masses.max() - 4]
     peak, scale = heavy[0].point, heavy[0].scale
@@ -73,18 +80,30 @@ def sample(
         return_raw_trace=True,
         blocking=False,
     )
-    try:
+    finished = False
+
+    def wait() -> Sample:
+        nonlocal finished
         draws, statistics = running.wait().get_arrow_trace()
-    except KeyboardInterrupt:
-        running.cancel()
-        raise
-    z = np.array([_flat(chain.column("z")) for chain in draws]).reshape(CHAINS, -1, density.size)
-    z = z[:, effort.tune :]
-    values = density.values(centre + right * z + (right - left) * np.logaddexp(0, -z))
+        finished = True
+        z = np.array([_flat(chain.column("z")) for chain in draws])
+        z = z.reshape(CHAINS, -1, density.size)[:, effort.tune :]
+        values = density.values(centre + right * z + (right - left) * np.logaddexp(0, -z))
+        return collect(values.reshape(CHAINS, effort.draws, -1), statistics, effort.tune)
+
+    try:
+        yield wait
+    finally:
+        if not finished:
+            running.cancel()
+
+
+def collect(values: Array, statistics: Sequence[Any], tune: int) -> Sample:
+    """With nutpie's statistics for each chain, less their warm-up."""
     return Sample(
-        values.reshape(CHAINS, effort.draws, -1),
+        values,
         {
-            name: np.array([chain.column(column).to_numpy()[effort.tune :] for chain in statistics])
+            name: np.array([chain.column(column).to_numpy()[tune:] for chain in statistics])
             for name, column in _STATISTICS.items()
         },
     )

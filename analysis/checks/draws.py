@@ -90,8 +90,10 @@ class Comparison:
 
 
 def compare(sample: Sample, expected: Sequence[Expected], multimodal: bool = False) -> Comparison:
-    tests = [test for e in expected for test in _tests(sample.of(e.column), e, multimodal)]
-    ess = min(effective_size(sample.of(e.column)) for e in expected)
+    sizes = [effective_size(sample.of(one.column)) for one in expected]
+    ess, tests = min(sizes), []
+    for one, size in zip(expected, sizes, strict=True):
+        tests += list(_tests(sample.of(one.column), size, one, multimodal))
     covers = figures_of("draws", dict.fromkeys(e.variable for e in expected))
     if not tests:
         return Comparison(np.nan, "Nothing could be compared", 0, ess, len(expected), covers)
@@ -164,7 +166,9 @@ def misreported(x: Array, interval: Interval) -> str | None:
     return None
 
 
-def _tests(x: Array, expected: Expected, multimodal: bool) -> Iterator[tuple[str, float, str]]:
+def _tests(
+    x: Array, ess: float, expected: Expected, multimodal: bool
+) -> Iterator[tuple[str, float, str]]:
     """(kind, z, description) for each statistic whose error is near enough to Normal."""
     name, mean, sd = expected.name, expected.marginal.mean, expected.marginal.sd
     if mean is not None and sd:
@@ -173,7 +177,7 @@ def _tests(x: Array, expected: Expected, multimodal: bool) -> Iterator[tuple[str
         # A rare *mode* is no excuse, though: missing it makes the summaries wrong.
         if multimodal or fourth < _MOST_KURTOSIS:
             spread = z.std() if multimodal else max(z.std(), 1)
-            score = z.mean() * np.sqrt(effective_size(z)) / spread
+            score = z.mean() * np.sqrt(ess) / spread
             yield "mean", score, f"The draws' mean of {name} is {x.mean():.6g}, not {mean:.6g}"
         if multimodal or (
             fourth < _MOST_KURTOSIS and eighth < _MOST_KURTOSIS_OF_SQUARES * fourth**2
@@ -190,6 +194,6 @@ def _tests(x: Array, expected: Expected, multimodal: bool) -> Iterator[tuple[str
         # The arcsine evens out the variance, so that the far quantiles' scores are Normal too.
         gap = 2 * (np.arcsin(np.sqrt(share)) - np.arcsin(np.sqrt(level)))
         below = (x <= point).astype(float)
-        size = effective_size(below if np.ptp(below) else x)
+        size = effective_size(below) if np.ptp(below) else ess
         text = f"{share:.1%} of the draws of {name} are below its {level:.1%} quantile"
         yield "quantile", gap * np.sqrt(size), text

@@ -1,6 +1,7 @@
 """Run NUTS on a fixed schedule until its diagnostics pass, and hold the draws to a posterior."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -32,17 +33,44 @@ class Sampled:
     detectable_error: float | None = None
 
 
+class Sampler:
+    """Gives draws and their diagnostics, trying harder until those pass."""
+
+    def __init__(self, routes: Routes, seed: int, stack: ExitStack) -> None:
+        """The first chains start at once, and run beside the other checks while `stack` lasts."""
+        self.routes, self.rng, self.effort = routes, np.random.default_rng(seed), SCHEDULE[0]
+        self._started = [stack.enter_context(routes.sampling(self.rng, self.effort))]
+        self._level = 0
+
+    def draw(self, multiple: int, multimodal: bool) -> tuple[Sample, Check]:
+        """At a multiple of the usual number of draws."""
+        # Smaller steps cannot carry a chain between modes, so there the last effort is not spent.
+        last = 1 if multimodal else len(SCHEDULE) - 1
+        while True:
+            effort = replace(
+                self.effort, draws=max(self.effort.draws, multiple * SCHEDULE[0].draws)
+            )
+            sample = self._started.pop()() if self._started else self.routes.nuts(self.rng, effort)
+            health = diagnostics.healthy(sample, self.routes.model.space.names)
+            crawling = self._level and sample.statistics["n_steps"].mean() > _CRAWLING
+            if health.passed or crawling or self._level == last:
+                return sample, health
+            self._level += 1
+            self.effort = SCHEDULE[self._level]
+            if not sample.statistics["diverging"].any():  # smaller steps would only slow it
+                self.effort = replace(self.effort, target_accept=effort.target_accept)
+
+
 def check_sampler(
-    routes: Routes,
+    sampler: Sampler,
     expected: Sequence[Expected],
     claims: Sequence[Posterior],
     modes: Sequence[LocalMode],
     interval: Interval,
-    rng: np.random.Generator,
 ) -> Sampled:
-    draw = _sampler(routes, bool(modes), rng)
+    routes = sampler.routes
     for multiple, passes, fails in STAGES[: 2 if modes else None]:
-        sample, health = draw(multiple)
+        sample, health = sampler.draw(multiple, bool(modes))
         if not health.passed:
             skipped = Check.not_applicable("draws", "the draws cannot be trusted")
             return Sampled(sample, (_explained(health, sample, routes, modes), skipped))
@@ -61,29 +89,6 @@ def check_sampler(
             check = replace(check, verdict=Verdict.DISAGREE, detail=detail)
     checks = health, _explained(check, sample, routes, modes)
     return Sampled(sample, checks, found.detectable(passes))
-
-
-def _sampler(
-    routes: Routes, multimodal: bool, rng: np.random.Generator
-) -> Callable[[int], tuple[Sample, Check]]:
-    """Gives new draws, at a multiple of the usual number, with their diagnostics."""
-    # Smaller steps cannot carry a chain between modes, so there the last effort is not spent.
-    effort, *later = SCHEDULE[: 2 if multimodal else None]
-
-    def draw(multiple: int) -> tuple[Sample, Check]:
-        nonlocal effort
-        while True:
-            draws = max(effort.draws, multiple * SCHEDULE[0].draws)
-            sample = routes.nuts(rng, replace(effort, draws=draws))
-            health = diagnostics.healthy(sample, routes.model.space.names)
-            crawling = sample.statistics["n_steps"].mean() > _CRAWLING and effort != SCHEDULE[0]
-            if health.passed or crawling or not later:
-                return sample, health
-            accept, effort = effort.target_accept, later.pop(0)
-            if not sample.statistics["diverging"].any():  # smaller steps would only slow it
-                effort = replace(effort, target_accept=accept)
-
-    return draw
 
 
 def _explained(check: Check, sample: Sample, routes: Routes, modes: Sequence[LocalMode]) -> Check:

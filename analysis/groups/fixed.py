@@ -57,11 +57,14 @@ def _one_by_one(
 ) -> Checklist:
     """Each chosen group as a fit of its own, which vouches for the model behind every row."""
     seeds = np.random.default_rng(settings.seed).integers(2**32, size=len(chosen)).tolist()
+    largest = max(chosen, key=lambda i: groups.size[i])
     by_name: dict[str, list[tuple[int, Check]]] = {}
     for i, seed in zip(chosen, seeds, strict=True):
         family, data = groups.population.as_family(groups.x[[i]], groups.size[[i]])
         model = FamilyModel(family, prior, Data.of(family, data))
-        report = crosscheck(model, settings=replace(settings, seed=seed, only=_OF_A_GROUP))
+        # The plain model is slow to build, and is the same code for every group.
+        only = _OF_A_GROUP if i == largest else _OF_A_GROUP - {"model"}
+        report = crosscheck(model, settings=replace(settings, seed=seed, only=only))
         for check in report.checklist.checks:
             by_name.setdefault(check.name, []).append((i, check))
     return Checklist(tuple(_merged(found, groups) for found in by_name.values()), PREMISES)

@@ -21,8 +21,9 @@ _NODES = {1: (16, 10), 2: (9, 6)}
 _TOLERANCE = {1: 1e-9, 2: 3e-6}
 """For the coarser rule's error. The finer rule's is about its square."""
 _MOST_BOXES = 12_000
-_FIRST_EDGES = np.array([1.5, 2.7, 4.0, 6.0, 10.0, 20.0])
+_FIRST_EDGES = np.array([1.4, 2.7, 4.0, 6.0, 10.0, 20.0])
 """In asinh of widths from the centre. The first three are always used: they reach 27 widths."""
+_NEAR = 0.4
 _STRIP = log(1e20)
 """The far tail is cut into five strips, each this wide in the log of the distance."""
 _SLOWEST_DECAY = 1e-4
@@ -96,9 +97,12 @@ class Axis:
 
     @cached_property
     def edges(self) -> Array:
-        wanted = self.compress(np.concatenate([self.cuts, self.kinks, [self.centre]]))
+        wanted = self.compress(np.concatenate([self.cuts, self.kinks]))
         wanted = wanted[(-self.strips[0, 3] < wanted) & (wanted < self.strips[1, 3])]
-        return np.unique(np.concatenate([wanted, -self.rungs[0], self.rungs[1]]))
+        # The innermost rungs only fill gaps, which the usual interval and median leave none of.
+        inner = np.array([-1, 0, 1]) * _FIRST_EDGES[0]
+        inner = inner[np.abs(inner[:, None] - wanted).min(axis=1, initial=inf) > _NEAR]
+        return np.unique(np.concatenate([wanted, inner, -self.rungs[0][1:], self.rungs[1][1:]]))
 
     def first_reach(self) -> list[int]:
         """For each side, the rung to begin with."""

@@ -62,7 +62,7 @@ def of_draws(x: Array, interval: Interval) -> Summary:
 
 def spread_of(marginal: Marginal) -> float:
     """The unit in which errors are judged: the sd, unless a heavy tail inflates it."""
-    low, median, high = marginal.ppf(np.array([0.16, 0.5, 0.84]))
+    low, median, high = marginal.central
     # Piled against a bound, the central mass has no width to speak of.
     bulk = max((high - low) / 2, abs((marginal.mean or median) - median))
     return float(min(marginal.sd or np.inf, bulk) or np.spacing(median))

@@ -53,6 +53,11 @@ class Marginal(ABC):
         """Moments exist below this order."""
         return inf
 
+    @property
+    def central(self) -> Array:
+        """The median, between the ends of the central 68%."""
+        return np.asarray(self.ppf(np.array([0.16, 0.5, 0.84])))
+
     def grid(self) -> Array:
         """Ascending points that resolve every feature of the density."""
         return np.asarray(self.ppf(special.expit(np.linspace(-21, 21, 421))))

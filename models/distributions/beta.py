@@ -57,7 +57,8 @@ class Beta(GroupDistribution):
         return Mode("boundary", (0.0 if a < b else 1.0,))
 
     def logpdf(self, x: Numbers) -> Numbers:
-        a, b, centre = self.alpha, self.beta, np.clip(self.mean, 2.0**-1000, 1 - 2.0**-53)
+        a, b = self.alpha, self.beta
+        centre = self.mean * (1 - 2.0**-52) + 2.0**-1000  # clear of both bounds
         at_centre = (a - 1) * np.log(centre) + (b - 1) * np.log1p(-centre) - special.betaln(a, b)
         # Relative to the mean, so that large counts do not bury the curve in rounding.
         successes = xlog_ratio(a - 1, x, centre, x - centre)

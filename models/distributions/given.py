@@ -24,6 +24,10 @@ class FromScipy(Marginal):
     def sd(self) -> float | None:
         return _finite(self.frozen.std())
 
+    @cached_property
+    def central(self) -> Array:
+        return super().central
+
     def logpdf(self, x: Numbers) -> Numbers:
         return self.frozen.logpdf(x)
 

@@ -1,6 +1,7 @@
 """A weighted mixture of distributions: the posterior under a mixture of conjugate priors."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.special import logsumexp, softmax
@@ -82,6 +83,10 @@ class Mixture(Distribution):
             return Mode("none")
         place = float(places[highest[0]])
         return Mode("boundary" if place in bounds else "interior", (place,))
+
+    @cached_property
+    def central(self) -> Array:
+        return super().central
 
     def grid(self) -> Array:
         return np.unique([distribution.grid() for distribution in self.distributions])

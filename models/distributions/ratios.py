@@ -8,6 +8,5 @@ from bayescheck.models.distributions.base import Numbers
 
 def xlog_ratio(power: Numbers, top: Numbers, bottom: Numbers, difference: Numbers) -> Numbers:
     """power * log(top / bottom), given `difference`, which is top - bottom before any rounding."""
-    with np.errstate(all="ignore"):
-        close = np.abs(difference) < bottom / 2
-        return np.where(close, xlog1py(power, difference / bottom), xlogy(power, top / bottom))[()]
+    close = abs(difference) < bottom / 2
+    return np.where(close, xlog1py(power, difference / bottom), xlogy(power, top / bottom))[()]

@@ -85,7 +85,9 @@ class Histogram:
         a = pt.exp(pt.maximum(log_a, -300))
         main = (a - 0.5) * pt.log1p(x / a) + (x - 0.5) * pt.log1p(a / x) + 0.5 * pt.log(a + x)
         main += pt.minimum(log_a + 300, 0)  # below that floor it is a straight line in log a
-        return (weights * (main + _remainder(a + x) - _remainder(a))).sum()
+        # The last term is the same all along a row, and costs as much as all the others.
+        shared = weights.sum(axis=1) * _remainder(a[:, 0])
+        return (weights * (main + _remainder(a + x))).sum() - shared.sum()
 
 
 def _remainder(z: Tensor) -> Tensor:

@@ -85,6 +85,10 @@ class Tabulated(Marginal):
                 total += np.sign(to_edge) ** order * np.exp(log_part) / (index - order)
         return total
 
+    @cached_property
+    def central(self) -> Array:
+        return super().central
+
     def grid(self) -> Array:
         return self.support.to_value(nodes_and_weights(self.edges)[0])
 
