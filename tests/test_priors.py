@@ -182,7 +182,7 @@ def test_a_far_second_mode_is_named_and_never_agreed_away(seed):
     assert result.summary()["find_map"].item() == pytest.approx(0.06005, abs=1e-4)
     assert len(figures(result)["region"]) == len(result.to_dict()["modes"]) == 2
     assert result.verdict == "inconclusive"
-    assert "the mode at mu" in result.checks[-1].detail
+    assert "the mode at mu" in result.page().reason
     assert "multimodal" in [warning.code for warning in result.warnings]
 
 

@@ -40,7 +40,7 @@ def table(k, n):
 
 
 def groups_of(kind, x, size):
-    population = next(one for one in POPULATIONS if one.conjugate is kind)
+    population = next(one for one in POPULATIONS if one.distribution is kind)
     return Groups(population, np.array(x, dtype=float), np.array(size, dtype=float), str)
 
 

@@ -379,12 +379,12 @@ def test_one_wrong_figure_under_a_fixed_prior(kind, column):
     assert f"'g{row}'" in check.detail
 
 
-@pytest.mark.parametrize("figure", ["mean", "sd", "ppf"])
+@pytest.mark.parametrize("figure", ["mean", "sd", "free_ppf"])
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_fault_in_a_distribution(monkeypatch, kind, figure):
     groups, prior = groups_of(kind, *simulated(kind, 20)), PRIORS[kind]
     honest = getattr(type(prior), figure)
-    if figure == "ppf":
+    if figure == "free_ppf":
         monkeypatch.setattr(type(prior), figure, lambda self, p: honest(self, p + 1e-4))
     else:
         monkeypatch.setattr(type(prior), figure, property(lambda self: 1.001 * honest.fget(self)))

@@ -55,9 +55,12 @@ def plain_log_densities(model: BuiltInModel, values: Array) -> Array:
 
 
 def _logp(rv: Tensor, value: Tensor) -> tuple[list[Tensor], list[Tensor], Tensor]:
-    """A graph's open inputs, what fills them, and the graph of a variable's log density."""
+    """A graph's open inputs, what fills them, and the graph of a variable's log density.
+
+    A plain distribution's graph is built once, for any arguments. Interpolated needs its own.
+    """
     op = rv.owner.op
-    if not isinstance(op, RandomVariable):
+    if not isinstance(op, RandomVariable) or isinstance(op, pm.Interpolated.rv_type):
         return [], [], pm.logp(rv, value, warn_rvs=False)
     arguments = [value, *op.dist_params(rv.owner)]
     slots, graph = _logp_of(op, *(x.type for x in arguments))
