@@ -49,7 +49,9 @@ def crosscheck(
         return report
     bulk = routes.bulk(reference)
     with ExitStack() as stack:
-        sampler = Sampler(routes, settings.seed, stack) if settings.wants("draws") else None
+        sampler = (
+            Sampler(routes, settings.seed, stack) if claims or settings.wants("draws") else None
+        )
         report = _with(report, *_of_premises(routes, bulk, settings))
         report = _with_reference_checked(report, routes, bulk, settings)
         if sampler is not None:

@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import sys
+import time
 import tomllib
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -151,7 +152,7 @@ def test_ctrl_c_stops_a_run_cleanly(tmp_path):
         "calibrate",
         "bernoulli",
         "--simulations",
-        "100000",
+        "5000",
         "--out",
         tmp_path / "out",
     ]
@@ -162,9 +163,8 @@ def test_ctrl_c_stops_a_run_cleanly(tmp_path):
         text=True,
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
-        next(
-            line for line in process.stderr if line.rstrip().endswith("| better_optimize")
-        )  # now in find_MAP
+        next(line for line in process.stderr if line.rstrip().endswith("backend.nuts"))
+        time.sleep(1)  # into the sampling
         process.send_signal(signal.SIGINT)
         output, errors = process.communicate(timeout=60)
     assert (process.returncode, output) == (130, "")

@@ -35,7 +35,7 @@ def run_command(text):
     printed, end = f" {squeezed(done.output)} ", None
     for line in shown:
         assert line == "..." or re.search(rf" {re.escape(squeezed(line[:end]))}(?!\.?\d)", printed)
-        if line.endswith(" NUTS"):
+        if re.search("find_MAP +NUTS$", line):
             end = line.index("find_MAP") + len("find_MAP")
         elif line == "...":
             end = None

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pymc as pm
+import pytensor.tensor as pt
 from pytensor.tensor.random.op import RandomVariable
 
 from bayescheck.analysis.backend.graphs import building
@@ -70,7 +71,7 @@ def _logp(rv: Tensor, value: Tensor) -> tuple[list[Tensor], list[Tensor], Tensor
 @lru_cache(maxsize=128)
 def _logp_of(op: Any, *types: Any) -> tuple[list[Tensor], Tensor]:
     value, *parameters = slots = [kind() for kind in types]
-    return slots, pm.logp(op.make_node(None, None, *parameters).outputs[1], value)
+    return slots, pm.logp(op.make_node(pt.random.rng("rng"), None, *parameters).outputs[1], value)
 
 
 def _run(graph: Tensor, known: dict[Tensor, Any]) -> Any:

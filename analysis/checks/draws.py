@@ -189,7 +189,7 @@ def _tests(
             yield "sd", score, f"The draws' sd of {name} is {x.std():.6g}, not {sd:.6g}"
     for level, point in zip(QUANTILES, expected.quantiles, strict=False):
         # Draws that floats cannot tell from the quantile may count on either side of it.
-        slack = 4 * np.spacing(abs(point)) + 1e-300
+        slack = 4 * np.spacing(abs(point)) + np.finfo(float).tiny
         share = np.clip(level, np.mean(x < point - slack), np.mean(x <= point + slack))
         # The arcsine evens out the variance, so that the far quantiles' scores are Normal too.
         gap = 2 * (np.arcsin(np.sqrt(share)) - np.arcsin(np.sqrt(level)))

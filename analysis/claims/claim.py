@@ -13,6 +13,7 @@ from bayescheck.analysis.checks.claims import check_mass
 from bayescheck.analysis.checks.density import residual
 from bayescheck.analysis.checks.gaps import FIGURE_TOLERANCE
 from bayescheck.analysis.claims.cases import Case
+from bayescheck.analysis.density import EPSILON
 from bayescheck.analysis.references.quadrature.grid import ROUGH
 from bayescheck.analysis.verdicts import Verdict
 from bayescheck.models import formula
@@ -231,7 +232,7 @@ def truth(
     """A quantity's value and error; None where it is undefined or cannot be pinned down."""
     if quantity == "mle":
         mle = float(case.model.family.mle(case.model.statistics)[index])
-        return (mle, _ROUNDING * (abs(mle) + 1e-3)) if np.isfinite(mle) else None
+        return (mle, _ROUNDING * abs(mle) + 4 * EPSILON) if np.isfinite(mle) else None
     if reference is None or reference.error > ROUGH:
         return None
     marginal = reference.marginals[index]

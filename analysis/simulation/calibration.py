@@ -24,6 +24,9 @@ from bayescheck.models.libraries import scipy_stats
 LEVEL = 1e-3
 """The chance of a false alarm, over all quantities."""
 THINNING = 16
+_DIVERGENT, _TROUBLED = 0.01, 0.1
+"""A simulation with a larger share of divergences is troubled. With a larger share of those, uneven
+ranks may be the sampler's fault and not the model's."""
 _EFFORT = Effort(draws=256, tune=200, target_accept=0.9)
 
 
@@ -50,7 +53,7 @@ def calibrate(
     rows, troubled = [], 0
     for simulation in simulations:
         sample = simulation.routes.nuts(rng, _EFFORT)
-        troubled += sample.statistics["diverging"].mean() > 0.01
+        troubled += sample.statistics["diverging"].mean() > _DIVERGENT
         thinned = sample.values[:, ::THINNING].reshape(-1, len(names))
         values = np.vstack([simulation.truth, thinned])
         truth, *draws = np.column_stack([values, simulation.log_likelihood(values)])
@@ -62,7 +65,7 @@ def calibrate(
         np.stack([ranks, np.abs(2 * ranks - 1)]), "uniform", axis=1
     )
     p_values = np.minimum(tests.pvalue.min(axis=0) * 2 * len(names), 1)
-    trusted = troubled <= 0.1 * len(ranks)
+    trusted = troubled <= _TROUBLED * len(ranks)
     checks = [_finding(*parts, trusted) for parts in zip(names, ranks.T, p_values, strict=True)]
     if not trusted:
         detail = (

@@ -25,6 +25,9 @@ MAX_LENGTH = 100_000
 """Room for an Interpolated prior's points."""
 MAX_COMPONENTS = 20
 
+_WEIGHT_ROUNDING = 1e-9
+"""Weights such as thirds, typed to ten digits, still add up to 1."""
+
 _TARGET = re.compile(r"\s*(\w+)\s*(\^\s*2|\*\*\s*2)?\s*[~=](.*)", re.DOTALL)
 _VARIANCE = ("variance", "sigma2")
 """Other names for sigma^2."""
@@ -101,7 +104,7 @@ class PriorText:
     def _scalar(self, clause: _Clause, scope: Scope) -> Prior:
         terms = _terms(clause.tree)
         weights = [1.0 if w is None else float(formula.evaluate(w, scope)) for w, _ in terms]
-        if not (min(weights) > 0 and isclose(sum(weights), 1, abs_tol=1e-9)):
+        if not (min(weights) > 0 and isclose(sum(weights), 1, abs_tol=_WEIGHT_ROUNDING)):
             raise InvalidParameterError(
                 f"Mixture weights must be above 0 and add up to 1: {show(weights)}."
             )

@@ -66,9 +66,11 @@ class GroupsResult(Result):
         }
         if report is not None:
             axes = [("logit({})", "log({})", "{}")[2 - sum(s.bounded)] for s in report.space.ranges]
+            moments = zip(rows.COLUMNS, smoothed.rows[:2], strict=False)
+            of_rows = [f"{name}[groups]" for name, column in moments if np.isnan(column).any()]
             body |= {
                 "parameters": report.estimates(),
-                "withheld": report.withheld,
+                "withheld": [*report.withheld, *of_rows],
                 "map_coordinates": list(map(str.format, axes, report.space.names)),
             }
         inputs = {
