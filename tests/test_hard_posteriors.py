@@ -132,6 +132,29 @@ def test_an_hdi_on_a_plateau_holds_all_that_is_higher(prior, region):
     assert (verdicts["quadrature"], verdicts["mode"]) == ("agree", "agree")
 
 
+def test_an_hdi_that_lies_within_rounding_of_a_bound():
+    assert stats.beta.sf(1 - 2**-53, 9.001, 0.001) > 0.95
+    found = reference(bc.fit("bernoulli", [1] * 9, prior="Beta(0.001, 0.001)", hdi=True, seed=1))
+    assert found.region == [pytest.approx([1, 1], abs=1e-15)]
+
+
+def test_a_posterior_a_few_floats_wide_is_sampled_without_a_crash():
+    result = bc.fit("normal", 1e15 + np.array([0, 2, 4]), sigma=1, seed=1)
+    assert (result.verdict, reference(result).mean) == ("inconclusive", 1e15 + 2)
+
+
+def test_a_very_wide_hdi_ends_where_the_density_is_level():
+    result = bc.fit("normal", [1, 2, 5, 3, 9], interval=0.999999, hdi=True, seed=1)
+    ends = np.array(reference(result, "sigma").region[0])
+    heights = stats.invgamma.logpdf(ends**2, 2, scale=20) + np.log(ends)
+    assert (result.verdict, heights[0]) == ("agree", pytest.approx(heights[1], abs=1e-5))
+
+
+def test_a_prior_a_million_sds_from_the_data():
+    result = bc.fit("normal", [1e6], sigma=1, prior="Normal(0, 1)", seed=1)
+    assert (result.verdict, reference(result).map) == ("agree", pytest.approx(5e5))
+
+
 def test_a_mode_on_the_edge_of_a_mixtures_component():
     prior = "0.5*Uniform(0, 0.1755) + 0.5*Uniform(0, 1)"
     result = bc.fit("bernoulli", successes=3, trials=10, prior=prior, seed=1)

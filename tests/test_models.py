@@ -149,6 +149,22 @@ def test_a_missed_mode_in_a_users_model():
     assert result.summary().loc["mu", "mean"] == pytest.approx(650.5673, abs=1e-3)
 
 
+def test_a_spike_at_the_observation_is_found():
+    with pm.Model() as model:
+        mu = pm.Normal("mu", 0, 10)
+        pm.NormalMixture("y", [0.5, 0.5], pm.math.stack([mu, mu]), [1e-5, 5], observed=3.3)
+    weights = stats.norm.pdf(3.3, 0, np.hypot(10, [1e-5, 5]))
+    found = bc.check_model(model, seed=1).parameters["mu"].reference
+    assert found.mean == pytest.approx(np.average([3.3, 3.3 * 100 / 125], weights=weights))
+
+
+def test_draws_that_nothing_can_be_compared_with_are_not_summarised_under_agree():
+    result = bc.check_model(half_normal(), lambda x: -x @ x / 2, seed=1)
+    assert (result.verdict, result.withheld) == ("agree", ["draws[x]"])
+    assert result.parameters["x[0]"].nuts.mean is None
+    assert result.idata.posterior["x"].size
+
+
 def test_a_claim_that_leaves_out_a_narrow_mode():
     with pm.Model() as model:
         pm.NormalMixture("x", [0.7, 0.3], [0, 60], [1, 0.01])

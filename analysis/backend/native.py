@@ -23,6 +23,7 @@ _ARGUMENTS = types.UniTuple(types.float64[::1], 2)
 # Arrays of every memory order are passed alike, so "A" (any) stands for them all.
 _RESULTS = types.Tuple([types.Array(types.float64, ndim, "A") for ndim in (0, 1, 1)])
 _DOUBLES = types.CPointer(types.double)
+_NO_SLOPE = 1e-10
 _CORES = os.cpu_count() or 1
 _WORTH_A_THREAD = 30_000
 """Points times inputs, a rough measure of work: about half a millisecond of it."""
@@ -108,6 +109,8 @@ def _log_density(unsigned_size: int, z: Any, gradient_out: Any, out: Any, packed
     total = out[0] = total + log_density.item()
     for j in range(size):
         gradient_out[j] = gradient[j] * slope[j] + bend[j]
+        if gradient_out[j] == 0:  # nutpie panics at a start with none, as coarse floats can give
+            gradient_out[j] = _NO_SLOPE
         total += gradient_out[j]
     return 0 if np.isfinite(total) else 1  # nutpie counts a positive code as a divergence
 

@@ -27,6 +27,7 @@ from bayescheck.models.posterior import Posterior
 
 _PRIOR_DRAWS = 40
 _STARTS = 8
+_OBSERVED = 30
 _SAME_TRANSFORM = 1e-12
 """The relative rounding error by which two spellings of one transform can differ."""
 
@@ -39,6 +40,8 @@ class UserModel(Model):
     """The deterministics that were asked for."""
     prior_points: Array
     """The model's initial point, then draws from its prior."""
+    observed: Array
+    """Some of the observations' distinct values."""
     solution: Posterior | None = None
     """Its closed form, if one is known. It is checked like any other."""
 
@@ -67,7 +70,13 @@ class UserModel(Model):
         if not self.space.is_box:
             return []
         peaks = [optimum.point for optimum in climb_from(self.density, self.starts[:_STARTS])]
-        return [np.array(list(dict.fromkeys(x))) for x in np.vstack([*peaks, self.prior_points]).T]
+        points = np.vstack([*peaks, self.prior_points])
+        # A likelihood's narrowest peaks tend to lie at the observations themselves.
+        marks = (
+            np.append(x, s.to_free(self.observed))
+            for x, s in zip(points.T, self.space.ranges, strict=True)
+        )
+        return [np.array(list(dict.fromkeys(x[np.isfinite(x)]))) for x in marks]
 
     def observing(self, data: Sequence[Array]) -> Self:
         """Given other observations, for a model that was read with `new_data`."""
@@ -124,7 +133,16 @@ def read_model(model: Any, wanted: Sequence[str] = (), new_data: bool = False) -
     density = Density(compiled, inputs, ParameterSpace(parameters))
     derived = ParameterSpace(tuple(Parameter(name, shape=shape) for name, shape in shapes.items()))
     density = replace(density, space=_as_box(density))
-    return UserModel(model, density, derived, rows[np.isfinite(rows).all(axis=1)])
+    return UserModel(model, density, derived, rows[np.isfinite(rows).all(axis=1)], _observed(model))
+
+
+def _observed(model: Any) -> Array:
+    given = [model.rvs_to_values[rv] for rv in model.observed_RVs]
+    constant = [
+        x.get_value() if isinstance(x, SharedVariable) else getattr(x, "data", []) for x in given
+    ]
+    distinct = np.unique(np.concatenate([[], *map(np.ravel, constant)]))
+    return distinct[:: 1 + len(distinct) // _OBSERVED]
 
 
 def _compile(

@@ -84,7 +84,8 @@ def _of_one_mode(
     density: Density, mode: Mode, top: _Top, gap: float, spreads: Array
 ) -> tuple[Verdict, str]:
     wanted, space = np.array(mode.point), density.space
-    if (np.ptp(top.values, axis=0) > _APART * spreads).any():
+    ties_are_sharp = _rounding(top.height) <= _HIGHER
+    if ties_are_sharp and (np.ptp(top.values, axis=0) > _APART * spreads).any():
         return Verdict.DISAGREE, "The reference has one mode, but several points are as high."
     on_bound = any(x in (s.lower, s.upper) for s, x in zip(space.ranges, wanted, strict=True))
     if mode.kind == "boundary" and not on_bound:

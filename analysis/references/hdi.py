@@ -19,7 +19,7 @@ def highest_density(marginal: Marginal, mass: float) -> tuple[tuple[float, float
     from scipy.optimize import brentq
 
     lower, upper = marginal.support.lower, marginal.support.upper
-    grid = np.setdiff1d(marginal.grid(), [lower, upper])
+    grid = np.setdiff1d(_extended(marginal), [lower, upper])
     if len(grid) < 2:  # all of the mass lies within rounding of a bound
         return (tuple(marginal.ppf(np.array([1 - mass, 1 + mass]) / 2).tolist()),)
     heights = np.fmax(marginal.logpdf(grid), _FLOOR)
@@ -46,7 +46,20 @@ def highest_density(marginal: Marginal, mass: float) -> tuple[tuple[float, float
     outer = above(level - _LEVEL_TIE)
     region = _filled(marginal, above(level + _LEVEL_TIE), outer, mass)
     kept = np.diff(marginal.cdf(region))[:, 0] > _SLIVER * min(mass, 1 - mass)
-    return tuple((float(start), float(stop)) for start, stop in region[kept])
+    # If no piece seems to hold anything, the mass lies within rounding of a bound.
+    return tuple(
+        (float(low), float(high)) for low, high in (region[kept] if kept.any() else region)
+    )
+
+
+def _extended(marginal: Marginal) -> Array:
+    """A steep side can still be denser, past its last quantile, than the far end of a long tail."""
+    grid = marginal.grid()
+    free = marginal.support.to_free(grid)
+    if len(free := free[np.isfinite(free)]) < 2:
+        return grid
+    steps = np.ptp(free) * 2.0 ** np.arange(-12, 1)
+    return np.append(grid, marginal.support.to_value([free[0] - steps, free[-1] + steps]))
 
 
 def _filled(marginal: Marginal, inner: Array, outer: Array, mass: float) -> Array:
