@@ -69,7 +69,9 @@ def independent(
     problem: Problem, rows: Rows, population: Population, laws: list[Law], draws: Array
 ) -> Marks:
     sign, axis = _sign(problem), population.axis
-    nodes, weights = panels(np.unique(np.concatenate([law.bulk() for law in laws])))
+    edges = np.concatenate([law.bulk() for law in laws])
+    # One panel across a wide gap between groups would mismeasure its length.
+    nodes, weights = panels(np.union1d(edges, np.linspace(edges.min(), edges.max(), 64)))
     below = np.array([_exact_beyond_its_panels(law, nodes) for law in laws])
     worse = below if sign > 0 else 1 - below
     lengths = weights * np.exp(axis.log_jacobian(nodes))
