@@ -12,6 +12,8 @@ from bayescheck.models.columns import Array
 from bayescheck.models.parameters import Parameter, ParameterSpace
 
 EPSILON = float(np.finfo(float).eps)
+_SHEER = 100
+"""A jump is a ledge if it is this many times the changes before and after it."""
 
 
 @dataclass(frozen=True)
@@ -76,9 +78,9 @@ class Density:
         distances = 4.0 ** np.arange(-40, 41)
         height, scale = self.log(point)[0], np.ones(self.size)
         for axis in range(self.size):
-            sides = [self.log(along(axis, point, point[axis] + s * distances)) for s in (-1, 1)]
+            falls = np.array([self._falls(point, axis, sign * distances) for sign in (-1, 1)])
             # Beside a cliff, the side that has a density gives the scale.
-            falls = np.array([np.where(np.isfinite(side), height - side, np.nan) for side in sides])
+            falls[~np.isfinite(falls)] = np.nan
             one_sided = np.isnan(falls).any(axis=0)
             bends = np.abs(np.where(one_sided, np.fmax(*falls), falls.sum(axis=0)))
             if (bent := ~(bends < 1 + 1e4 * EPSILON * abs(height))).any():
@@ -90,10 +92,9 @@ class Density:
     def half_widths(self, point: Array) -> Array:
         """How far below (row 0) and above (row 1) a point the log density has fallen by a half."""
         distances = 2.0 ** np.arange(-100, 101, 2)
-        height = self.log(point)[0]
         found = np.empty((2, self.size))
         for (side, sign), axis in product(enumerate((-1, 1)), range(self.size)):
-            drops = height - self.log(along(axis, point, point[axis] + sign * distances))
+            drops = self._falls(point, axis, sign * distances)
             i = int(np.argmax(drops > 0.5)) if (drops > 0.5).any() else -1
             found[side, axis] = distances[i] * np.sqrt(0.5 / np.clip(drops[i], 0.5, 8))
         return found
@@ -104,6 +105,15 @@ class Density:
         heights = self.log(centre + scale * (0.3 + 1e-4 * np.arange(12)[:, None]))
         scatter = np.abs(np.diff(heights, 3)).mean() / 4 if np.isfinite(heights).all() else 0.0
         return float(scatter + (np.spacing(np.abs(centre)) / scale).sum())
+
+    def _falls(self, point: Array, axis: int, steps: Array) -> Array:
+        """How far the log density has fallen at each step. A ledge, such as the end of a mixture's
+        component, is left out: it says nothing of the width of what lies beyond."""
+        heights = self.log(along(axis, point, point[axis] + np.append(0, steps)))
+        falls = heights[0] - heights[1:]
+        jumps = np.diff(falls)
+        ledges = np.abs(jumps[:-1]) > _SHEER * (np.abs(falls[:-2]) + np.abs(jumps[1:]))
+        return np.asarray(falls - np.cumsum(np.pad(np.where(ledges, jumps[:-1], 0), 1)))
 
     def _evaluate(self, points: Array, columns: int) -> Array:
         points = np.ascontiguousarray(points, dtype=float).reshape(-1, self.size)

@@ -166,6 +166,23 @@ def test_the_mass_below_a_ledge_is_not_lost():
     assert 0.6 + 0.4 * stats.halfcauchy.cdf(reference(result).upper) == pytest.approx(0.975)
 
 
+@pytest.mark.parametrize(
+    ("text", "tail"), [("HalfCauchy(1)", stats.halfcauchy), ("HalfNormal(2)", stats.halfnorm(0, 2))]
+)
+def test_every_route_crosses_a_ledge(text, tail):
+    result = bc.fit("exponential", [], prior=f"0.6*Uniform(0, 2) + 0.4*{text}", seed=1)
+    beyond = (result.idata.posterior["rate"] > 2).mean().item()
+    assert beyond == pytest.approx(0.4 * tail.sf(2), abs=0.03)
+    assert result.verdict != "disagree"  # a ledge can still trip NUTS's diagnostics
+    assert {check.name: check.verdict for check in result.checks}["quadrature"] == "agree"
+
+
+def test_an_hdi_under_a_tail_that_falls_steeply():
+    result = bc.fit("exponential", [], prior="HalfNormal(2)", hdi=True, seed=1)
+    assert result.verdict == "agree"
+    assert reference(result).region == [pytest.approx([0, stats.halfnorm.ppf(0.95, 0, 2)])]
+
+
 def test_a_mode_that_rounds_to_its_bound_is_on_it():
     prior = "Interpolated([-210.8304, -163.2048, -115.5792, -67.9536, -20.328], [0, 3, 0, 3, 3])"
     found = reference(bc.fit("normal", [93.9] * 8, sigma=45.7864, prior=prior, check=False))

@@ -1,5 +1,7 @@
 """The region of highest density."""
 
+from bisect import bisect_left
+
 import numpy as np
 
 from bayescheck.models.columns import Array
@@ -38,11 +40,14 @@ def highest_density(marginal: Marginal, mass: float) -> tuple[tuple[float, float
     def surplus(level: float) -> float:
         return float(np.diff(marginal.cdf(above(level))).sum() - mass)
 
-    lowest, highest = heights[heights > _FLOOR].min() - 1, np.nextafter(heights.max(), np.inf)
-    if surplus(highest) > 0 or surplus(lowest) < 0:
-        level = highest if surplus(highest) > 0 else lowest
+    # Heights can span 1e100, too much for a root finder, so the level is bracketed by rank.
+    levels = np.unique(heights[heights > _FLOOR])
+    levels = np.r_[levels[0] - 1, levels, np.nextafter(levels[-1], np.inf)]
+    rank = bisect_left(levels, True, key=lambda level: surplus(level) < 0)
+    if 0 < rank < len(levels):
+        level = brentq(surplus, *levels[rank - 1 : rank + 1], xtol=_LEVEL_TIE / 1000)
     else:
-        level = brentq(surplus, lowest, highest, xtol=_LEVEL_TIE / 1000, disp=False)
+        level = levels[min(rank, len(levels) - 1)]
     outer = above(level - _LEVEL_TIE)
     region = _filled(marginal, above(level + _LEVEL_TIE), outer, mass)
     kept = np.diff(marginal.cdf(region))[:, 0] > _SLIVER * min(mass, 1 - mass)
