@@ -157,8 +157,11 @@ def _around(optimum: Optimum) -> Array:
 
 def _is_peak(density: Density, point: Array, bulk: Bulk) -> bool:
     steps = np.diag(10 * MODE_TOLERANCE * np.minimum(density.local_scale(point), bulk.scale))
-    height, *beside = density.log(np.vstack([point, point + steps, point - steps]))
-    return bool(max(beside) <= height + _HIGHER + _rounding(height))
+    # A mode on the edge of a ledge may round to the wrong side of it.
+    nudges = np.maximum(TIE * steps, np.diag(4 * np.spacing(np.abs(point))))
+    height = density.log(np.vstack([point, point + nudges, point - nudges])).max()
+    beside = density.log(np.vstack([point + steps, point - steps]))
+    return bool(beside.max() <= height + _HIGHER + _rounding(height))
 
 
 def _spreads(density: Density, reference: Posterior, bulk: Bulk) -> Array:
