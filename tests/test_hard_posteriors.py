@@ -183,6 +183,13 @@ def test_an_hdi_under_a_tail_that_falls_steeply():
     assert reference(result).region == [pytest.approx([0, stats.halfnorm.ppf(0.95, 0, 2)])]
 
 
+def test_an_hdi_whose_density_rounds_differently_point_by_point():
+    prior = "0.6*Normal(-121768.4, 4080) + 0.4*Normal(-120948.3, 11668.8)"
+    result = bc.fit("normal", [-114352] * 200, sigma=25.8264, prior=prior, hdi=True, check=False)
+    region = stats.norm.interval(0.95, -114352, 25.8264 / 200**0.5)  # the prior is all but flat
+    assert reference(result).region == [pytest.approx(region, abs=0.01)]
+
+
 def test_a_mode_that_rounds_to_its_bound_is_on_it():
     prior = "Interpolated([-210.8304, -163.2048, -115.5792, -67.9536, -20.328], [0, 3, 0, 3, 3])"
     found = reference(bc.fit("normal", [93.9] * 8, sigma=45.7864, prior=prior, check=False))

@@ -25,10 +25,12 @@ def highest_density(marginal: Marginal, mass: float) -> tuple[tuple[float, float
     if len(grid) < 2:  # all of the mass lies within rounding of a bound
         return (tuple(marginal.ppf(np.array([1 - mass, 1 + mass]) / 2).tolist()),)
     heights = np.fmax(marginal.logpdf(grid), _FLOOR)
+    # Evaluated alone, a point can round to the other side of a level that its height sets.
+    known = dict(zip(grid.tolist(), heights.tolist(), strict=True))
 
     def above(level: float) -> Array:
         def excess(x: float) -> float:
-            return float(np.fmax(marginal.logpdf(x), _FLOOR) - level)
+            return float((known[x] if x in known else np.fmax(marginal.logpdf(x), _FLOOR)) - level)
 
         high = heights >= level
         crossings = np.flatnonzero(np.diff(high))
