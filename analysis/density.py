@@ -106,6 +106,7 @@ class Density:
         scatter = np.abs(np.diff(heights, 3)).mean() / 4 if np.isfinite(heights).all() else 0.0
         return float(scatter + (np.spacing(np.abs(centre)) / scale).sum())
 
+    @np.errstate(invalid="ignore")  # past a cliff, every fall is infinite
     def _falls(self, point: Array, axis: int, steps: Array) -> Array:
         """How far the log density has fallen at each step. A ledge, such as the end of a mixture's
         component, is left out: it says nothing of the width of what lies beyond."""
