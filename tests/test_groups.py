@@ -19,6 +19,11 @@ def table(k, n):
     return pd.DataFrame({"ad": [f"ad{i}" for i in range(len(k))], "clicks": k, "impressions": n})
 
 
+def log_rising(a, k):
+    """log Gamma(a + k) - log Gamma(a), by way of a Beta function that does not cancel."""
+    return np.where(k > 0, special.gammaln(k + (k == 0)) - special.betaln(a, k + (k == 0)), 0)
+
+
 def simulated(groups, seed=0):
     rng = np.random.default_rng(seed)
     n, rates = rng.lognormal(5, 1.5, groups).astype(int), rng.beta(2, 60, groups)
@@ -46,20 +51,17 @@ def test_a_fixed_prior_gives_scipys_figures_and_names_what_was_sampled():
         ([5, 5, 6, 4], [100] * 4),
         ([0, 0, 0], [40] * 3),
         ([3], [10]),
+        ([12, 9, 15, 0], [10**6] * 3 + [0]),
     ],
-    ids=["never shown", "all alike", "nothing clicked", "one group"],
+    ids=["never shown", "all alike", "nothing clicked", "one group", "rare"],
 )
 def test_hierarchical_rows_match_a_dense_grid(k, n):
     k, n = np.array(k), np.array(n)
-    m, s = np.meshgrid(special.expit(np.linspace(-16, 8, 700)), np.exp(np.linspace(-10, 1.5, 200)))
-    a, b = (m / s**2)[..., None], ((1 - m) / s**2)[..., None]
-    weights = (
-        np.exp(stats.betabinom.logpmf(k, n, a, b).sum(axis=-1))
-        * m
-        * (1 - m)
-        * s
-        * stats.halfnorm.pdf(s, scale=0.5)
-    )
+    centre = special.logit((k.sum() + 0.5) / (n.sum() + 1))
+    u, s = np.meshgrid(centre + np.linspace(-11, 11, 700), np.exp(np.linspace(-9, 2, 100)))
+    a, b = (1 / (s**2 * special.expit(sign * u))[..., None] for sign in (-1, 1))
+    likelihood = np.exp(log_rising(a, k) + log_rising(b, n - k) - log_rising(a + b, n)).prod(-1)
+    weights = likelihood * stats.norm.pdf(u, centre, 2) * s * stats.halfnorm.pdf(s)
     weights = (weights / weights.sum())[..., None]
     each = stats.beta(a + k, b + n - k)
     result = bc.smooth(table(k, n), **CLICKS)
@@ -81,7 +83,7 @@ def test_hierarchical_rows_match_a_dense_grid(k, n):
 def test_the_reduced_likelihood_matches_mpmath_up_to_the_binomial_limit(spread):
     frame, _ = simulated(150)
     k, n = frame.clicks.to_numpy(float), frame.impressions.to_numpy(float)
-    population = BetaBinomial()
+    population = BetaBinomial("spread")
     flat = PriorText("mean ~ Beta(1, 1); spread ~ HalfFlat()", population.space).bind({})
     density = density_of(PooledModel(population, flat, k, n)).natural
 
@@ -97,6 +99,32 @@ def test_the_reduced_likelihood_matches_mpmath_up_to_the_binomial_limit(spread):
         expected = float(exact(*points[0]) - exact(*points[1]))
     ours = density.log(density.space.to_free(np.array(points)))
     assert ours[0] - ours[1] == pytest.approx(expected, abs=1e-7)
+
+
+@pytest.mark.parametrize("rate", [1e-6, 1e-3, 0.5, 1 - 1e-5])
+def test_a_new_ad_takes_the_rate_of_two_others_at_any_scale(rate):
+    rarer = min(rate, 1 - rate)
+    n, k = round(20 / rarer), np.array([18, 23])
+    result = bc.smooth(table([*(k if rate <= 0.5 else n - k), 0], [n, n, 0]), **CLICKS)
+    new = result.table["mean"][2]
+    assert result.verdict == "agree"
+    assert 0.5 < min(new, 1 - new) / rarer < 2
+
+
+@pytest.mark.parametrize(
+    ("given", "whole"),
+    [
+        ("spread ~ HalfFlat()", "mean ~ Uniform(lower=0, upper=1); spread ~ HalfFlat()"),
+        ("Beta(1, 9)", "mean ~ Beta(alpha=1, beta=9); spread ~ HalfNormal(sigma=0.5)"),
+        (
+            "logit_spread ~ HalfNormal(2)",
+            "mean ~ LogitNormal(mu=0, sigma=2); logit_spread ~ HalfNormal(sigma=2)",
+        ),
+    ],
+)
+def test_a_hyperprior_is_completed_in_the_form_that_it_names(given, whole):
+    result = bc.smooth(table([3, 7, 5], [10] * 3), hyperprior=given, check=False, **CLICKS)
+    assert result.record["inputs"]["hyperprior"] == whole
 
 
 def test_intervals_cover_the_true_rates():

@@ -40,6 +40,7 @@ PUMPS = (
     [94.3, 15.7, 62.9, 126, 5.24, 31.4, 1.05, 1.05, 2.1, 10.5, 0],
 )
 BUGS = "alpha ~ Exponential(1); beta ~ Gamma(0.1, 1)"
+BY_SPREAD = "mean ~ Uniform(0, 1); spread ~ HalfNormal(0.5)"
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 
@@ -138,7 +139,7 @@ def pumps_grid(shape):
 @pytest.mark.parametrize("mass", [0.5, 0.9999, 0.999999])
 def test_far_quantiles(mass):
     k, n = [3, 4, 5, 4, 3, 0], [100] * 5 + [0]
-    found = Hierarchy("beta", k, n, interval=Interval(mass))
+    found = Hierarchy("beta", k, n, BY_SPREAD, Interval(mass))
     beta_grid(k, n, (-8, 5, 651)).assert_holds(found.rows.table, found.interval)
     assert found.agrees()
     if mass == 0.9999:
@@ -151,7 +152,7 @@ def test_far_quantiles(mass):
     ids=["no clicks", "all clicks", "one group", "near certain"],
 )
 def test_groups_against_a_bound(k, n):
-    found = Hierarchy("beta", k, n)
+    found = Hierarchy("beta", k, n, BY_SPREAD)
     beta_grid(k, n).assert_holds(found.rows.table)
     assert found.agrees()
 

@@ -1,6 +1,5 @@
 """Smoothing with a prior learnt from the groups: hierarchical, or by maximum likelihood."""
 
-import re
 from dataclasses import replace
 
 import numpy as np
@@ -24,7 +23,7 @@ from bayescheck.models.populations.model import PooledModel
 from bayescheck.models.posterior import Posterior
 from bayescheck.models.priors.component import FLAT_ON, conjugate_text
 from bayescheck.models.priors.joint import JointPrior
-from bayescheck.models.priors.text import PriorText
+from bayescheck.models.priors.text import PriorText, name_in
 
 _CLEAR = 1e-6
 """In the log likelihood: a peak that stands out by less has no place that floats can find."""
@@ -33,13 +32,12 @@ _HEIGHT_ROUNDING = 1e-12
 
 
 def with_hyperprior(groups: Groups, text: str) -> tuple[Groups, JointPrior]:
-    """The hyperprior decides whether the hyperparameters are (mean, spread) or (alpha, beta)."""
+    """The hyperparameters that the text names decide the population's form."""
     if not groups.size.any():
         raise InputError("No group has any data to learn a prior from. Give --prior.")
-    by_shape = groups.population.distribution is not Normal and bool(
-        re.search(r"(^|;)\s*(alpha|beta)\s*[~=]", text)
-    )
-    population = replace(groups.population, by_shape=by_shape)
+    first = groups.population.space.names[0]
+    clauses = filter(str.strip, text.split(";"))
+    population = groups.population.naming([name_in(clause) or first for clause in clauses])
     defaults = population.default_hyperpriors(groups.x, groups.size)
     hyperprior = PriorText(text, population.space, defaults).bind({})
     return replace(groups, population=population), hyperprior
@@ -69,9 +67,9 @@ def hierarchical(groups: Groups, text: str, settings: Settings) -> Smoothed:
 
 def empirical(groups: Groups, settings: Settings) -> Smoothed:
     """The prior of greatest marginal likelihood, or the hierarchical answer if there is none."""
-    flat = (f"{one.name} ~ {FLAT_ON[one.ranges[0]]}" for one in groups.population.space)
-    groups, hyperprior = with_hyperprior(groups, "; ".join(flat))
-    model = groups.pooled(hyperprior)
+    flat = (f"{one.name} ~ {FLAT_ON[one.ranges[0]]}" for one in groups.population.spaces["spread"])
+    by_spread, hyperprior = with_hyperprior(groups, "; ".join(flat))
+    model = by_spread.pooled(hyperprior)
     if (best := _maximum_likelihood(model)) is None:
         smoothed = hierarchical(groups, "", settings)
         message = (
@@ -79,7 +77,7 @@ def empirical(groups: Groups, settings: Settings) -> Smoothed:
             "more than chance, or are each all-or-nothing. This is the hierarchical answer."
         )
         return replace(smoothed, caveats=[Caveat("no-empirical-prior", message), *smoothed.caveats])
-    prior = groups.population.prior(*np.array(best.point))
+    prior = model.population.prior(*np.array(best.point))
     smoothed = replace(fixed.smooth(groups, conjugate_text(prior), settings), method="empirical")
     if not settings.check:
         return smoothed

@@ -1,6 +1,12 @@
-"""Successes in trials, with rates from Beta(mean c, (1 - mean) c), where spread = 1 / sqrt(c)."""
+"""Successes in trials, with rates from a Beta(alpha, beta) whose mean is `mean`.
+
+`spread` is 1 / sqrt(alpha + beta). `logit_spread` is sqrt(1 / alpha + 1 / beta), about the sd of
+the rates' logit, so one prior on it suits common and rare events alike.
+"""
 
 from dataclasses import dataclass
+from math import log
+from types import MappingProxyType
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -15,7 +21,7 @@ from bayescheck.models.libraries import Frozen, Tensor, pymc, scipy_stats
 from bayescheck.models.model import cancellation
 from bayescheck.models.parameters import POSITIVE, UNIT, ParameterSpace
 from bayescheck.models.populations.histogram import NO_SPREAD, Histogram
-from bayescheck.models.populations.population import Population
+from bayescheck.models.populations.population import SHAPES, Form, Population
 
 if TYPE_CHECKING:
     from bayescheck.models.point import Point
@@ -26,27 +32,25 @@ class _Likelihood:
     pooled_rate: float
     counts: Histogram
     """Successes, failures and trials."""
-    by_shape: bool
+    form: Form
 
     @property
     def anchor(self) -> tuple[Numbers, ...]:
         mean = self.pooled_rate
-        return (
-            (10 * mean, 10 * (1 - mean))
-            if self.by_shape
-            else (mean, 0.3 * min(mean, 1 - mean) ** 0.5)
-        )
+        if self.form == "shapes":
+            return 10 * mean, 10 * (1 - mean)
+        return mean, 0.3 * (1 if self.form == "logit" else min(mean, 1 - mean) ** 0.5)
 
     def centred(self, *points: "Point") -> Tensor:
         import pytensor.tensor as pt
 
-        if self.by_shape:
-            log_odds, log_c = (
-                points[0].log - points[1].log,
-                pt.logaddexp(points[0].log, points[1].log),
-            )
+        first, second = points
+        if self.form == "shapes":
+            log_odds, log_c = first.log - second.log, pt.logaddexp(first.log, second.log)
         else:
-            log_odds, log_c = points[0].logit, -2 * points[1].log
+            log_odds, log_c = first.logit, -2 * second.log
+        if self.form == "logit":
+            log_c += pt.softplus(log_odds) + pt.softplus(-log_odds)
         log_c = pt.minimum(log_c, NO_SPREAD)
         return self.counts.rising(
             log_c - pt.softplus(-log_odds), log_c - pt.softplus(log_odds), log_c
@@ -55,29 +59,39 @@ class _Likelihood:
 
 @dataclass(frozen=True)
 class BetaBinomial(Population):
+    form: Form = "logit"
     distribution = Beta
     fields = ("successes", "trials")
     layouts = ({"successes": Kind.COUNT, "trials": Kind.COUNT}, {"successes": Kind.OUTCOME})
-    mean_and_spread = ParameterSpace.of(mean=UNIT, spread=POSITIVE)
+    spaces = MappingProxyType(
+        {
+            "spread": ParameterSpace.of(mean=UNIT, spread=POSITIVE),
+            "logit": ParameterSpace.of(mean=UNIT, logit_spread=POSITIVE),
+            "shapes": SHAPES,
+        }
+    )
     family = Bernoulli()
 
     def addends(self, rows: Columns) -> Columns:
         return {"x": rows["successes"], "size": rows.get("trials", np.ones(len(rows["successes"])))}
 
     def default_hyperpriors(self, x: Array, size: Array) -> dict[str, str]:
-        return {"mean": "Uniform(0, 1)", "spread": "HalfNormal(0.5)"}
+        if self.form != "logit":
+            return {"mean": "Uniform(0, 1)", "spread": "HalfNormal(0.5)"}
+        log_odds = log((x.sum() + 0.5) / ((size - x).sum() + 0.5))
+        return {"mean": f"LogitNormal({log_odds!r}, 2)", "logit_spread": "HalfNormal(1)"}
 
     def likelihood(self, x: Array, size: Array) -> _Likelihood:
         pooled = float((x.sum() + 0.5) / (size.sum() + 1))
         counts = Histogram.stacked([Histogram.of(c) for c in (x, size - x, size)], (1, 1, -1))
-        return _Likelihood(pooled, counts, self.by_shape)
+        return _Likelihood(pooled, counts, self.form)
 
     def prior(self, first: Numbers, second: Numbers) -> Beta:
-        return (
-            Beta(first, second)
-            if self.by_shape
-            else Beta(first / second**2, (1 - first) / second**2)
-        )
+        if self.form == "shapes":
+            return Beta(first, second)
+        if self.form == "logit":
+            return Beta(second**-2.0 / (1 - first), second**-2.0 / first)
+        return Beta(first / second**2, (1 - first) / second**2)
 
     def as_statistics(self, x: Numbers, size: Numbers) -> tuple[AnyFamily, Totals]:
         return self.family, Totals(size, x)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from math import log
+from types import MappingProxyType
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -16,7 +17,7 @@ from bayescheck.models.libraries import Frozen, Tensor, pymc
 from bayescheck.models.model import cancellation
 from bayescheck.models.parameters import POSITIVE, ParameterSpace
 from bayescheck.models.populations.histogram import NO_SPREAD, Histogram
-from bayescheck.models.populations.population import Population
+from bayescheck.models.populations.population import SHAPES, Population
 
 if TYPE_CHECKING:
     from bayescheck.models.point import Point
@@ -51,7 +52,9 @@ class GammaPoisson(Population):
     distribution = Gamma
     fields = ("count", "exposure")
     layouts = ({"values": Kind.COUNT, "exposure": Kind.NON_NEGATIVE}, {"values": Kind.COUNT})
-    mean_and_spread = ParameterSpace.of(mean=POSITIVE, spread=POSITIVE)
+    spaces = MappingProxyType(
+        {"spread": ParameterSpace.of(mean=POSITIVE, spread=POSITIVE), "shapes": SHAPES}
+    )
     family = Poisson()
 
     def addends(self, rows: Columns) -> Columns:
@@ -62,10 +65,13 @@ class GammaPoisson(Population):
         return {"mean": f"LogNormal({log(_pooled(x, size))!r}, 2)", "spread": "HalfNormal(1)"}
 
     def likelihood(self, x: Array, size: Array) -> _Likelihood:
-        return _Likelihood(_pooled(x, size), Histogram.of(x), Histogram.of(size, x), self.by_shape)
+        histograms = Histogram.of(x), Histogram.of(size, x)
+        return _Likelihood(_pooled(x, size), *histograms, by_shape=self.form == "shapes")
 
     def prior(self, first: Numbers, second: Numbers) -> Gamma:
-        return Gamma(first, second) if self.by_shape else Gamma(second**-2.0, second**-2.0 / first)
+        if self.form == "shapes":
+            return Gamma(first, second)
+        return Gamma(second**-2.0, second**-2.0 / first)
 
     def as_statistics(self, x: Numbers, size: Numbers) -> tuple[AnyFamily, Totals]:
         return self.family, Events(1.0, x, exposure=size)

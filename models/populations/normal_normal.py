@@ -1,6 +1,7 @@
 """Estimates with standard errors, whose true values come from Normal(mu, tau)."""
 
 from dataclasses import dataclass
+from types import MappingProxyType
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -46,7 +47,7 @@ class NormalNormal(Population):
     distribution = Normal
     fields = ("estimate", "error")
     layouts = ({"values": Kind.REAL, "errors": Kind.POSITIVE},)
-    mean_and_spread = ParameterSpace.of(mu=REAL, tau=POSITIVE)
+    spaces = MappingProxyType({"spread": ParameterSpace.of(mu=REAL, tau=POSITIVE)})
     family = NormalMean(1.0)
 
     def addends(self, rows: Columns) -> Columns:

@@ -1,9 +1,9 @@
 """What each pooled model states."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any, ClassVar
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 
@@ -15,29 +15,36 @@ from bayescheck.models.kernels import Likelihood
 from bayescheck.models.libraries import Frozen, Tensor
 from bayescheck.models.parameters import POSITIVE, ParameterSpace
 
+type Form = Literal["spread", "logit", "shapes"]
+"""How a population is written: by its mean and its spread, on the rate's own scale or on the
+logit's; or by the distribution's own parameters."""
+
+SHAPES = ParameterSpace.of(alpha=POSITIVE, beta=POSITIVE)
+
 
 @dataclass(frozen=True)
 class Population(ABC):
     """Each group's data are two numbers, x and `size`, such as its successes and its trials."""
 
-    by_shape: bool = False
-    """The hyperparameters are the distribution's own alpha and beta, not its mean and spread."""
+    form: Form = "spread"
 
     distribution: ClassVar[type[GroupDistribution]]
     fields: ClassVar[tuple[str, str]]
     """What x and size are called in a table."""
     layouts: ClassVar[tuple[Mapping[str, Kind], ...]]
-    mean_and_spread: ClassVar[ParameterSpace]
+    spaces: ClassVar[Mapping[Form, ParameterSpace]]
+    """The hyperparameters of each form."""
     family: ClassVar[AnyFamily]
     """Of one group. It lends its parameter's name, its default prior and its update."""
 
     @property
     def space(self) -> ParameterSpace:
-        return (
-            ParameterSpace.of(alpha=POSITIVE, beta=POSITIVE)
-            if self.by_shape
-            else self.mean_and_spread
-        )
+        return self.spaces[self.form]
+
+    def naming(self, names: Collection[str]) -> Self:
+        """In the first form that has all these hyperparameters; with none named, as it is."""
+        fitting = (form for form, space in self.spaces.items() if set(names) <= set(space.names))
+        return replace(self, form=next(fitting, self.form)) if names else self
 
     @abstractmethod
     def addends(self, rows: Columns) -> Columns:

@@ -126,6 +126,11 @@ class PriorText:
         return Prior(parts, tuple(weights), clause.squared)
 
 
+def name_in(clause: str) -> str | None:
+    """The parameter that a clause says it is for."""
+    return named[1] if (named := _TARGET.fullmatch(clause)) else None
+
+
 def category_count(text: str) -> int:
     """How many categories a Dirichlet prior is for; 0 if `text` is no such prior."""
     if "Dirichlet" not in text:

@@ -176,7 +176,7 @@ class GroupsResult(Result):
     @property
     def _groups(self) -> Groups:
         population = next(one for one in POPULATIONS if one.fields[0] in self.columns)
-        population = replace(population, by_shape="alpha" in self.record.get("parameters", ()))
+        population = population.naming(self.record.get("parameters", ()))
         x, size = (self.columns[name] for name in population.fields)
         return Groups(population, x, size, labeller(self.keys))
 
