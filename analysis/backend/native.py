@@ -17,6 +17,7 @@ import numpy as np
 from numba import types
 from numba.extending import intrinsic
 
+from bayescheck.analysis.ridge import Funnel
 from bayescheck.models.columns import Array
 
 _ARGUMENTS = types.UniTuple(types.float64[::1], 2)
@@ -81,15 +82,17 @@ def evaluate(address: int, inputs: Array, points: Array, results: Array) -> None
         list(pool.map(work, np.array_split(points, threads), np.array_split(results, threads)))
 
 
-def pack(address: int, centre: Array, left: Array, right: Array, inputs: Array) -> Array:
+def pack(
+    address: int, centre: Array, left: Array, right: Array, funnel: Funnel, inputs: Array
+) -> Array:
     """What `log_density_callback` is handed. It works on z, where
-    point = centre + right * softplus(z) - left * softplus(-z)."""
-    return np.concatenate([[address, len(inputs)], centre, left, right, inputs])
+    point = centre + right * softplus(z) - left * softplus(-z), before the funnel widens it."""
+    return np.concatenate([[address, len(inputs)], funnel, centre, left, right, inputs])
 
 
 def _log_density(unsigned_size: int, z: Any, gradient_out: Any, out: Any, packed: Any) -> int:
-    size = np.int64(unsigned_size)
-    numbers = numba.carray(packed, 2 + 3 * size + int(packed[1]))[2:]
+    size, axis, neck, mouth = np.int64(unsigned_size), packed[2], packed[3], packed[4]
+    numbers = numba.carray(packed, 5 + 3 * size + int(packed[1]))[5:]
     scratch = np.empty((3, size))
     point, slope, bend = scratch[0], scratch[1], scratch[2]
     total = 0.0
@@ -102,10 +105,19 @@ def _log_density(unsigned_size: int, z: Any, gradient_out: Any, out: Any, packed
             slope[j] += (left - right) * share
             bend[j] = (right - left) * share * (1 - share) / slope[j]
             total += np.log(slope[j])
+    if neck != mouth:
+        opened, closed = 2 * (point[1] - neck), 2 * (point[1] - mouth)
+        log_width = (np.logaddexp(0.0, opened) - np.logaddexp(0.0, closed)) / 2
+        point[0] = axis + (point[0] - axis) * np.exp(log_width)
+        slope[0] *= np.exp(log_width)
+        total += log_width
     try:
         log_density, gradient, _ = _call(int(packed[0]), (point, numbers[3 * size :]))
     except Exception:
         return 1
+    if neck != mouth:
+        flare = 1 / (1 + np.exp(-opened)) - 1 / (1 + np.exp(-closed))
+        bend[1] += slope[1] * flare * (1 + gradient[0] * (point[0] - axis))
     total = out[0] = total + log_density.item()
     for j in range(size):
         gradient_out[j] = gradient[j] * slope[j] + bend[j]

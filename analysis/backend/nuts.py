@@ -14,6 +14,7 @@ from bayescheck.analysis.backend import native
 from bayescheck.analysis.density import Density
 from bayescheck.analysis.draws.chains import Effort, Sample
 from bayescheck.analysis.optimum import Optimum
+from bayescheck.analysis.ridge import Funnel
 from bayescheck.models.columns import Array
 
 CHAINS = 4
@@ -41,6 +42,11 @@ def sampling(
     heavy = [optima[i] for i in np.argsort(-log_masses) if log_masses[i] >= log_masses.max() - 4]
     peak, scale = heavy[0].point, heavy[0].scale
     left, right = _scales(density, heavy[0]) if len(heavy) == 1 else (scale, scale)
+    funnel = Funnel.of(density, heavy[0]) if len(heavy) == 1 else Funnel()
+    if funnel.neck != funnel.mouth:  # then the first coordinate is sampled as it is at the neck
+        narrowing, peak = np.exp(-funnel.log_width(peak[1])), peak.copy()
+        peak[0] = funnel.axis + (peak[0] - funnel.axis) * narrowing
+        left, right = (np.array([narrowing, 1]) * side for side in (left, right))
     turn = np.log(left / right)
     centre = peak - right * np.logaddexp(0, turn) + left * np.logaddexp(0, -turn)
 
@@ -48,12 +54,14 @@ def sampling(
         generator = np.random.default_rng(seed)
         near = heavy[generator.integers(len(heavy))]
         point = near.point + near.scale * generator.uniform(-2, 2, density.size)
-        return np.asarray((point - peak) / scale)
+        return np.asarray((point - heavy[0].point) / scale)
 
     model = CompiledPyMCModel(
         compiled_logp_func=native.log_density_callback,
         compiled_expand_func=native.keep_draw_callback,
-        user_data=native.pack(density.compiled.address, centre, left, right, density.inputs),
+        user_data=native.pack(
+            density.compiled.address, centre, left, right, funnel, density.inputs
+        ),
         logp_func=density.compiled.function,
         expand_func=None,
         initial_point_func=start,
@@ -88,7 +96,11 @@ def sampling(
         finished = True
         z = np.array([_flat(chain.column("z")) for chain in draws])
         z = z.reshape(CHAINS, -1, density.size)[:, effort.tune :]
-        values = density.values(centre + right * z + (right - left) * np.logaddexp(0, -z))
+        points = centre + right * z + (right - left) * np.logaddexp(0, -z)
+        if funnel.neck != funnel.mouth:
+            widths = np.exp(funnel.log_width(points[..., 1]))
+            points[..., 0] = funnel.axis + (points[..., 0] - funnel.axis) * widths
+        values = density.values(points)
         return collect(values.reshape(CHAINS, effort.draws, -1), statistics, effort.tune)
 
     try:

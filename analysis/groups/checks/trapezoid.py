@@ -12,18 +12,13 @@ import numpy as np
 from scipy.special import logsumexp
 
 from bayescheck.analysis.density import Density
+from bayescheck.analysis.ridge import ridge
 from bayescheck.models.columns import Array
 
 _CORE = 2.0
 """In scales. Nodes are evenly spaced within this, and ever further apart beyond it."""
 FAR = 120.0
 """The furthest from the centre that a log or logit is valued, so that priors stay within floats."""
-_SEARCH = 40.0
-"""The log of how many scales away a conditional mode may be, and of how narrow or wide."""
-_MODE_HALVINGS = 24
-"""These place a mode to within 1e-5 of a scale, or of its distance from the centre."""
-_WIDTH_HALVINGS = 9
-"""These find a width to within a tenth."""
 _GOLDEN = (5**0.5 - 1) / 2
 
 
@@ -44,7 +39,7 @@ def trapezoid(
     def lines(level: int) -> tuple[Array, Array, Array, Array]:
         z, log_steps = _stretched(level, reach[1] / scale[1], np.zeros(1))
         v = centre[1] + scale[1] * z[0]
-        return v, log_steps[0] + np.log(scale[1]), *_ridge(density, v, centre[0], scale[0])
+        return v, log_steps[0] + np.log(scale[1]), *ridge(density, v, centre[0], scale[0])
 
     @cache
     def rule(first_level: int, second_level: int) -> Rule:
@@ -73,33 +68,6 @@ def _stretched(level: int, reach: float, offsets: Array) -> tuple[Array, Array]:
     count = int(_CORE * np.arcsinh(reach / _CORE) / step)
     t = step * (np.arange(-count, count + 1) + offsets[:, None]) / _CORE
     return _CORE * np.sinh(t), np.log(step * np.cosh(t))
-
-
-def _ridge(density: Density, v: Array, centre: float, scale: float) -> tuple[Array, Array]:
-    """At each `v`, the first coordinate's mode and the width of its steeper side."""
-
-    def at(u: Array) -> Array:
-        return np.column_stack([u, v])
-
-    def rising(t: Array) -> Array:
-        heights, slopes = density.log_and_gradient(at(centre + scale * np.sinh(t)))
-        return np.where(np.isfinite(heights), slopes[:, 0] > 0, t < 0)
-
-    modes = centre + scale * np.sinh(_bisect(rising, len(v), _MODE_HALVINGS))
-    tops = density.log(at(modes))
-
-    def still_high(t: Array) -> Array:
-        sides = [density.log(at(modes + side * scale * np.exp(t))) for side in (-1, 1)]
-        return np.asarray(np.minimum(*sides) > tops - 0.5)
-
-    return modes, scale * np.exp(_bisect(still_high, len(v), _WIDTH_HALVINGS))
-
-
-def _bisect(too_low: Callable[[Array], Array], count: int, halvings: int) -> Array:
-    t = np.zeros(count)
-    for step in _SEARCH / 2.0 ** np.arange(1, halvings + 1):
-        t += np.where(too_low(t), step, -step)
-    return t
 
 
 def _values(density: Density, points: Array, centre: Array) -> Array:
