@@ -7,18 +7,21 @@ import mpmath
 import numpy as np
 import pandas as pd
 import pytest
+from dense_grid import DenseGrid
 from scipy import integrate, optimize, special, stats
 
 import bayescheck as bc
-from bayescheck.analysis.groups import compare, learnt
+from bayescheck.analysis.groups import averaged_ranking, fixed, gauss, learnt
 from bayescheck.analysis.groups.checks import ranking as ranking_checks
-from bayescheck.analysis.groups.table import Groups, Smoothed
+from bayescheck.analysis.groups.compare import Comparison, Ranking
+from bayescheck.analysis.groups.table import Groups
 from bayescheck.analysis.references.summaries import Interval
 from bayescheck.analysis.settings import Settings
 from bayescheck.models.distributions.beta import Beta
 from bayescheck.models.distributions.gamma import Gamma
 from bayescheck.models.distributions.normal import Normal
 from bayescheck.models.populations.registry import POPULATIONS
+from bayescheck.models.priors.component import conjugate_text
 
 CLICKS = {"by": "ad", "successes": "clicks", "trials": "impressions", "seed": 1}
 COUNTS = {"by": "ad", "values": "clicks", "exposure": "impressions", "seed": 1}
@@ -26,6 +29,7 @@ FIGURES = {"prob_best", "expected_loss", "lift", "lift_interval", "prob_beats_ba
 LIFTS = ("lift", "lift_lower", "lift_upper")
 NEAR_CERTAIN = [500] * 8 + [480, 499], [500] * 10
 USUAL = Interval(0.95)
+UNCHECKED = Settings(USUAL, check=False)
 
 
 @pytest.fixture(autouse=True)
@@ -45,25 +49,20 @@ def groups_of(kind, x, size):
 
 
 def independent(prior, x, size):
-    groups = groups_of(type(prior), x, size)
-    return groups, Smoothed("fixed", groups.population, np.empty(0), prior), None
+    return fixed.smooth(groups_of(type(prior), x, size), conjugate_text(prior), UNCHECKED)
 
 
 @cache
 def hierarchy(kind, x, size, hyperprior=""):
-    groups = groups_of(kind, x, size)
-    smoothed = learnt.hierarchical(groups, hyperprior, Settings(USUAL, 1))
-    return groups, smoothed, smoothed.hyperparameters.draws.sample.values
+    return learnt.hierarchical(groups_of(kind, x, size), hyperprior, UNCHECKED)
 
 
-def ranked(case, sign=1, interval=USUAL):
-    return compare.rank(*case[:2], 0, sign, interval, np.random.default_rng(1))
+def ranked(smoothed, sign=1, interval=USUAL):
+    return Comparison(smoothed, 0, sign, interval).rank()
 
 
-def verdicts(case, columns, sign=1, interval=USUAL):
-    groups, smoothed, draws = case
-    rng = np.random.default_rng(2)
-    checks = compare.check_ranking(groups, smoothed, columns, 0, sign, interval, draws, rng)
+def verdicts(smoothed, ranking, sign=1, interval=USUAL):
+    checks = Comparison(smoothed, 0, sign, interval).checks(ranking)
     return {figure: check.verdict for check in checks for figure in check.covers}
 
 
@@ -89,7 +88,7 @@ def verdicts(case, columns, sign=1, interval=USUAL):
     ],
 )
 def test_compare_matches_scipys_integrals(frame, columns, laws, best):
-    result = bc.compare(frame, by="ad", baseline="ad0", best=best, seed=1, **columns)
+    result = bc.compare(frame, by="ad", baseline="ad0", best=best, pool="none", seed=1, **columns)
     found, sign = result.table, 1 if best == "highest" else -1
     x = [law.ppf((np.arange(200_000) + 0.5) / 200_000) for law in laws]
     beats = [
@@ -123,10 +122,10 @@ def test_compare_many_groups_and_within_a_hierarchy():
     independent, pooled = (
         bc.compare(frame, pool=pool, **CLICKS) for pool in ("empirical", "hierarchical")
     )
-    assert (independent.verdict, pooled.verdict) == ("agree", "consistent")
-    # With so many groups the prior is all but known, so the two differ by Monte Carlo error.
+    assert (independent.verdict, pooled.verdict) == ("agree", "agree")
+    # With so many groups the prior is all but known, so the two hardly differ.
     assert pooled.table.prob_best.tolist() == pytest.approx(
-        independent.table.prob_best.tolist(), abs=0.03
+        independent.table.prob_best.tolist(), abs=0.01
     )
 
 
@@ -134,7 +133,7 @@ def test_many_distinct_groups_share_their_panels():
     rng = np.random.default_rng(0)
     exposure = rng.lognormal(5, 1.5, 100_000)
     case = independent(Gamma(0.5, 1e-9), rng.poisson(exposure / 30), exposure)
-    found = compare.rank(*case[:2], None, 1, USUAL, rng)
+    found = Comparison(case, None, 1, USUAL).rank().columns
     assert found["prob_best"].sum() == pytest.approx(1)
 
 
@@ -168,12 +167,12 @@ def test_zero_counts_under_a_vague_prior_have_lifts_beyond_a_float(tmp_path):
 def test_identical_groups_piled_against_1_rank_alike(pool):
     result = bc.compare(table(*NEAR_CERTAIN), pool=pool, baseline="ad0", **CLICKS)
     found = result.table
-    slack = 1e-9 if pool == "empirical" else 5 * 0.5 / 200_000**0.5
-    assert result.verdict == ("agree" if pool == "empirical" else "consistent")
+    slack = 1e-9 if pool == "empirical" else 5e-4
+    assert result.verdict == "agree"
     assert found.prob_best[:8].tolist() == pytest.approx(
         [found.prob_best[:8].mean()] * 8, abs=slack
     )
-    assert found.prob_best.sum() == pytest.approx(1)
+    assert found.prob_best.sum() == pytest.approx(1, abs=max(slack, 1e-6))
     assert found.prob_beats_baseline[1:8].tolist() == pytest.approx([0.5] * 7, abs=slack)
 
 
@@ -188,15 +187,6 @@ def test_a_beta_keeps_its_digits_on_the_free_coordinate(shapes):
         assert float(tail if u < 0 else 1 - tail) == pytest.approx(level, abs=1e-11)
         assert ours.free_cdf(u) == pytest.approx(level, abs=1e-11)
         assert ours.free_logpdf(u) == pytest.approx(float(mpmath.log(density)), abs=1e-8)
-
-
-@pytest.mark.parametrize(
-    "one",
-    [Beta(0.001, 0.002), Beta(3.0, 7.0), Gamma(0.001, 5.0), Gamma(2.0, 5.0), Normal(1.0, 2.0)],
-)
-def test_free_draws_follow_their_distribution(one):
-    many = type(one)(*(np.full(20_000, field) for field in vars(one).values()))
-    assert stats.kstest(many.free_draw(np.random.default_rng(0)), one.free_cdf).pvalue > 1e-6
 
 
 @pytest.mark.parametrize(
@@ -278,7 +268,7 @@ def test_random_tables_agree_and_match_a_dense_grid(seed):
     found = ranked(case, sign, interval)
     assert verdicts(case, found, sign, interval) == dict.fromkeys(FIGURES, "agree")
 
-    posteriors = case[0].population.update(prior, case[0].x, case[0].size)
+    found, posteriors = found.columns, case.joint
     grids = [Grid(posteriors[i]) for i in range(len(x))]
     u, steps, cdfs = over_both([grid.u for grid in grids], [grid.below for grid in grids])
     beaten = cdfs if sign > 0 else 1 - cdfs
@@ -311,31 +301,28 @@ TABLES = {
 }
 
 
-def reversed_ranking(rank, groups, smoothed, baseline, sign, *rest):
-    return rank(groups, smoothed, baseline, -sign, *rest)
+def reversed_ranking(rank, comparison):
+    return rank(replace(comparison, sign=-comparison.sign)).columns
 
 
-def reversed_lifts(rank, groups, *rest):
-    found = rank(groups, *rest)
-    flipped = [
-        -found[k] if groups.population.distribution is Normal else 1 / (1 + found[k]) - 1
-        for k in LIFTS
-    ]
+def reversed_lifts(rank, comparison):
+    found, relative = rank(comparison).columns, comparison.contrasts[0].relative
+    flipped = [1 / (1 + found[k]) - 1 if relative else -found[k] for k in LIFTS]
     return found | dict(zip(("lift", "lift_upper", "lift_lower"), flipped, strict=True))
 
 
-def scaled_loss(rank, *arguments):
-    found = rank(*arguments)
-    return found | {"expected_loss": 1.01 * found["expected_loss"]}
+def scaled_loss(rank, comparison):
+    found = rank(comparison).columns
+    return found | {"expected_loss": 1.02 * found["expected_loss"]}
 
 
-def raised_loss(rank, groups, *rest):
-    found = rank(groups, *rest)
-    return found | {"expected_loss": found["expected_loss"] + found["expected_loss"].mean() / 2}
+def raised_loss(rank, comparison):
+    found = rank(comparison).columns
+    return found | {"expected_loss": found["expected_loss"] + found["expected_loss"].mean() / 20}
 
 
-def wrong_mass(rank, groups, smoothed, baseline, sign, interval, rng):
-    return rank(groups, smoothed, baseline, sign, Interval(0.9), rng)
+def wrong_mass(rank, comparison):
+    return rank(replace(comparison, interval=Interval(0.945))).columns
 
 
 FAULTS = {
@@ -348,22 +335,22 @@ FAULTS = {
 
 
 def plant(monkeypatch, fault):
-    rank = compare.rank
-    monkeypatch.setattr(compare, "rank", lambda *arguments: fault(rank, *arguments))
+    rank = Comparison.rank
+    monkeypatch.setattr(Comparison, "rank", lambda comparison: Ranking(fault(rank, comparison)))
 
 
 @pytest.mark.parametrize("fault", FAULTS)
 @pytest.mark.parametrize("kind", TABLES)
-@pytest.mark.parametrize("passed", ["agree", "consistent"])
-def test_a_planted_fault_fails_its_own_figures_and_no_others(monkeypatch, passed, kind, fault):
+@pytest.mark.parametrize("pooled", [False, True])
+def test_a_planted_fault_fails_its_own_figures_and_no_others(monkeypatch, pooled, kind, fault):
     prior, x, size = TABLES[kind]
-    case = independent(prior, x, size) if passed == "agree" else hierarchy(kind, x, size)
+    case = hierarchy(kind, x, size) if pooled else independent(prior, x, size)
     plant(monkeypatch, fault)
-    expected = dict.fromkeys(FIGURES, passed) | dict.fromkeys(FAULTS[fault], "disagree")
+    expected = dict.fromkeys(FIGURES, "agree") | dict.fromkeys(FAULTS[fault], "disagree")
     assert verdicts(case, ranked(case)) == expected
 
 
-@pytest.mark.parametrize("pool", [None, "hierarchical"])
+@pytest.mark.parametrize("pool", ["none", "hierarchical"])
 def test_a_planted_fault_reaches_the_verdict(monkeypatch, pool):
     plant(monkeypatch, reversed_lifts)
     result = bc.compare(table(*TABLES[Beta][1:]), pool=pool, baseline="ad0", **CLICKS)
@@ -386,24 +373,74 @@ def test_a_route_that_does_not_converge_accuses_nothing(monkeypatch):
     assert (found["prob_best"], found["expected_loss"]) == ("inconclusive", "inconclusive")
 
 
-def test_chains_that_did_not_mix_accuse_nothing():
-    groups, smoothed, draws = hierarchy(Beta, *TABLES[Beta][1:])
-    case = groups, smoothed, np.sort(draws, axis=1)
-    assert verdicts(case, ranked(case)) == dict.fromkeys(FIGURES, "inconclusive")
+def test_a_ranking_that_ignores_the_hyperparameters_uncertainty_fails(monkeypatch):
+    monkeypatch.setattr(gauss, "_ORDERS", (1,) * 10)
+    case = hierarchy.__wrapped__(Beta, *TABLES[Beta][1:])
+    assert verdicts(case, ranked(case)) == dict.fromkeys(FIGURES, "disagree")
 
 
+def test_a_hierarchical_rule_that_does_not_settle_accuses_nothing(monkeypatch):
+    monkeypatch.setattr(averaged_ranking, "FINEST", 0)
+    case = hierarchy(Beta, *TABLES[Beta][1:])
+    found = verdicts(case, ranked(case))
+    assert (found["prob_best"], found["expected_loss"]) == ("inconclusive", "inconclusive")
+
+
+@pytest.mark.parametrize("sign", [1, -1])
 @pytest.mark.parametrize("kind", TABLES)
-def test_a_hierarchy_is_consistent_when_the_lowest_is_best(kind):
-    case = hierarchy(kind, *TABLES[kind][1:])
-    assert verdicts(case, ranked(case, -1), -1) == dict.fromkeys(FIGURES, "consistent")
+def test_a_hierarchy_matches_a_simulation_from_a_dense_grid(kind, sign):
+    x, size = (np.array(column, float) for column in TABLES[kind][1:])
+    grid = {
+        Beta: ("mean ~ Uniform(0, 1); spread ~ HalfNormal(0.5)", -7, 3, stats.uniform(), 0.5),
+        Gamma: ("mean ~ LogNormal(0, 2); spread ~ HalfNormal(1)", -3, 6, stats.lognorm(2), 1),
+        Normal: ("mu ~ Normal(0, 10); tau ~ HalfNormal(5)", -25, 25, stats.norm(0, 10), 5),
+    }
+    text, low, high, first, scale = grid[kind]
+    axes, priors = (
+        (np.linspace(low, high, 400), np.linspace(-9, 4, 100)),
+        (first, stats.halfnorm(0, scale)),
+    )
+    dense = DenseGrid(kind.__name__.lower(), x, size, *axes, priors)
+    rng, count = np.random.default_rng(0), 1_000_000
+    nodes = rng.choice(len(dense.weights), count, p=dense.weights)
+    draws = dense.each.dist.rvs(*(shape[nodes] for shape in dense.each.args), random_state=rng)
+    case = hierarchy(kind, *TABLES[kind][1:], text)
+    ranking = ranked(case, sign)
+    found, signed = ranking.columns, sign * draws
+    lifts = (draws - draws[:, :1] if kind is Normal else draws / draws[:, :1] - 1)[:, 1:]
+    losses = signed.max(axis=1, keepdims=True) - signed
+
+    def matches(samples, figures):
+        errors = samples.std(axis=0) / count**0.5
+        return (np.abs(samples.mean(axis=0) - figures) < 4.5 * errors).all()
+
+    assert verdicts(case, ranking, sign) == dict.fromkeys(FIGURES, "agree")
+    assert matches(losses == 0, found["prob_best"])
+    assert matches(losses, found["expected_loss"])
+    assert matches(sign * lifts > 0, found["prob_beats_baseline"][1:])
+    for name, level in zip(LIFTS, (0.5, 0.025, 0.975), strict=True):
+        assert matches(lifts < found[name][1:], level)
 
 
 @pytest.mark.parametrize(("sign", "missing"), [(1, [0, 1, 2, 3]), (-1, [3])])
 def test_a_mean_that_does_not_exist_takes_its_losses_with_it(sign, missing):
-    groups, smoothed, draws = hierarchy(Gamma, *TABLES[Gamma][1:])
+    smoothed = hierarchy(Gamma, *TABLES[Gamma][1:])
     rows = smoothed.rows.copy()
     rows[:2, 3] = np.nan
-    case = groups, replace(smoothed, rows=rows), draws
+    case = replace(smoothed, rows=rows)
     found = ranked(case, sign)
-    assert np.flatnonzero(np.isnan(found["expected_loss"])).tolist() == missing
-    assert set(verdicts(case, found, sign).values()) == {"consistent"}
+    assert np.flatnonzero(np.isnan(found.columns["expected_loss"])).tolist() == missing
+    assert set(verdicts(case, found, sign).values()) == {"agree"}
+
+
+def test_an_ad_that_was_never_shown_does_not_lead():
+    frame = table([243, 35, 23, 1462, 0], [5728, 694, 298, 30330, 0])
+    pooled, alone = (bc.compare(frame, pool=pool, **CLICKS) for pool in (None, "none"))
+    assert (pooled.verdict, pooled.method) == ("agree", "hierarchical")
+    assert pooled.table.prob_best.idxmax() == 2
+    assert alone.table.prob_best[4] > 0.9
+
+
+def test_two_arms_of_a_large_test_are_sampled_through_their_funnel():
+    result = bc.compare(table([10_000_000, 10_003_000], [10**8] * 2), baseline="ad0", **CLICKS)
+    assert result.verdict == "agree"

@@ -10,6 +10,7 @@ import numpy as np
 from bayescheck.analysis.groups.cells import Cells, cutter
 from bayescheck.analysis.groups.far_tails import Ladder, Moment
 from bayescheck.analysis.groups.population_prior import CENTRAL, Matched, population_prior
+from bayescheck.analysis.groups.refinement import refine
 from bayescheck.analysis.groups.rows import COLUMNS, TOLERANCE, Posteriors, spreads
 from bayescheck.analysis.groups.table import Groups
 from bayescheck.analysis.references.summaries import Interval
@@ -80,25 +81,15 @@ def _average(
         latest = cut(within, across).rows(probes, interval, latest)
         return _without(latest, moments)
 
-    levels, settled = _refine(probed, interval)
+    def change(coarse: Array, fine: Array) -> float:
+        return float(np.nanmax(np.abs(fine - coarse) / spreads(fine, interval)) / _SETTLED)
+
+    levels, settled = refine(probed, change, (0, 0), (_FINEST, _FINEST))
     if len(probes) == len(posteriors):
         return probed(*levels), moments, settled
     # The group with the least data is a probe, and is the first to lose a moment.
     every = ladder.moments(posteriors) if moments.any() else np.zeros((2, len(posteriors)))
     return _without(cut(*levels).rows(posteriors, interval), every), every, settled
-
-
-def _refine(rows: Callable[[int, int], Array], interval: Interval) -> tuple[list[int], bool]:
-    """The lowest levels from which a finer one moves no figure, and whether there were any."""
-    levels = np.zeros(2, dtype=int)
-    while True:
-        coarse = rows(*levels.tolist())
-        finer = [rows(*(levels + step).tolist()) for step in np.eye(2, dtype=int)]
-        changes = [np.nanmax(np.abs(fine - coarse) / spreads(fine, interval)) for fine in finer]
-        moving = ~(np.array(changes) <= _SETTLED)
-        if not (refine := moving & (levels < _FINEST)).any():
-            return levels.tolist(), not moving.any()
-        levels += refine
 
 
 def _without(table: Array, moments: Array) -> Array:

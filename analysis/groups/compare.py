@@ -1,119 +1,156 @@
-"""Rank smoothed groups: by integration if they are independent, else by joint draws.
-
-`sign` is 1 if the highest is best and -1 if the lowest is.
-"""
+"""Rank smoothed groups by integration, and hold every figure to a second route."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property, partial
 
 import numpy as np
 
-from bayescheck.analysis.groups import joint_ranking, lifts, ranking
-from bayescheck.analysis.groups.checks.joint_ranking import check_joint_ranking
-from bayescheck.analysis.groups.checks.lifts import check_lifts
+from bayescheck.analysis.groups import averaged_ranking, lifts, ranking
+from bayescheck.analysis.groups.averaged_lifts import Lifts
+from bayescheck.analysis.groups.checks.averaged_ranking import SecondRoute
+from bayescheck.analysis.groups.checks.lifts import LiftCheck
 from bayescheck.analysis.groups.checks.ranking import check_best
-from bayescheck.analysis.groups.table import Groups, Smoothed
+from bayescheck.analysis.groups.joint import AVERAGED, EXACT, Contrast, Joint
+from bayescheck.analysis.groups.rows import Posteriors, spread_of, spreads
+from bayescheck.analysis.groups.table import Groups, Hierarchy, Smoothed
 from bayescheck.analysis.references.summaries import Interval
-from bayescheck.analysis.settings import Settings
 from bayescheck.analysis.verdicts import Check, Checklist
 from bayescheck.models.columns import Array
+from bayescheck.models.distributions.base import GroupDistribution
 from bayescheck.models.errors import Caveat, InputError
+from bayescheck.models.parameters import POSITIVE, REAL
 
 MOST_LIFTS = 110_000
-MOST_JOINT_GROUPS = 50_000
 
-_COLUMNS = ("prob_best", "expected_loss", "lift", "lift_lower", "lift_upper", "prob_beats_baseline")
-_FIGURES = {"lift_lower": "lift_interval", "lift_upper": "lift_interval"}
+_PROBES = 10
+"""The groups on which the rule for lifts is refined: the extremes, and some ordinary ones."""
+_SETTLED = 1 / 10
+"""Of the tolerance, for each of that rule's three axes."""
+_BEATS = "prob_beats_baseline"
 
 
 @dataclass(frozen=True)
 class Ranking:
     columns: Mapping[str, Array]
-    checklist: Checklist
+    """A lift too large for a float is infinite, and a loss that does not exist is NaN."""
+    unsettled: frozenset[str] = frozenset()
+    """The columns whose integrals did not converge."""
+    checklist: Checklist = field(default_factory=Checklist)
     """The whole table's."""
     caveats: tuple[Caveat, ...] = ()
 
 
-def ranked(
-    groups: Groups, smoothed: Smoothed, baseline: int | None, sign: int, settings: Settings
-) -> Ranking:
-    rng, report = np.random.default_rng([settings.seed, 1]), smoothed.hyperparameters
-    columns = rank(groups, smoothed, baseline, sign, settings.interval, rng)
-    if not settings.check:
-        return Ranking(columns, smoothed.checklist)
-    draws = report.trusted_draws if report else None
-    checks = check_ranking(groups, smoothed, columns, baseline, sign, settings.interval, draws, rng)
-    given = (name for name, column in columns.items() if not np.isnan(column).all())
-    printed = tuple(dict.fromkeys(_FIGURES.get(name, name) for name in given))
-    checklist = smoothed.checklist + Checklist(tuple(checks), printed)
-    if report is None:
-        return Ranking(columns, checklist)
-    message = "A hierarchy is ranked by joint draws, so its ranking has Monte Carlo error."
-    return Ranking(columns, checklist, (Caveat("limited-check", message),))
+@dataclass(frozen=True)
+class Comparison:
+    smoothed: Smoothed
+    baseline: int | None
+    sign: int
+    """1 if the highest is best, and -1 if the lowest is."""
+    interval: Interval
 
+    @property
+    def groups(self) -> Groups:
+        return self.smoothed.groups
 
-def rank(
-    groups: Groups,
-    smoothed: Smoothed,
-    baseline: int | None,
-    sign: int,
-    interval: Interval,
-    rng: np.random.Generator,
-) -> dict[str, Array]:
-    """The printed columns. A lift too large for a float is infinite; a missing loss is NaN."""
-    count, levels = len(groups.x), np.array([0.5, *interval.tails])
-    if smoothed.hyperparameters is None:
-        if baseline is not None and count > MOST_LIFTS:
+    def ranked(self, check: bool) -> Ranking:
+        found, checklist = self.rank(), self.smoothed.checklist
+        if check:
+            given = (name for name, column in found.columns.items() if not np.isnan(column).all())
+            printed = tuple(dict.fromkeys(map(_figure, given)))
+            checklist += Checklist(tuple(self.checks(found)), printed)
+        return Ranking(found.columns, found.unsettled, checklist)
+
+    def rank(self) -> Ranking:
+        if self.baseline is not None and (count := len(self.groups.x)) > MOST_LIFTS:
             raise InputError(f"{count:,} groups are too many to give each a lift. Compare fewer.")
-        figures = _by_integration(groups, smoothed, baseline, sign, levels)
-    elif count > MOST_JOINT_GROUPS:
-        raise InputError(
-            f"{count:,} groups are too many to rank by joint draws. Use --pool empirical."
-        )
-    else:
-        figures = joint_ranking.by_draws(groups, smoothed, baseline, sign, levels, rng)
-    if baseline is not None:
-        figures[2:, baseline] = 0, 0, 0, np.nan
-    return dict(zip(_COLUMNS, figures, strict=False))
+        (best, loss), settled = self._best()
+        columns = {"prob_best": best, "expected_loss": loss}
+        unsettled = set() if settled else {"prob_best"}
+        for contrast in self.contrasts:
+            (*quantiles, lower), settled = self._lifts(contrast)
+            columns |= dict(zip(contrast.columns, quantiles, strict=True))
+            unsettled |= set() if settled else {contrast.name}
+        if self.contrasts:
+            columns[_BEATS] = 1 - lower if self.sign > 0 else lower
+        return Ranking(columns, frozenset(unsettled))
+
+    def checks(self, found: Ranking) -> list[Check]:
+        joint, columns = self.smoothed.joint, found.columns
+        if isinstance(joint, Hierarchy):
+            every = Posteriors.of(self.groups, np.arange(len(self.groups.x)))
+            route = SecondRoute(joint.second_rules, every)
+            settled = "prob_best" not in found.unsettled
+            checks = route.check_best(columns, self._spreads, self.sign, settled)
+        else:
+            checks = check_best(joint, columns, self.sign)
+        for contrast in self.contrasts:
+            assert self.baseline is not None
+            if isinstance(joint, Hierarchy):
+                check = LiftCheck(route.typical(), self.baseline, contrast, AVERAGED)
+                below = partial(route.below, self.baseline, contrast)
+            else:
+                check = LiftCheck(joint, self.baseline, contrast)
+                below = partial(check.independent)
+            settled = contrast.name not in found.unsettled
+            *of_lifts, beats = check.run(below, columns, self.sign, self.interval, settled)
+            checks += of_lifts
+        return [*checks, beats] if self.contrasts else checks
+
+    @cached_property
+    def contrasts(self) -> tuple[Contrast, ...]:
+        if self.baseline is None:
+            return ()
+        return (Contrast("lift", relative=self.groups.population.distribution.support != REAL),)
+
+    def _best(self) -> tuple[Array, bool]:
+        first, inverse = self.groups.distinct.first, self.groups.distinct.inverse
+        copies, unit = np.bincount(inverse), np.where(self._lacks_loss, np.nan, self._spreads)
+        if isinstance(self.smoothed.joint, Hierarchy):
+            found, settled = averaged_ranking.averaged(self._joint, copies, unit[first], self.sign)
+        else:
+            every = np.arange(len(first))
+            found, settled = ranking.by_integration(self._joint(), every, copies, self.sign), True
+        found = found[:, inverse]
+        found[1, self._lacks_loss] = np.nan
+        return found, settled
+
+    def _lifts(self, contrast: Contrast) -> tuple[Array, bool]:
+        """The median, the interval, and the chance of being the lower."""
+        joint, distinct = self.smoothed.joint, self.groups.distinct
+        first, inverse = distinct.first, distinct.inverse
+        base, levels = int(inverse[self.baseline]), np.array([0.5, *self.interval.tails])
+        if isinstance(joint, GroupDistribution) and contrast.relative != (joint.support == REAL):
+            found, settled = np.vstack(lifts.over(joint[first], joint[first[base]], levels)), True
+        else:
+            pooled = isinstance(joint, Hierarchy)
+            allowed = _SETTLED * (AVERAGED if pooled else EXACT).spread
+            rule = Lifts(self._joint, base, contrast.relative, levels, allowed)
+            probes = spread_of(self.groups.raw[first], self.groups.size[first], _PROBES)
+            found, settled = rule.of(np.arange(len(first)), np.array(probes))
+        found = found[:, inverse]
+        found[:, self.baseline] = 0, 0, 0, np.nan
+        return found, settled
+
+    def _joint(self, within: int = 0, across: int = 0) -> Joint:
+        """Of the distinct groups."""
+        joint, first = self.smoothed.joint, self.groups.distinct.first
+        if not isinstance(joint, Hierarchy):
+            return Joint.independent(joint[first])
+        posteriors = Posteriors.of(self.groups, first)
+        return Joint.pooled(posteriors, joint.gauss_rules(within, across))
+
+    @cached_property
+    def _spreads(self) -> Array:
+        return np.asarray(spreads(self.smoothed.rows, self.interval)[0])
+
+    @cached_property
+    def _lacks_loss(self) -> Array:
+        """A mean that is missing on the side of the best takes the best's own mean with it."""
+        missing = np.isnan(self.smoothed.rows[0])
+        harmless = self.sign < 0 and self.groups.population.distribution.support == POSITIVE
+        return missing if harmless else np.full(len(missing), missing.any())
 
 
-def check_ranking(
-    groups: Groups,
-    smoothed: Smoothed,
-    columns: Mapping[str, Array],
-    baseline: int | None,
-    sign: int,
-    interval: Interval,
-    hyperparameter_draws: Array | None,
-    rng: np.random.Generator,
-) -> list[Check]:
-    """Hold the printed columns to second routes. The draws are NUTS's: chain by draw by 2."""
-    if hyperparameter_draws is not None:
-        draws = joint_ranking.draw_count(len(groups.x))
-        return check_joint_ranking(
-            groups, smoothed, columns, baseline, sign, interval, draws, hyperparameter_draws, rng
-        )
-    if smoothed.hyperparameters is not None:
-        return [
-            Check.not_applicable("ranking", "NUTS's draws of the hyperparameters cannot be trusted")
-        ]
-    posteriors = groups.population.update(smoothed.prior, groups.x, groups.size)
-    checks = check_best(posteriors, columns, sign)
-    if baseline is not None:
-        checks += check_lifts(posteriors, columns, baseline, sign, interval)
-    return checks
-
-
-def _by_integration(
-    groups: Groups, smoothed: Smoothed, baseline: int | None, sign: int, levels: Array
-) -> Array:
-    """One row for each column. Groups with the same data are computed once."""
-    data, inverse, copies = np.unique(
-        groups.x + 1j * groups.size, return_inverse=True, return_counts=True
-    )
-    posteriors = groups.population.update(smoothed.prior, data.real, data.imag)
-    figures = ranking.by_integration(posteriors, copies, sign)
-    if baseline is not None:
-        quantiles, lower = lifts.over(posteriors, posteriors[inverse[baseline]], levels)
-        figures = np.vstack([figures, quantiles, 1 - lower if sign > 0 else lower])
-    return figures.take(inverse, axis=1)
+def _figure(column: str) -> str:
+    return column.replace("_lower", "_interval").replace("_upper", "_interval")

@@ -39,9 +39,9 @@ def read_prior(population: Population, text: str) -> tuple[Separate, GroupDistri
 def smooth(groups: Groups, text: str, settings: Settings) -> Smoothed:
     population, interval = groups.population, settings.interval
     prior, distribution = read_prior(population, text)
-    smoothed = Smoothed(
-        "fixed", population, rows.fixed_rows(groups, distribution, interval), distribution
-    )
+    table = rows.fixed_rows(groups, distribution, interval)
+    posteriors = population.update(distribution, groups.x, groups.size)
+    smoothed = Smoothed("fixed", groups, table, distribution, joint=posteriors)
     if not settings.check:
         return smoothed
     chosen = rows.spread_of(groups.raw, groups.size, CHECKED_GROUPS)

@@ -6,9 +6,10 @@ import numpy as np
 
 from bayescheck.analysis.groups import fixed
 from bayescheck.analysis.groups.averaging import averaged_rows
-from bayescheck.analysis.groups.checks.averaged_rows import check_averaged_rows
+from bayescheck.analysis.groups.checks.averaged_rows import check_averaged_rows, second_rules
 from bayescheck.analysis.groups.checks.rows import ROW_FIGURES
-from bayescheck.analysis.groups.table import Groups, Smoothed
+from bayescheck.analysis.groups.gauss import gauss_rules
+from bayescheck.analysis.groups.table import Groups, Hierarchy, Smoothed
 from bayescheck.analysis.pipeline import crosscheck
 from bayescheck.analysis.references.quadrature import peaks
 from bayescheck.analysis.routes import density_of
@@ -50,18 +51,18 @@ def hierarchical(groups: Groups, text: str, settings: Settings) -> Smoothed:
     assert report.reference is not None
     density, quadrature = density_of(model), report.reference.source
     averaged, checklist = averaged_rows(groups, density, quadrature, interval), report.checklist
+    rules = second_rules(groups, density, quadrature)
     if settings.check:
-        checks = check_averaged_rows(groups, density, quadrature, averaged, interval)
+        checks = check_averaged_rows(groups, rules, quadrature, averaged, interval)
         checklist += Checklist(tuple(checks), (*ROW_FIGURES, "population_prior"))
     return Smoothed(
         "hierarchical",
-        groups.population,
+        groups,
         averaged.table,
         averaged.prior,
         checklist,
         [*report.caveats, *averaged.caveats],
-        hyperprior=hyperprior,
-        hyperparameters=report,
+        joint=Hierarchy(hyperprior, report, gauss_rules(density, quadrature), rules),
     )
 
 

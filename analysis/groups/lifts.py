@@ -1,9 +1,8 @@
 """Each independent group's lift over a baseline: a ratio less 1, or for Normals a difference."""
 
 import numpy as np
-from scipy.special import log_expit, ndtri
+from scipy.special import log_expit, ndtr, ndtri
 
-from bayescheck.analysis.groups.ranking import knots
 from bayescheck.analysis.references.quadrature.panels import NODES, WEIGHTS
 from bayescheck.models.columns import Array
 from bayescheck.models.distributions.base import GroupDistribution
@@ -15,6 +14,10 @@ _ROOT_TOLERANCES = {"fatol": 1e-8, "xatol": 2**-53}
 """In normal scores, far inside what the check allows; or else to the last digit of the ratio."""
 _CORNER = np.array([-16, -4, 0, 4, 16])
 """Edges around the logit at which a scaled rate levels off."""
+_LEVELS = ndtr(np.array([-7.3, -5, -3, -1.5, 0, 1.5, 3, 5, 7.3]))
+"""Out to a negligible tail, in steps that one panel resolves."""
+_RUNG, _LADDER = 4, np.array([-16, -8, -4, -2, -1, 0, 1, 2, 3, 4, 8, 16])
+"""Rungs from the mode, where a pile against a bound bends too sharply for its quantiles to show."""
 _CHUNK = 200
 
 
@@ -41,7 +44,7 @@ def _of_betas(groups: Beta, base: Beta, p: Array) -> Array:
     from scipy.optimize.elementwise import find_root
 
     both = Beta(np.append(groups.alpha, base.alpha), np.append(groups.beta, base.beta))
-    edges, rows, last = knots(both), np.arange(len(groups.alpha)), len(groups.alpha)
+    edges, rows, last = _knots(both), np.arange(len(groups.alpha)), len(groups.alpha)
 
     def cdf(t: Array, row: Array) -> Array:
         # Scaling a rate down keeps it below 1, where scaling the other up would leave a kink.
@@ -62,6 +65,13 @@ def _of_betas(groups: Beta, base: Beta, p: Array) -> Array:
     bracket = bound(p / 2) - margin, bound((1 + p) / 2) + margin
     roots = find_root(excess, bracket, args=(rows, p), tolerances=_ROOT_TOLERANCES).x
     return np.vstack([roots, cdf(np.zeros(last), rows)])
+
+
+def _knots(groups: Beta) -> Array:
+    """For each group, ascending panel edges that resolve it on the logit."""
+    quantiles = groups[:, None].free_ppf(_LEVELS)
+    ladder = _RUNG * (np.round(groups.free_mode[:, None] / _RUNG) + _LADDER)
+    return np.sort(np.hstack([quantiles, ladder.clip(quantiles[:, :1], quantiles[:, -1:])]))
 
 
 def _exceeds(larger: Beta, smaller: Beta, gap: Array, own: Array, other: Array) -> Array:

@@ -1,10 +1,14 @@
 """Quantiles of many mixtures at once."""
 
+from collections.abc import Callable
+
 import numpy as np
 from scipy.special import ndtri
 
+from bayescheck.analysis.groups.distinct import Indices
 from bayescheck.models.columns import Array
-from bayescheck.models.distributions.base import GroupDistribution
+from bayescheck.models.distributions.base import GroupDistribution, Numbers
+from bayescheck.models.parameters import Support
 
 _SOLVED = 2e-4
 """In normal scores. One more secant step is taken from there, which gains several digits."""
@@ -19,12 +23,30 @@ _MOST_STEPS = 200
 def quantiles(
     parts: GroupDistribution, weights: Array, p: float, guess: Array, alike: GroupDistribution
 ) -> Array:
-    """`parts` is mixture by component, and `alike` has the rough size and place of each mixture.
+    """`parts` is mixture by component, and `alike` has the rough size and place of each mixture."""
+    support = parts.support
+
+    def cdf(values: Array, rows: Indices) -> Array:
+        return np.asarray(parts[rows].free_cdf(support.to_free(values)[:, None]) @ weights)
+
+    return inverted(cdf, support, p, *_start(guess, alike))
+
+
+def inverted(
+    cdf: Callable[[Array, Indices], Array],
+    support: Support,
+    p: Numbers,
+    start: Array,
+    step: Array,
+    near: float = _SOLVED,
+) -> Array:
+    """Where each of many distribution functions reaches `p`. One normal score is roughly `step`
+    on the free coordinate, and the search begins at `start`.
 
     The secant method, on the normal score of the distribution function against the free
     coordinate, where it is nearly a straight line. It bisects when it would leave its bracket.
     """
-    support, (start, step) = parts.support, _start(guess, alike)
+    scores = np.broadcast_to(ndtri(p), len(start))
 
     def value(t: Array, rows: Array) -> Array:
         return support.to_value(start[rows] + step[rows] * np.sinh(t))
@@ -33,13 +55,12 @@ def quantiles(
     t, low, high = (np.full(len(start), place) for place in (0.0, -_REACH, _REACH))
     last_t = last_excess = np.full(len(start), np.nan)
     for count in range(_MOST_STEPS):
-        below = parts[rows].free_cdf(support.to_free(value(t, rows))[:, None]) @ weights
-        excess = ndtri(below.clip(0, 1)) - ndtri(p)
+        excess = ndtri(cdf(value(t, rows), rows).clip(0, 1)) - scores[rows]
         low, high = np.where(excess < 0, t, low), np.where(excess > 0, t, high)
         slope = (excess - last_excess) / (t - last_t) if count else 1.0
         secant = t - excess / slope
         inside = (low < secant) & (secant < high)
-        solved = (np.abs(excess) < _SOLVED) & (count > 0)
+        solved = (np.abs(excess) < near) & (count > 0)
         following = np.where(inside, secant, np.where(solved, t, (low + high) / 2))
         top = value(high, rows)
         solved |= top - value(low, rows) <= 2 * np.spacing(np.abs(top)) + _LEAST

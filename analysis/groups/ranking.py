@@ -1,95 +1,165 @@
-"""Which of some independent groups is best, and what choosing another would cost.
+"""Which group is best, and what choosing another would cost.
 
 With F_i the chance that group i is beaten by x, and M the product of them all, P(best) is the
 integral of f_i M / F_i and the mean of the best is that of 1 - M. Both are taken on the free
-coordinate, by Gauss-Legendre panels.
+coordinate, by Gauss-Legendre panels, at each node of the joint posterior. A panel is halved until
+the groups' shares of it add up to the rise in M.
 """
 
-import numpy as np
-from scipy.special import ndtr
+from dataclasses import dataclass
 
-from bayescheck.analysis.references.quadrature.panels import nodes_and_weights
+import numpy as np
+
+from bayescheck.analysis.groups.distinct import Indices
+from bayescheck.analysis.groups.joint import Joint
+from bayescheck.analysis.groups.rows import in_chunks
+from bayescheck.analysis.references.quadrature.panels import NODES, WEIGHTS
 from bayescheck.models.columns import Array
-from bayescheck.models.distributions.base import GroupDistribution, Numbers
+from bayescheck.models.distributions.base import Groupwise, Numbers
 from bayescheck.models.errors import InputError
 
-MOST_WORK = 2e8
-"""Contending groups times integration nodes."""
+MOST_CONTENDERS = 2_500_000
 
-_NEGLIGIBLE = 1e-13
-"""A probability that can be left out of each of a million groups."""
-_LEVELS = ndtr(np.array([-7.3, -5, -3, -1.5, 0, 1.5, 3, 5, 7.3]))
-"""Out to a negligible tail, in steps that one panel resolves."""
-_RUNG, _LADDER = 4, np.array([-16, -8, -4, -2, -1, 0, 1, 2, 3, 4, 8, 16])
-"""Rungs from the mode, where a pile against a bound bends too sharply for its quantiles to show."""
 _LEADERS = 2000
 """So many of the best groups place the threshold; more would only raise it a little."""
+_THRESHOLD_HALVINGS = 6
+_FIRST_EDGES = np.array([0, 1 / 6, 1 / 2, 1])
+"""From the threshold to the furthest reach. The best of many rises steeply and falls slowly."""
+_POINTS = np.hstack([-1, NODES, 1])
+_MOST_PANELS = 2000
+"""For one node. Only rounding, which no halving removes, takes more."""
 _NOISE = 1e-10
 """A loss below this many sd is the integral's own error."""
-_CHUNK = 200_000
+_CHUNK = 100_000
+"""Groups times panels at a time."""
 
 
-def by_integration(groups: GroupDistribution, copies: Array, sign: int) -> Array:
-    """P(best) and the expected loss. Each entry stands for `copies` identical groups."""
-    support, start = groups.support, _threshold(groups, copies, sign)
-    contending = np.flatnonzero(_log_beaten(groups, start, sign) < -_NEGLIGIBLE)
-    edges = _shared_edges(groups[contending])
-    nodes, weights = nodes_and_weights(np.union1d(start, edges[sign * (edges - start) > 0]))
-    if (work := len(contending) * len(nodes)) > MOST_WORK:
-        raise InputError(
-            f"{copies[contending].sum():,} groups could each be best, which is too many to rank. "
-            "Compare fewer."
-        )
-    rivals, best, gain = groups[contending, None], np.zeros(len(copies)), 0.0
-    for part in np.array_split(np.arange(len(nodes)), min(1 + work // _CHUNK, len(nodes))):
-        u = nodes[part]
-        log_each = _log_beaten(rivals, u, sign)
-        log_all = copies[contending] @ log_each
-        best[contending] += np.exp(rivals.free_logpdf(u) + log_all - log_each) @ weights[part]
-        gain -= np.expm1(log_all) * np.exp(support.log_jacobian(u)) @ weights[part]
-    loss = gain + sign * (support.to_value(start) - groups.mean)
-    return np.array([np.minimum(best, 1), np.where(loss < _NOISE * groups.sd, 0, loss)])
+@dataclass(frozen=True)
+class Accuracy:
+    panel: float
+    """The error that one panel may add to a probability, or to a loss in its spread."""
+    tail: float
+    """The probability that is left out of each group."""
 
 
-def knots(groups: GroupDistribution) -> Array:
-    """For each group, ascending panel edges that resolve it on the free coordinate."""
-    quantiles = groups[:, None].free_ppf(_LEVELS)
-    ladder = _ladder(groups).clip(quantiles[:, :1], quantiles[:, -1:])
-    return np.sort(np.hstack([quantiles, ladder]))
+_FULL = Accuracy(1e-8, 1e-13)
 
 
-def _log_beaten(groups: GroupDistribution, u: Numbers, sign: int) -> Array:
-    below = groups.free_cdf(u)
-    return np.asarray(np.log(np.maximum(below if sign > 0 else 1 - below, np.finfo(float).tiny)))
+def by_integration(
+    joint: Joint, rows: Indices, copies: Array, sign: int, accuracy: Accuracy = _FULL
+) -> Array:
+    """P(best) and the expected loss of these groups, each of which stands for `copies` alike."""
+
+    def term(groups: Groupwise, weights: Array) -> Array:
+        best, top = _Contest(
+            groups, weights, joint.care(weights), copies, sign, accuracy
+        ).integrate()
+        losses = top[1] + sign * (top[0] - groups.mean)
+        return np.array([best, np.where(losses < _NOISE * groups.scale, 0, losses) @ weights])
+
+    best, loss = joint.summed(rows, term)
+    return np.array([np.minimum(best, 1), loss])
 
 
-def _threshold(groups: GroupDistribution, copies: Array, sign: int) -> float:
-    """A point that the best of all almost surely lies beyond. Only groups that reach it contend."""
-    from scipy.optimize import brentq
+@dataclass(frozen=True)
+class _Contest:
+    """Places are free coordinates times `sign`, so that the best is always the furthest right."""
 
-    chosen = np.argsort(-sign * groups.mean)[:_LEADERS]
-    leaders, counts = groups[chosen], copies[chosen]
-    ends = sign * (sign * leaders[:, None].free_ppf(_LEVELS[[0, -1]][::sign])).max(axis=0)
+    groups: Groupwise
+    """Group by node."""
+    weights: Array
+    care: Array
+    copies: Array
+    sign: int
+    accuracy: Accuracy
 
-    def excess(u: float) -> float:
-        return float(counts @ _log_beaten(leaders, u, sign) - np.log(_NEGLIGIBLE))
+    def integrate(self) -> tuple[Array, Array]:
+        """P(best); and for each node a value, and how far the mean of the best lies beyond it."""
+        start = self._threshold()
+        reach, spread = self._reach(start), self._spread()
+        edges = start[:, None] + (reach.max(axis=0) - start)[:, None] * _FIRST_EDGES
+        nodes = np.repeat(np.flatnonzero(edges[:, -1] > start), len(_FIRST_EDGES) - 1)
+        place = np.arange(len(nodes)) % (len(_FIRST_EDGES) - 1)
+        pending = np.array([nodes, edges[nodes, place], edges[nodes, place + 1]]).T
+        best, gain, done = np.zeros(len(self.copies)), np.zeros(len(start)), 0
+        while len(pending):
+            panels, pending = np.split(pending, [max(_CHUNK // len(best), 1)])
+            node, low, high = panels[:, 0].astype(int), panels[:, 1], panels[:, 2]
+            panel, group = np.nonzero(low[:, None] < reach[:, node].T)
+            shares, gains, errors = self._panels(node, low, high, panel, group, spread[node])
+            done, middle = done + len(panels), (low + high) / 2
+            rough = (self.care[node] * errors > self.accuracy.panel) & (low < middle)
+            rough &= (middle < high) & (done < _MOST_PANELS * len(start))
+            best += np.bincount(group, (self.weights[node] * ~rough)[panel] * shares, len(best))
+            gain += np.bincount(node, np.where(rough, 0, gains), len(gain))
+            halves = np.array([[node, low, middle], [node, middle, high]])[..., rough]
+            pending = np.vstack([pending, halves[0].T, halves[1].T])
+        return best, np.array([self.groups.support.to_value(self.sign * start), gain])
 
-    if excess(ends[0]) >= 0:
-        return float(ends[0])
-    return float(brentq(excess, *ends, xtol=1e-300, rtol=1e-14, disp=False))
+    def _panels(
+        self, node: Indices, low: Array, high: Array, panel: Indices, group: Indices, spread: Array
+    ) -> tuple[Array, Array, Array]:
+        """Each pair's share of P(best), and each panel's gain and error."""
+        support, half = self.groups.support, (high - low) / 2
+        u = self.sign * (low + half * (_POINTS[:, None] + 1))
+        rivals, copies = self.groups[group, node[panel]], self.copies[group]
 
+        def logs(part: Indices) -> Array:
+            at = u[:, panel[part]]
+            beaten = self._log_beaten(rivals[part], at)
+            return np.vstack([beaten, rivals[part].free_logpdf(at[1:-1]) - beaten[1:-1]])
 
-def _shared_edges(groups: GroupDistribution) -> Array:
-    """Edges that resolve every group. Rounding each group's quantiles to a lattice as fine as
-    their own spacing lets similar groups share them."""
-    quantiles = groups[:, None].free_ppf(_LEVELS)
-    gaps = np.maximum(np.diff(quantiles), 4 * np.spacing(np.abs(quantiles[:, 1:])))
-    gaps = np.pad(gaps, [(0, 0), (1, 1)], mode="edge")
-    step = 2.0 ** np.floor(np.log2(np.minimum(gaps[:, :-1], gaps[:, 1:])))
-    edges = np.union1d(np.floor(quantiles / step) * step, np.ceil(quantiles / step) * step)
-    return np.unique(np.append(edges, _ladder(groups)).clip(quantiles.min(), quantiles.max()))
+        beaten, hazards = np.split(in_chunks(logs, len(panel), len(_POINTS)), [len(_POINTS)])
+        log_all = np.array([np.bincount(panel, copies * row, len(node)) for row in beaten])
+        shares = half[panel] * (WEIGHTS @ np.exp(hazards + log_all[1:-1, panel]))
+        lengths = half * WEIGHTS[:, None] * np.exp(support.log_jacobian(u[1:-1]))
+        beyond, length = -np.expm1(log_all), np.ptp(support.to_value(u[[0, -1]]), axis=0)
+        missed = np.abs(np.bincount(panel, copies * shares, len(node)) - (beyond[0] - beyond[-1]))
+        for_gain = missed * length + beyond[0] * np.abs(lengths.sum(axis=0) - length)
+        return shares, (beyond[1:-1] * lengths).sum(axis=0), missed + for_gain / spread
 
+    def _threshold(self) -> Array:
+        """At each node, a place that the best of all almost surely lies beyond."""
+        typical = self.groups.free_mode[:, self.weights.argmax()]
+        chosen = np.argsort(-self.sign * typical)[:_LEADERS]
+        leaders, tail = self.groups[chosen], self.accuracy.tail
+        low = self._quantile(leaders, tail).max(axis=0)
+        high = (self.sign * leaders.free_mode).max(axis=0)
+        for _ in range(_THRESHOLD_HALVINGS):
+            middle = (low + high) / 2
+            log_all = self.copies[chosen] @ self._log_beaten(leaders, self.sign * middle)
+            safe = log_all < np.log(tail)
+            low, high = np.where(safe, middle, low), np.where(safe, high, middle)
+        return np.asarray(low)
 
-def _ladder(groups: GroupDistribution) -> Array:
-    steps = _LADDER if any(groups.support.bounded) else np.empty(0)
-    return np.asarray(_RUNG * (np.round(groups.free_mode[:, None] / _RUNG) + steps))
+    def _reach(self, start: Array) -> Array:
+        """The last place that each group may get to; `start`, if it does not contend."""
+
+        def reach(part: Indices) -> Array:
+            groups = self.groups[part]
+            contending = self._log_beaten(groups, self.sign * start) < -self.accuracy.tail
+            places = np.tile(start, (len(part), 1))
+            places[contending] = self._quantile(groups[contending], 1 - self.accuracy.tail)
+            return places.T
+
+        found = in_chunks(reach, len(self.copies), len(start)).T
+        if (contending := (found > start).any(axis=1)).sum() > MOST_CONTENDERS:
+            raise InputError(
+                f"{self.copies[contending].sum():,.0f} groups could each be best, which is too "
+                "many to rank. Compare fewer."
+            )
+        return found
+
+    def _spread(self) -> Array:
+        """At each node, the finest unit in which any group's loss is read."""
+        means = self.sign * self.groups.mean
+        spreads = self.groups.scale + means.max(axis=0) - means
+        return np.asarray(np.fmin.reduce(spreads, initial=np.inf))
+
+    def _quantile(self, groups: Groupwise, p: float) -> Array:
+        return np.asarray(self.sign * groups.free_ppf(p if self.sign > 0 else 1 - p))
+
+    def _log_beaten(self, groups: Groupwise, u: Numbers) -> Array:
+        below = groups.free_cdf(u)
+        beaten = below if self.sign > 0 else 1 - below
+        return np.asarray(np.log(np.maximum(beaten, np.finfo(float).tiny)))

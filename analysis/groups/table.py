@@ -8,10 +8,11 @@ from typing import Literal
 import numpy as np
 
 from bayescheck.analysis.groups.distinct import Distinct
+from bayescheck.analysis.groups.rule import Rules
 from bayescheck.analysis.report import Report
 from bayescheck.analysis.verdicts import Checklist
 from bayescheck.models.columns import Array
-from bayescheck.models.distributions.base import GroupDistribution
+from bayescheck.models.distributions.base import GroupDistribution, Groupwise
 from bayescheck.models.errors import Caveat
 from bayescheck.models.model import sample_of_rows
 from bayescheck.models.populations.model import PooledModel
@@ -61,10 +62,21 @@ class Groups:
 
 
 @dataclass(frozen=True)
+class Hierarchy:
+    """The posterior of a population's hyperparameters."""
+
+    hyperprior: JointPrior
+    report: Report
+    gauss_rules: Rules
+    second_rules: Rules
+    """The checks' own."""
+
+
+@dataclass(frozen=True)
 class Smoothed:
     method: Literal["fixed", "empirical", "hierarchical"]
-    population: Population
-    """With the hyperparameters that the hyperprior named."""
+    groups: Groups
+    """Their population has the hyperparameters that the hyperprior named."""
     rows: Array
     """Mean, sd, lower and upper, each with one entry a group."""
     prior: GroupDistribution
@@ -73,5 +85,5 @@ class Smoothed:
     caveats: Sequence[Caveat] = ()
     checked: Sequence[int] = ()
     """The groups that were fitted one by one."""
-    hyperprior: JointPrior | None = None
-    hyperparameters: Report | None = None
+    joint: Groupwise | Hierarchy = field(kw_only=True)
+    """Every group's posterior if they are independent, or else what ties them together."""

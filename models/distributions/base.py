@@ -89,12 +89,14 @@ class Distribution(Marginal):
         """The slope of `logpdf`."""
 
 
-class GroupDistribution(Distribution):
-    """A distribution whose fields may be arrays, with one entry for each of many groups."""
+class Groupwise(Marginal):
+    """A distribution whose fields may be arrays, with one entry for each of many groups.
 
-    @classmethod
-    @abstractmethod
-    def matching(cls, mean: Numbers, variance: Numbers) -> Self: ...
+    A moment that a group lacks is NaN.
+    """
+
+    __dataclass_fields__: ClassVar[dict[str, Any]]
+
     @abstractmethod
     def to_scipy(self) -> Frozen:
         """The same distribution in code that the checks can hold this to."""
@@ -109,6 +111,11 @@ class GroupDistribution(Distribution):
     @abstractmethod
     def sd(self) -> Numbers: ...
 
+    @property
+    def scale(self) -> Numbers:
+        """The sd, or what stands in for it under heavy tails."""
+        return self.sd
+
     # On the free coordinate of `support`, values that would round to a bound stay apart.
 
     @property
@@ -120,9 +127,14 @@ class GroupDistribution(Distribution):
     def free_cdf(self, u: Numbers) -> Numbers: ...
     @abstractmethod
     def free_ppf(self, p: Numbers) -> Numbers: ...
-    @abstractmethod
-    def free_draw(self, rng: np.random.Generator) -> Array:
-        """One draw for each entry."""
 
     def __getitem__(self, index: Any) -> Self:
         return type(self)(*(getattr(self, field.name)[index] for field in fields(self)))
+
+
+class GroupDistribution(Distribution, Groupwise):
+    """One that a population of groups can have."""
+
+    @classmethod
+    @abstractmethod
+    def matching(cls, mean: Numbers, variance: Numbers) -> Self: ...

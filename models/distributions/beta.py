@@ -96,8 +96,11 @@ class Beta(GroupDistribution):
         a, b = self._mirrored(upper)
         tail = special.betainc(a, b, special.expit(-np.minimum(distance, FAR)))
         tail = tail * np.exp(-a * np.maximum(distance - FAR, 0))
+        exact = np.where(upper, 1 - tail, tail)
+        if not np.any(self._huge):
+            return exact
         near_normal = log_gamma.near_normal_cdf(u - self.free_mode, self.alpha, self.beta)
-        return np.where(self._huge, near_normal, np.where(upper, 1 - tail, tail))
+        return np.where(self._huge, near_normal, exact)
 
     def free_ppf(self, p: Numbers) -> Numbers:
         upper = p > self.cdf(0.5)
@@ -107,9 +110,6 @@ class Beta(GroupDistribution):
         u = np.where(series < -FAR, series, special.logit(special.betaincinv(a, b, tail)))
         near_normal = self.free_mode + log_gamma.near_normal_ppf(p, self.alpha, self.beta)
         return np.where(self._huge, near_normal, np.where(upper, -u, u))
-
-    def free_draw(self, rng: np.random.Generator) -> Array:
-        return log_gamma.draw(self.alpha, rng) - log_gamma.draw(self.beta, rng)
 
     @property
     def _huge(self) -> Numbers:

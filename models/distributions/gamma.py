@@ -86,6 +86,8 @@ class Gamma(GroupDistribution):
         a, step = self.alpha, np.minimum(u - self.free_mode, FAR)
         exact = special.gammainc(a, a * np.exp(np.maximum(step, -FAR)))
         exact = exact * np.exp(a * np.minimum(step + FAR, 0))
+        if np.all(a < HUGE):
+            return exact
         return np.where(a < HUGE, exact, log_gamma.near_normal_cdf(step, a))
 
     def free_ppf(self, p: Numbers) -> Numbers:
@@ -94,6 +96,3 @@ class Gamma(GroupDistribution):
         exact = np.where(series < -FAR, series, np.log(special.gammaincinv(a, p)))
         step = np.where(a < HUGE, exact - np.log(a), log_gamma.near_normal_ppf(p, a))
         return self.free_mode + step
-
-    def free_draw(self, rng: np.random.Generator) -> Array:
-        return np.asarray(log_gamma.draw(self.alpha, rng) - np.log(self.beta))

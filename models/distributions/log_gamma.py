@@ -3,7 +3,6 @@
 import numpy as np
 from scipy import special
 
-from bayescheck.models.columns import Array
 from bayescheck.models.distributions.base import Numbers
 
 FAR = 200.0
@@ -34,13 +33,6 @@ def near_normal_cdf(step: Numbers, a: Numbers, b: Numbers = np.inf) -> Numbers:
 def near_normal_ppf(p: Numbers, a: Numbers, b: Numbers = np.inf) -> Numbers:
     sd, power = _sd_and_power(a, b)
     return special.log1p(special.inv_boxcox1p(sd * (special.ndtri(p) - power * sd), power))
-
-
-def draw(shape: Array, rng: np.random.Generator) -> Array:
-    """Gamma(a) is Gamma(a + 1) U^(1/a), whose log does not underflow when a is small."""
-    if shape.min() >= 1:
-        return np.log(rng.standard_gamma(shape))
-    return np.log(rng.standard_gamma(shape + 1)) - rng.standard_exponential(shape.shape) / shape
 
 
 def _sd_and_power(a: Numbers, b: Numbers) -> tuple[Numbers, Numbers]:

@@ -79,6 +79,3 @@ class Normal(GroupDistribution):
 
     def free_ppf(self, p: Numbers) -> Numbers:
         return self.ppf(p)
-
-    def free_draw(self, rng: np.random.Generator) -> Array:
-        return np.asarray(self.mu + self.sigma * rng.standard_normal(np.shape(self.mu)))

@@ -14,10 +14,11 @@ import numpy as np
 from bayescheck.analysis.density import Density
 from bayescheck.analysis.groups.averaging import AveragedRows
 from bayescheck.analysis.groups.checks.rows import ROW_FIGURES, check_update, distinct_rows, gaps
-from bayescheck.analysis.groups.checks.trapezoid import FAR, Rule, trapezoid
+from bayescheck.analysis.groups.checks.trapezoid import FAR, trapezoid
 from bayescheck.analysis.groups.distinct import Indices
 from bayescheck.analysis.groups.population_prior import CENTRAL
 from bayescheck.analysis.groups.rows import COLUMNS, TOLERANCE, Posteriors, in_chunks, spreads
+from bayescheck.analysis.groups.rule import Rule, Rules
 from bayescheck.analysis.groups.table import Groups
 from bayescheck.analysis.references.quadrature.grid import Quadrature
 from bayescheck.analysis.references.summaries import Interval
@@ -71,14 +72,12 @@ class _Finding:
 @np.errstate(all="ignore")
 def check_averaged_rows(
     groups: Groups,
-    density: Density,
+    rules: Rules,
     quadrature: Quadrature,
     printed: AveragedRows,
     interval: Interval,
 ) -> list[Check]:
-    """The quadrature lends only a centre, a scale, a reach and the mass that there is to find."""
-    rules = trapezoid(density, *_frame(groups, density, quadrature))
-
+    """The quadrature lends only the mass that there is to find."""
     which = distinct_rows(groups, printed.table)
     table = printed.table[:, which]
     withheld = np.isnan(table) & np.array([[True], [True], [False], [False]])
@@ -105,8 +104,8 @@ def check_averaged_rows(
     return [rows, prior, check_update(groups, groups.population.prior(*rules(0, 0).values[:, 0]))]
 
 
-def _frame(groups: Groups, density: Density, quadrature: Quadrature) -> tuple[Array, Array, Array]:
-    """A centre, a scale and a reach, on the free coordinates."""
+def second_rules(groups: Groups, density: Density, quadrature: Quadrature) -> Rules:
+    """The quadrature lends only a centre, a scale and a reach, on the free coordinates."""
     low, median, high = np.array([m.free_ppf([0.25, 0.5, 0.75]) for m in quadrature.marginals]).T
     peak, scale = quadrature.peaks[0], (high - low) / _IQR
     # However wide a vague prior is in the log, the data act on it within a factor of e or so.
@@ -116,7 +115,7 @@ def _frame(groups: Groups, density: Density, quadrature: Quadrature) -> tuple[Ar
         groups.population.distribution.support.bounded
     ):  # then a moment may diverge further out
         reach = np.where(density.space.curved, np.maximum(reach, FAR), reach)
-    return median if peak.on_edge else peak.point, scale, reach
+    return trapezoid(density, median if peak.on_edge else peak.point, scale, reach)
 
 
 def _check(
@@ -136,7 +135,7 @@ def _check(
 
 @dataclass(frozen=True)
 class _Comparison:
-    rules: Callable[[int, int], Rule]
+    rules: Rules
     log_integral: float
     posteriors: Posteriors
     table: Array

@@ -1,4 +1,4 @@
-"""P(best) and the expected loss of independent groups, against a sum that uses no density.
+"""P(best) and the expected loss, against a sum that uses no density.
 
 The best of all has the distribution function M, the product of the groups' own F_i. Over a short
 step it falls to group i with the chance dlog F_i / dlog M, so P(best) is a Stieltjes sum over dM.
@@ -8,56 +8,70 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from bayescheck.analysis.groups.distinct import Indices
+from bayescheck.analysis.groups.joint import EXACT, Joint
+from bayescheck.analysis.groups.rows import in_chunks
 from bayescheck.analysis.verdicts import Check, Figure, Verdict
 from bayescheck.models.columns import Array
-from bayescheck.models.distributions.base import GroupDistribution
+from bayescheck.models.distributions.base import Groupwise
 
-TOLERANCE = 1e-5
-"""In probability, or as a share of a figure's spread: a hundredth of the last printed digit."""
 ROUNDING = 4 * np.finfo(float).eps
 """The relative error that a few operations leave in a float."""
 
-_CELL_ERROR = TOLERANCE / 300
+_CELL_ERROR = EXACT.probability / 300
 """Leaves room for the errors of some hundred cells, few of which come near it."""
 _TAIL = 1e-13
 """What is left out of each group: nothing to the tolerance, even in a million of them."""
 _MOST_CELLS = 5000
-"""Ten times what the roughest tables take."""
+"""For one node: ten times what the roughest tables take."""
+_FIRST_EDGES = np.linspace(0, 1, 5)
 _STEPS = np.linspace(0, 1, 9)
-_CHUNK = 20_000
+_CHUNK = 100_000
+_ROUTE = "a Stieltjes sum of the distribution functions"
 
 
-def check_best(groups: GroupDistribution, columns: Mapping[str, Array], sign: int) -> list[Check]:
+def check_best(groups: Groupwise, columns: Mapping[str, Array], sign: int) -> list[Check]:
+    """Of independent groups."""
     first, inverse, copies = distinct(*vars(groups).values())
-    origin = sign * np.max(sign * groups.mean)
     printed_best, printed_loss = columns["prob_best"], columns["expected_loss"]
-    spread = groups.sd + np.nan_to_num(printed_loss).clip(0) + ROUNDING * abs(origin) / TOLERANCE
-    best, gain, error = _stieltjes(groups[first], copies, sign, origin, spread.min())
-    loss = gain + sign * (origin - groups.mean)
+    spread = groups.scale + printed_loss.clip(0)
+    spread += ROUNDING * abs(np.max(sign * groups.mean)) / EXACT.spread
+    unit = np.fmin.reduce(spread, initial=np.inf)
+    (best, loss), error = stieltjes(Joint.independent(groups), first, copies, sign, unit)
     # The printed route has converged only if its probabilities add up.
     error = np.max(
         [error, abs(printed_best.sum() - 1), resolution(groups[first])[best > _TAIL].max(initial=0)]
     )
-    route = "a Stieltjes sum of the distribution functions"
-    return [
-        judged("P(best)", "prob_best", printed_best - best[inverse], error, route),
-        judged("expected loss", "expected_loss", (printed_loss - loss) / spread, error, route),
-    ]
+    checks = [judged("P(best)", "prob_best", printed_best - best[inverse], error, _ROUTE)]
+    if np.isnan(printed_loss).all():
+        return [*checks, NO_LOSS]
+    gaps = (printed_loss - loss[inverse]) / spread
+    return [*checks, judged("expected loss", "expected_loss", gaps, error, _ROUTE)]
 
 
-def judged(name: str, figure: Figure, gaps: Array, error: float, route: str) -> Check:
+NO_LOSS = Check.not_applicable("expected loss", "the best of the groups has no mean")
+
+
+def judged(
+    name: str,
+    figure: Figure,
+    gaps: Array,
+    error: float,
+    route: str,
+    tolerance: float = EXACT.probability,
+) -> Check:
     """Every group's gap between two routes, and the routes' own error, in the tolerance's units."""
     gap = float(np.abs(gaps).max())
-    if not error <= TOLERANCE or np.isnan(gap):
+    if not error <= tolerance or np.isnan(gap):
         verdict = Verdict.INCONCLUSIVE
         detail = f"The integrals for {name} did not converge. Do not rely on it."
-    elif gap <= TOLERANCE:
+    elif gap <= tolerance:
         verdict = Verdict.AGREE
         detail = f"Every group's {name} matches {route}, to within {max(gap, 1e-15):.0e}."
     else:
-        verdict = Verdict.DISAGREE if gap > TOLERANCE + 2 * error else Verdict.INCONCLUSIVE
-        detail = f"A group's {name} differs from {route} by {gap:.2g}; {TOLERANCE:g} is allowed."
-    return Check(name, verdict, detail, (figure,), gap if np.isfinite(gap) else None, TOLERANCE)
+        verdict = Verdict.DISAGREE if gap > tolerance + 2 * error else Verdict.INCONCLUSIVE
+        detail = f"A group's {name} differs from {route} by {gap:.2g}; {tolerance:g} is allowed."
+    return Check(name, verdict, detail, (figure,), gap if np.isfinite(gap) else None, tolerance)
 
 
 def distinct(*columns: Array) -> tuple[Array, Array, Array]:
@@ -70,56 +84,86 @@ def distinct(*columns: Array) -> tuple[Array, Array, Array]:
     return order[new], inverse, np.bincount(inverse)
 
 
-def resolution(groups: GroupDistribution) -> Array:
+def resolution(groups: Groupwise) -> Array:
     """The most probability that lies between two neighbouring floats, which no route can split."""
     mode = groups.free_mode
     return np.asarray(groups.free_cdf(np.nextafter(mode, np.inf)) - groups.free_cdf(mode))
 
 
-def _stieltjes(
-    groups: GroupDistribution, copies: Array, sign: int, origin: float, spread: float
-) -> tuple[Array, float, float]:
-    """Each P(best), how far the mean of the best lies beyond `origin`, and the error of both."""
-    worst, reach = np.sort(sign * groups.free_ppf(np.array([[_TAIL], [1 - _TAIL]])), axis=0)
-    edges = worst.max() + (reach.max() - worst.max()) * _STEPS
-    pending = np.column_stack([edges[:-1], edges[1:]])
-    best, gain, error, done = np.zeros(len(copies)), 0.0, 0.0, 0
-    while len(pending) and done < _MOST_CELLS:
-        cells, pending = np.split(pending, [max(_CHUNK // len(copies), 1)])
-        rivals, done = np.flatnonzero(reach >= cells.min()), done + len(cells)
-        points = sign * (cells[:, :1] * (1 - _STEPS) + cells[:, 1:] * _STEPS)
-        below = groups[rivals, None, None].free_cdf(points)
-        logs = np.log(np.maximum(below if sign > 0 else 1 - below, np.finfo(float).tiny))
-        values = sign * (groups.support.to_value(points) - origin) / spread
-        sums, errors = _extrapolated(logs, copies[rivals], values)
-        settled = errors <= _CELL_ERROR
-        best[rivals] += sums[:-1, settled].sum(axis=1)
-        gain, error = gain + spread * sums[-1, settled].sum(), error + errors[settled].sum()
-        low, high = cells[~settled].T
-        middle = (low + high) / 2
-        pending = np.vstack(
-            [pending, np.column_stack([low, middle]), np.column_stack([middle, high])]
+def stieltjes(
+    joint: Joint,
+    rows: Indices,
+    copies: Array,
+    sign: int,
+    unit: float,
+    cell_error: float = _CELL_ERROR,
+    tail: float = _TAIL,
+) -> tuple[Array, float]:
+    """These groups' P(best) and loss; and the error of both, with losses in `unit`."""
+
+    def term(groups: Groupwise, weights: Array) -> Array:
+        origin = np.max(sign * groups.support.to_value(groups.free_mode), axis=0)
+        ends = in_chunks(
+            lambda part: groups[part].free_ppf(np.array([[[tail]], [[1 - tail]]])),
+            len(rows),
+            2 * len(weights),
         )
-    return best, gain, np.inf if len(pending) else error
+        worst, reach = np.sort(sign * ends, axis=0)
+        edges = worst.max(axis=0) + np.outer(_FIRST_EDGES, reach.max(axis=0) - worst.max(axis=0))
+        owners = np.broadcast_to(np.arange(len(weights)), edges[1:].shape)
+        pending = np.array([owners, edges[:-1], edges[1:]]).reshape(3, -1).T
+        best, gain, error, done = np.zeros(len(rows)), 0.0, 0.0, 0
+        while len(pending) and done < _MOST_CELLS * len(weights):
+            cells, pending = np.split(pending, [max(_CHUNK // len(rows), 1)])
+            node, low, high = cells[:, 0].astype(int), cells[:, 1], cells[:, 2]
+            points = sign * (np.outer(1 - _STEPS, low) + np.outer(_STEPS, high))
+            group, cell = np.nonzero(reach[:, node] >= low)
+            logs = _log_beaten(groups[group, node[cell]], points[:, cell], sign)
+            values = (sign * groups.support.to_value(points) - origin[node]) / unit
+            shares, gains, errors = _extrapolated(logs, cell, copies[group], values)
+            kept = np.where(joint.care(weights)[node] * errors <= cell_error, weights[node], 0)
+            best += np.bincount(group, kept[cell] * shares, len(rows))
+            gain, error, done = gain + kept @ gains, error + kept @ errors, done + len(cells)
+            middle = (low + high) / 2
+            halves = np.array([[node, low, middle], [node, middle, high]])[..., kept == 0]
+            pending = np.vstack([pending, halves[0].T, halves[1].T])
+        loss = unit * gain + (origin - sign * groups.mean) @ weights
+        return np.array([best, loss, np.full(len(rows), np.inf if len(pending) else error)])
+
+    found = joint.summed(rows, term)
+    return found[:2], float(found[2, 0])
 
 
-def _extrapolated(logs: Array, copies: Array, values: Array) -> tuple[Array, Array]:
-    """Romberg's method on each cell. The sums are each group's share, and then the mean value."""
-    log_all = np.tensordot(copies, logs, 1)
+def _log_beaten(groups: Groupwise, points: Array, sign: int) -> Array:
+    below = in_chunks(lambda part: groups[part].free_cdf(points[:, part]), *points.shape[::-1])
+    return np.asarray(np.log(np.maximum(below if sign > 0 else 1 - below, np.finfo(float).tiny)))
+
+
+def _extrapolated(
+    logs: Array, cell: Indices, copies: Array, values: Array
+) -> tuple[Array, Array, Array]:
+    """Romberg's method. `logs` is step by rival, and each rival is in one `cell`.
+
+    It gives each rival's share, and each cell's part of the mean value and its error.
+    """
+    count = values.shape[1]
+    log_all = np.array([np.bincount(cell, copies * row, count) for row in logs])
 
     def summed(stride: int) -> Array:
-        rise, ends = np.diff(log_all[:, ::stride]), values[:, ::stride]
-        mass = np.diff(np.exp(log_all[:, ::stride]))
+        rise, ends = np.diff(log_all[::stride], axis=0), values[::stride]
+        mass = np.diff(np.exp(log_all[::stride]), axis=0)
         rate = np.divide(mass, rise, out=np.zeros_like(mass), where=rise > 0)
-        shares = np.einsum("gcs,cs->gc", np.diff(logs[..., ::stride]), rate)
-        return np.vstack([shares, (mass * (ends[:, 1:] + ends[:, :-1]) / 2).sum(axis=1)])
+        shares = (np.diff(logs[::stride], axis=0) * rate[:, cell]).sum(axis=0)
+        return np.append(shares, (mass * (ends[1:] + ends[:-1]) / 2).sum(axis=0))
 
     fine, medium, coarse = summed(1), summed(2), summed(4)
     better, good = (4 * fine - medium) / 3, (4 * medium - coarse) / 3
     change = (better - good) / 15
-    errors = np.abs(change).max(axis=0)
+    of_shares, of_gains = np.split(np.abs(change), [len(cell)])
+    errors = np.maximum(np.bincount(cell, copies * of_shares, count) / 2, of_gains)
     # Where one step holds most of a cell's mass, the three sums can agree and all be wrong.
-    masses = np.diff(np.exp(log_all))
-    lumpy = masses.max(axis=1) > masses.sum(axis=1) / 2
-    at_stake = masses.sum(axis=1) * np.maximum(np.ptp(values, axis=1), 1)
-    return better + change, np.where(lumpy, np.maximum(errors, at_stake), errors)
+    masses = np.diff(np.exp(log_all), axis=0)
+    lumpy = masses.max(axis=0) > masses.sum(axis=0) / 2
+    at_stake = masses.sum(axis=0) * np.maximum(np.ptp(values, axis=0), 1)
+    shares, gains = np.split(better + change, [len(cell)])
+    return shares, gains, np.where(lumpy, np.maximum(errors, at_stake), errors)

@@ -4,14 +4,13 @@ The second is stretched by a sinh about a given centre. At each of its nodes the
 about its own conditional mode, so the rule follows a ridge or a funnel.
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
 from scipy.special import logsumexp
 
 from bayescheck.analysis.density import Density
+from bayescheck.analysis.groups.rule import Rule, Rules
 from bayescheck.analysis.ridge import ridge
 from bayescheck.models.columns import Array
 
@@ -22,17 +21,7 @@ FAR = 120.0
 _GOLDEN = (5**0.5 - 1) / 2
 
 
-@dataclass(frozen=True)
-class Rule:
-    values: Array
-    """Hyperparameter by node."""
-    weights: Array
-    log_integral: float
-
-
-def trapezoid(
-    density: Density, centre: Array, scale: Array, reach: Array
-) -> Callable[[int, int], Rule]:
+def trapezoid(density: Density, centre: Array, scale: Array, reach: Array) -> Rules:
     """The rule at any level on each axis. Level 0 is one node, and each next one halves a step."""
 
     @cache

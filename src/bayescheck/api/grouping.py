@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from bayescheck.analysis.groups import fixed, learnt
 from bayescheck.analysis.groups.table import Groups, Smoothed
@@ -19,7 +19,7 @@ from bayescheck.reading import ReadOptions, read_groups
 from bayescheck.results.groups import GroupsResult, labeller
 from bayescheck.results.storage import read_record
 
-type Pool = Literal["hierarchical", "empirical"]
+type Pool = Literal["hierarchical", "empirical", "none"]
 
 
 @quietly
@@ -58,7 +58,6 @@ def smooth(
     roles = present(
         successes=successes, trials=trials, values=values, exposure=exposure, errors=errors
     )
-    pool = pool or (None if prior is not None else "hierarchical")
     options = ReadOptions(missing, **reading)
     settings = Settings(Interval(interval), seed_of(seed), check)
     return _estimate(data, by, roles, options, prior, pool, hyperprior, settings)[0]
@@ -81,10 +80,9 @@ def compare(
 ) -> GroupsResult:
     """As `smooth`, with each group's probability of being best and the loss from choosing it.
 
-    With `baseline`, a group's label, each group also gets its lift over that one. With neither
-    `prior` nor `pool`, the groups are independent under the family's default prior.
+    With `baseline`, a group's label, each group also gets its lift over that one.
     """
-    from bayescheck.analysis.groups.compare import ranked
+    from bayescheck.analysis.groups.compare import Comparison
 
     if best not in ("highest", "lowest"):
         raise unknown("--best", best, ("highest", "lowest"))
@@ -104,7 +102,9 @@ def compare(
     if len(groups.x) < 2:
         raise InputError("There is only one group, so there is nothing to compare.")
     index = None if baseline is None else result.index_of(baseline)
-    ranking = ranked(groups, smoothed, index, 1 if best == "highest" else -1, settings)
+    ranking = Comparison(smoothed, index, 1 if best == "highest" else -1, settings.interval).ranked(
+        check
+    )
     inputs = {"best": best, "baseline": None if index is None else groups.label(index)}
     return result.ranked(ranking, inputs)
 
@@ -119,9 +119,10 @@ def _estimate(
     hyperprior: PriorLike,
     settings: Settings,
 ) -> tuple[GroupsResult, Groups, Smoothed]:
-    if pool not in (None, "hierarchical", "empirical"):
-        raise unknown("--pool", str(pool), ("hierarchical", "empirical"))
-    if pool and prior is not None:
+    pool = pool or ("hierarchical" if prior is None else "none")
+    if pool not in (pools := get_args(Pool.__value__)):
+        raise unknown("--pool", str(pool), pools)
+    if pool != "none" and prior is not None:
         raise InputError("Give --prior to fix the prior or --pool to learn it, not both.")
     if hyperprior is not None and pool != "hierarchical":
         raise InputError("--hyperprior belongs to --pool hierarchical.")
@@ -130,13 +131,13 @@ def _estimate(
         raise InputError("Give a table: a path, or a pandas or Dask DataFrame.")
     population = next(one for one in POPULATIONS if kinds in one.layouts)
     text = _prior_text(prior)
-    if pool is None:
+    if pool == "none":
         fixed.read_prior(population, text)  # refuse a bad prior before reading a large file
     by = [by] if isinstance(by, str) else list(by)
     read = read_groups(source, by, column_names(roles), kinds, options, population.addends)
     keys = read.keys
     groups = Groups(population, *population.totals(read.sums), labeller(keys))
-    if pool is None:
+    if pool == "none":
         smoothed = fixed.smooth(groups, text, settings)
         if settings.check:
             smoothed = replace(smoothed, caveats=fixed.conflicts(groups, smoothed.prior))
@@ -144,7 +145,7 @@ def _estimate(
         smoothed = learnt.empirical(groups, settings)
     else:
         smoothed = learnt.hierarchical(groups, prior_text(hyperprior), settings)
-    result = GroupsResult.of(groups, smoothed, keys, settings, read.caveats, roles)
+    result = GroupsResult.of(smoothed, keys, settings, read.caveats, roles)
     return replace(result, source=path_of(source)), groups, smoothed
 
 

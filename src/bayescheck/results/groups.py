@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from bayescheck.analysis.groups import fixed, rows
-from bayescheck.analysis.groups.table import Groups, Smoothed
+from bayescheck.analysis.groups.table import Groups, Hierarchy, Smoothed
 from bayescheck.analysis.settings import Settings
 from bayescheck.models.distributions.normal import Normal
 from bayescheck.models.errors import Caveat, InputError, unknown
@@ -47,14 +47,15 @@ class GroupsResult(Result):
     @classmethod
     def of(
         cls,
-        groups: Groups,
         smoothed: Smoothed,
         keys: Mapping[str, Any],
         settings: Settings,
         caveats: Sequence[Caveat],
         roles: Record,
     ) -> "GroupsResult":
-        population, report = smoothed.population, smoothed.hyperparameters
+        groups, population = smoothed.groups, smoothed.groups.population
+        hierarchy = smoothed.joint if isinstance(smoothed.joint, Hierarchy) else None
+        report = hierarchy.report if hierarchy else None
         data = dict(zip(population.fields, (groups.x, groups.size), strict=True))
         body: Record = {"method": smoothed.method, "n_groups": len(groups.x)}
         if population.distribution is not Normal:
@@ -76,7 +77,7 @@ class GroupsResult(Result):
         inputs = {
             "by": list(keys),
             "columns": roles,
-            "hyperprior": smoothed.hyperprior and str(smoothed.hyperprior),
+            "hyperprior": hierarchy and str(hierarchy.hyperprior),
             "interval": settings.interval,
         }
         record = record_of(

@@ -1,0 +1,70 @@
+"""P(best) and the expected loss in a hierarchy, on a rule that is just fine enough."""
+
+from collections.abc import Callable
+from functools import cache
+
+import numpy as np
+
+from bayescheck.analysis.groups import ranking
+from bayescheck.analysis.groups.distinct import Indices
+from bayescheck.analysis.groups.gauss import FINEST
+from bayescheck.analysis.groups.joint import AVERAGED, Joint
+from bayescheck.analysis.groups.refinement import refine
+from bayescheck.models.columns import Array
+
+_STAND_INS = 60
+_SETTLED = 1 / 8
+"""Of the tolerance, for each of two axes. The rest allows for slow convergence."""
+_PANEL_ERROR = AVERAGED.probability / 100
+_LEFT_OUT = AVERAGED.probability / 100
+"""Of all the groups' tails together."""
+_IN_ALL = 4
+"""The errors of all groups together may be this many times that of one."""
+
+
+def averaged(
+    joints: Callable[[int, int], Joint], copies: Array, spreads: Array, sign: int
+) -> tuple[Array, bool]:
+    """The two figures, and whether they settled. A loss has no meaning where `spreads` is NaN."""
+    accuracy = ranking.Accuracy(_PANEL_ERROR, _LEFT_OUT / copies.sum())
+
+    @cache
+    def whole(*levels: int) -> Array:
+        return ranking.by_integration(joints(*levels), every, copies, sign, accuracy)
+
+    every = np.arange(len(copies))
+    rows, counts = stand_ins(whole(0, 0)[0], copies)
+
+    @cache
+    def part(*levels: int) -> Array:
+        if len(rows) == len(every):
+            return whole(*levels)
+        return ranking.by_integration(joints(*levels), rows, counts, sign, accuracy)
+
+    def change(coarse: Array, fine: Array) -> float:
+        return float(gaps(coarse, fine, counts, spreads[rows]).max() / _SETTLED)
+
+    levels, settled = refine(part, change, (0, 0), (FINEST, FINEST))
+    return whole(*levels), settled
+
+
+def stand_ins(best: Array, copies: Array) -> tuple[Indices, Array]:
+    """A few groups, and how many each stands for, whose contest is like that of them all.
+
+    They are a systematic sample by the chance of being best, so the leaders are all there.
+    """
+    if len(best) <= _STAND_INS:
+        return np.arange(len(best)), copies
+    order = np.argsort(best)
+    shares = np.nan_to_num(best * copies)[order].clip(0) + 0.1 / len(best)
+    chances = np.minimum(_STAND_INS * shares / shares.sum(), 1)
+    chosen = np.diff(np.floor(np.cumsum(chances) + 0.5), prepend=0) > 0
+    return order[chosen], copies[order][chosen] / chances[chosen]
+
+
+def gaps(found: Array, right: Array, copies: Array, spreads: Array) -> Array:
+    """The worst of P(best) and of the loss, as shares of the tolerance."""
+    best, loss = np.abs(found - right)
+    relative = (loss / (spreads + right[1].clip(0)))[~np.isnan(spreads)]
+    worst = np.max([best.max(), copies @ best / _IN_ALL]), relative.max(initial=0)
+    return np.divide(worst, (AVERAGED.probability, AVERAGED.spread))

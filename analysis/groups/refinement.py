@@ -1,0 +1,31 @@
+"""Find how fine a rule has to be, axis by axis."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from bayescheck.models.columns import Array
+
+type Levels = tuple[int, ...]
+
+
+def refine(
+    figures: Callable[..., Array],
+    change: Callable[[Array, Array], float],
+    first: Sequence[int],
+    finest: Sequence[int],
+    most: float = np.inf,
+) -> tuple[Levels, bool]:
+    """The lowest levels from which a finer one changes the figures by at most 1, and whether there
+    were any. `change` takes the coarser figures and then the finer. The levels stay
+    within `finest`, and add up to at most `most`."""
+    levels = np.array(first)
+    while True:
+        coarse = figures(*levels.tolist())
+        steps = np.eye(len(levels), dtype=int)
+        changes = [change(coarse, figures(*(levels + step).tolist())) for step in steps]
+        moving = ~(np.array(changes) <= 1)
+        finer = moving & (levels < finest)
+        if not finer.any() or (levels + finer).sum() > most:
+            return tuple(levels.tolist()), not moving.any()
+        levels += finer
