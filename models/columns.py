@@ -28,6 +28,7 @@ class Kind(Enum):
     NON_NEGATIVE = "a number from 0 to 1e100"
     POSITIVE = "a number above 0, at most 1e100"
     REAL = "a number between -1e100 and 1e100"
+    AMOUNT = "a count or a measurement, between -1e100 and 1e100"
 
     def admits(self, x: Array) -> Any:
         match self:
@@ -41,7 +42,7 @@ class Kind(Enum):
                 return (x >= 0) & (x <= LARGEST_VALUE)
             case Kind.POSITIVE:
                 return (x > 0) & (x <= LARGEST_VALUE)
-            case Kind.REAL:
+            case Kind.REAL | Kind.AMOUNT:
                 return (x >= -LARGEST_VALUE) & (x <= LARGEST_VALUE)
 
 

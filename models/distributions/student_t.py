@@ -1,12 +1,14 @@
 """Student's t distribution."""
 
 from dataclasses import dataclass
-from math import log, sqrt
+from math import sqrt
 
 import numpy as np
 from scipy import special
 
-from bayescheck.models.distributions.base import Marginal, Numbers
+from bayescheck.models.columns import Array
+from bayescheck.models.distributions.base import Groupwise, Marginal, Numbers
+from bayescheck.models.libraries import Frozen, scipy_stats
 from bayescheck.models.parameters import REAL
 
 
@@ -14,14 +16,14 @@ from bayescheck.models.parameters import REAL
 class StudentT(Marginal):
     """The marginal of a Normal mean when sigma is unknown."""
 
-    nu: float
-    mu: float
-    sigma: float
+    nu: Numbers
+    mu: Numbers
+    sigma: Numbers
     support = REAL
 
     @property
     def tail_index(self) -> float:
-        return self.nu
+        return float(self.nu)
 
     @property
     def mean(self) -> float | None:
@@ -33,7 +35,7 @@ class StudentT(Marginal):
 
     def logpdf(self, x: Numbers) -> Numbers:
         kernel = -(self.nu + 1) / 2 * np.log1p(((x - self.mu) / self.sigma) ** 2 / self.nu)
-        return kernel - special.betaln(0.5, self.nu / 2) - log(self.sigma * sqrt(self.nu))
+        return kernel - special.betaln(0.5, self.nu / 2) - np.log(self.sigma * np.sqrt(self.nu))
 
     def cdf(self, x: Numbers) -> Numbers:
         return special.stdtr(self.nu, (x - self.mu) / self.sigma)
@@ -43,3 +45,39 @@ class StudentT(Marginal):
 
     def ppf(self, p: Numbers) -> Numbers:
         return self.mu + self.sigma * special.stdtrit(self.nu, p)
+
+
+@dataclass(frozen=True)
+class StudentTs(StudentT, Groupwise):
+    """One for each of many groups."""
+
+    def to_scipy(self) -> Frozen:
+        return scipy_stats().t(self.nu, self.mu, self.sigma)
+
+    def draw(self, rng: np.random.Generator, size: tuple[int, ...] | None = None) -> Array:
+        return np.asarray(self.mu + self.sigma * rng.standard_t(self.nu, size))
+
+    @property
+    def mean(self) -> Numbers:
+        return np.where(self.nu > 1, self.mu, np.nan)
+
+    @property
+    def sd(self) -> Numbers:
+        return self.sigma * np.sqrt(self.nu / np.where(self.nu > 2, self.nu - 2, np.nan))
+
+    @property
+    def scale(self) -> Numbers:
+        return self.sigma
+
+    @property
+    def free_mode(self) -> Numbers:
+        return self.mu
+
+    def free_logpdf(self, u: Numbers) -> Numbers:
+        return self.logpdf(u)
+
+    def free_cdf(self, u: Numbers) -> Numbers:
+        return self.cdf(u)
+
+    def free_ppf(self, p: Numbers) -> Numbers:
+        return self.ppf(p)
