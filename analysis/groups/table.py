@@ -1,9 +1,9 @@
 """A table of groups, before and after smoothing."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -11,13 +11,22 @@ from bayescheck.analysis.groups.distinct import Distinct
 from bayescheck.analysis.groups.rule import Rules
 from bayescheck.analysis.report import Report
 from bayescheck.analysis.verdicts import Checklist
-from bayescheck.models.columns import Array
-from bayescheck.models.distributions.base import GroupDistribution, Groupwise
+from bayescheck.models.columns import Array, Columns
+from bayescheck.models.distributions.base import GroupDistribution, Groupwise, Numbers
 from bayescheck.models.errors import Caveat
 from bayescheck.models.model import sample_of_rows
+from bayescheck.models.parameters import REAL
 from bayescheck.models.populations.model import PooledModel
 from bayescheck.models.populations.population import Population
 from bayescheck.models.priors.joint import JointPrior
+
+type Label = Callable[[int], str]
+"""From a group's row."""
+
+
+def labeller(keys: Mapping[str, Any]) -> Label:
+    """`keys` are columns of Arrow strings."""
+    return lambda i: " / ".join(column[int(i)].as_py() for column in keys.values())
 
 
 @dataclass(frozen=True)
@@ -25,7 +34,11 @@ class Groups:
     population: Population
     x: Array
     size: Array
-    label: Callable[[int], str]
+    label: Label
+    rows: Numbers = 1.0
+    """How many each group had."""
+    measured: bool = False
+    """x is the mean of measurements."""
 
     @cached_property
     def raw(self) -> Array:
@@ -87,3 +100,12 @@ class Smoothed:
     """The groups that were fitted one by one."""
     joint: Groupwise | Hierarchy = field(kw_only=True)
     """Every group's posterior if they are independent, or else what ties them together."""
+
+    @cached_property
+    def parameters(self) -> Columns:
+        """Of each row's Beta or Gamma. A hierarchy's has the row's mean and sd."""
+        family = self.groups.population.distribution
+        if family.support == REAL:
+            return {}
+        pooled = isinstance(self.joint, Hierarchy)
+        return vars(family.matching(self.rows[0], self.rows[1] ** 2) if pooled else self.joint)
