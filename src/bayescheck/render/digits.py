@@ -1,9 +1,18 @@
 """Numbers, printed to the digits that their uncertainty supports."""
 
 import re
+from dataclasses import dataclass, replace
 from math import floor, isfinite, log10
 
+import numpy as np
+
+from bayescheck.models.columns import Array
+
 MISSING = "–"
+
+_MOST_EXTRA = 4
+"""Digits past the typical spread's first, for the sake of a column's narrowest row."""
+_MOST_DIGITS = 14
 
 
 def to_sd(value: float | None, sd: float | None) -> str:
@@ -18,6 +27,53 @@ def to_sd(value: float | None, sd: float | None) -> str:
         return f"{round(value, -last):.{min(first - last, 16)}e}"
     text = f"{round(value, -last):,.{min(max(-last, 0), 20)}f}"
     return text.removeprefix("-") if not text.strip("-0.") else text
+
+
+@dataclass(frozen=True)
+class Digits:
+    """One format for a whole column."""
+
+    last: int
+    """The power of ten of the last digit."""
+    exponent: int = 0
+    percent: bool = False
+
+    @classmethod
+    def fitting(cls, values: Array, spreads: Array, percent: bool = False) -> "Digits":
+        """Two digits of the typical spread, and within reason one of the least."""
+        values, spreads = (np.abs(x[np.isfinite(x) & (x != 0)]) for x in (values, spreads))
+        typical = floor(log10(np.median(spreads))) if len(spreads) else 0
+        least = floor(log10(spreads.min())) if len(spreads) else 0
+        last = max(min(typical - 1, least), typical - _MOST_EXTRA)
+        first = max(floor(log10(np.median(values))) if len(values) else 0, typical)
+        last = max(last, first - _MOST_DIGITS)
+        shift = 2 * percent
+        plain = -6 <= first + shift <= 11
+        return cls(
+            min(last, -3) + shift if percent else last, 0 if plain else first + shift, percent
+        )
+
+    def __call__(self, value: float, sign: str = "-") -> str:
+        if not isfinite(value):
+            return MISSING
+        value, unit = (100 * value, "%") if self.percent else (value, "")
+        if abs(value) > 10.0 ** (self.last + _MOST_DIGITS + 2):
+            return f"{value:{sign}.3g}{unit}"
+        decimals, power = (
+            max(self.exponent - self.last, 0),
+            f"e{self.exponent}" if self.exponent else "",
+        )
+        return f"{value / 10.0**self.exponent:{sign}z,.{decimals}f}{power}{unit}"
+
+    @property
+    def finer(self) -> "Digits":
+        return replace(self, last=self.last - 1)
+
+
+def chance(p: float) -> str:
+    if not isfinite(p):
+        return MISSING
+    return "<0.1%" if p < 0.001 else ">99.9%" if p > 0.999 else f"{p:.1%}"
 
 
 def general(value: float | None, digits: int = 7) -> str:
