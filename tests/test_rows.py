@@ -193,7 +193,7 @@ def test_a_withheld_row_is_shown_saved_and_drawn(tmp_path):
     assert new["upper"] == pytest.approx(4.7537, abs=0.005)
     page = result.page()
     assert page.tables[0].rows[-1][-4:] == ["–", "–", "0.00", "4.75"]
-    assert page.headline[0].startswith("j has the highest posterior mean of those that are given")
+    assert page.headline[0].startswith("The highest rate, of those that have a mean, is that of j")
     result.save(tmp_path)
     assert bc.load(tmp_path).table.equals(result.table)
 

@@ -29,6 +29,18 @@ def plain_table(prior: Separate, family: AnyFamily, rows: Columns) -> Any:
     return model
 
 
+def plain_means(rows: Array, means: Array, errors: Array) -> Any:
+    """Each group's Normal measurements, by way of their mean and their sum of squares."""
+    with building(), pm.Model(model=None) as model:
+        mu = pm.Flat("mu", initval=means.copy(), shape=len(rows))
+        log_sigma = pm.Flat("log_sigma", initval=np.log(errors * rows**0.5), shape=len(rows))
+        sigma = pm.Deterministic("sigma", pt.exp(log_sigma))
+        pm.Normal("mean", mu, sigma / rows**0.5, observed=means.copy())
+        squares = errors**2 * rows * (rows - 1)
+        pm.Gamma("squares", (rows - 1) / 2, 1 / (2 * sigma**2), observed=squares)
+    return model
+
+
 def plain_log_densities(model: BuiltInModel, values: Array) -> Array:
     """For each row of values, every term of the plain model's log density.
 

@@ -27,7 +27,10 @@ _PROBES = 10
 """The groups on which the rule for lifts is refined: the extremes, and some ordinary ones."""
 _SETTLED = 1 / 10
 """Of the tolerance, for each of that rule's three axes."""
+_ROUGH = 3, 4
+"""Levels of a rule that is good enough to tell a baseline from 0."""
 _BEATS = "prob_beats_baseline"
+_PERCENTAGE, _DIFFERENCE = Contrast("lift", relative=True), Contrast("difference", relative=False)
 
 
 @dataclass(frozen=True)
@@ -59,7 +62,11 @@ class Comparison:
             given = (name for name, column in found.columns.items() if not np.isnan(column).all())
             printed = tuple(dict.fromkeys(map(_figure, given)))
             checklist += Checklist(tuple(self.checks(found)), printed)
-        return Ranking(found.columns, found.unsettled, checklist)
+        caveats = []
+        if self.contrasts == (_DIFFERENCE,):
+            message = "No lift is given as a percentage: the baseline's mean may be 0 or less."
+            caveats.append(Caveat("no-percentage", message))
+        return Ranking(found.columns, found.unsettled, checklist, tuple(caveats))
 
     def rank(self) -> Ranking:
         if self.baseline is not None and (count := len(self.groups.x)) > MOST_LIFTS:
@@ -67,6 +74,8 @@ class Comparison:
         (best, loss), settled = self._best()
         columns = {"prob_best": best, "expected_loss": loss}
         unsettled = set() if settled else {"prob_best"}
+        if self.contrasts:
+            columns |= dict.fromkeys(_PERCENTAGE.columns, np.full(len(best), np.nan))
         for contrast in self.contrasts:
             (*quantiles, lower), settled = self._lifts(contrast)
             columns |= dict(zip(contrast.columns, quantiles, strict=True))
@@ -101,7 +110,13 @@ class Comparison:
     def contrasts(self) -> tuple[Contrast, ...]:
         if self.baseline is None:
             return ()
-        return (Contrast("lift", relative=self.groups.population.distribution.support != REAL),)
+        if self.groups.population.distribution.support != REAL:
+            return (_PERCENTAGE,)
+        if not self.groups.measured:
+            return (Contrast("lift", relative=False),)
+        joint, row = self._joint(*_ROUGH), self.groups.distinct.inverse[[self.baseline]]
+        positive = joint.of(row).free_cdf(0)[0] @ joint.weights < self.interval.tails[0] / 2
+        return (_PERCENTAGE, _DIFFERENCE) if positive else (_DIFFERENCE,)
 
     def _best(self) -> tuple[Array, bool]:
         first, inverse = self.groups.distinct.first, self.groups.distinct.inverse

@@ -1,5 +1,6 @@
 """Smoothing with one given prior, under which the groups are independent."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -10,6 +11,7 @@ from bayescheck.analysis.groups.checks.rows import ROW_FIGURES, check_fixed_rows
 from bayescheck.analysis.groups.table import Groups, Smoothed
 from bayescheck.analysis.pipeline import crosscheck
 from bayescheck.analysis.printed import PREMISES
+from bayescheck.analysis.report import Report
 from bayescheck.analysis.settings import Settings
 from bayescheck.analysis.verdicts import Check, Checklist, lowest
 from bayescheck.models.distributions.base import GroupDistribution
@@ -48,23 +50,31 @@ def smooth(groups: Groups, text: str, settings: Settings) -> Smoothed:
     checklist = Checklist(
         tuple(check_fixed_rows(groups, distribution, smoothed.rows, interval)), ROW_FIGURES
     )
-    checklist += _one_by_one(groups, prior, chosen, settings)
+    models = {}
+    for i in chosen:
+        family, data = population.as_family(groups.x[[i]], groups.size[[i]])
+        models[i] = FamilyModel(family, prior, Data.of(family, data))
+    checklist += of_premises(groups, one_by_one(groups, models, settings))
     return replace(smoothed, checklist=checklist, checked=chosen)
 
 
-def _one_by_one(
-    groups: Groups, prior: Separate, chosen: list[int], settings: Settings
-) -> Checklist:
-    """Each chosen group as a fit of its own, which vouches for the model behind every row."""
-    seeds = np.random.default_rng(settings.seed).integers(2**32, size=len(chosen)).tolist()
-    largest = max(chosen, key=lambda i: groups.size[i])
-    by_name: dict[str, list[tuple[int, Check]]] = {}
-    for i, seed in zip(chosen, seeds, strict=True):
-        family, data = groups.population.as_family(groups.x[[i]], groups.size[[i]])
-        model = FamilyModel(family, prior, Data.of(family, data))
+def one_by_one(
+    groups: Groups, models: Mapping[int, FamilyModel], settings: Settings
+) -> dict[int, Report]:
+    """Each of some groups as a fit of its own."""
+    seeds = np.random.default_rng(settings.seed).integers(2**32, size=len(models)).tolist()
+    largest, reports = max(models, key=lambda i: groups.size[i]), {}
+    for (i, model), seed in zip(models.items(), seeds, strict=True):
         # The plain model is slow to build, and is the same code for every group.
         only = _OF_A_GROUP if i == largest else _OF_A_GROUP - {"model"}
-        report = crosscheck(model, settings=replace(settings, seed=seed, only=only))
+        reports[i] = crosscheck(model, settings=replace(settings, seed=seed, only=only))
+    return reports
+
+
+def of_premises(groups: Groups, reports: Mapping[int, Report]) -> Checklist:
+    """Those fits vouch for the model behind every row."""
+    by_name: dict[str, list[tuple[int, Check]]] = {}
+    for i, report in reports.items():
         for check in report.checklist.checks:
             by_name.setdefault(check.name, []).append((i, check))
     return Checklist(tuple(_merged(found, groups) for found in by_name.values()), PREMISES)

@@ -39,7 +39,7 @@ def with_hyperprior(groups: Groups, text: str) -> tuple[Groups, JointPrior]:
     first = groups.population.space.names[0]
     clauses = filter(str.strip, text.split(";"))
     population = groups.population.naming([name_in(clause) or first for clause in clauses])
-    defaults = population.default_hyperpriors(groups.x, groups.size)
+    defaults = population.default_hyperpriors(groups.x, groups.size, groups.rows)
     hyperprior = PriorText(text, population.space, defaults).bind({})
     return replace(groups, population=population), hyperprior
 

@@ -12,7 +12,7 @@ from bayescheck.analysis.groups.distinct import Indices
 from bayescheck.analysis.groups.table import Groups
 from bayescheck.analysis.references.summaries import Interval
 from bayescheck.models.columns import Array
-from bayescheck.models.distributions.base import GroupDistribution
+from bayescheck.models.distributions.base import GroupDistribution, Groupwise
 from bayescheck.models.errors import InputError
 from bayescheck.models.populations.population import Population
 from bayescheck.models.priors.component import conjugate_text
@@ -86,7 +86,7 @@ def fixed_rows(groups: Groups, prior: GroupDistribution, interval: Interval) -> 
     return table[:, groups.distinct.inverse]
 
 
-def summarise(distribution: GroupDistribution, interval: Interval) -> Array:
+def summarise(distribution: Groupwise, interval: Interval) -> Array:
     """One row for each of `COLUMNS`."""
     ends = [distribution.support.to_value(distribution.free_ppf(p)) for p in interval.tails]
     return np.array([distribution.mean, distribution.sd, *ends])

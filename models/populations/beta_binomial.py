@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from bayescheck.models.columns import Array, Columns, Kind
+from bayescheck.models.columns import Array, Columns
 from bayescheck.models.distributions.base import Numbers
 from bayescheck.models.distributions.beta import Beta
 from bayescheck.models.families.bernoulli import Bernoulli
@@ -62,7 +62,6 @@ class BetaBinomial(Population):
     form: Form = "logit"
     distribution = Beta
     fields = ("successes", "trials")
-    layouts = ({"successes": Kind.COUNT, "trials": Kind.COUNT}, {"successes": Kind.OUTCOME})
     spaces = MappingProxyType(
         {
             "spread": ParameterSpace.of(mean=UNIT, spread=POSITIVE),
@@ -72,10 +71,7 @@ class BetaBinomial(Population):
     )
     family = Bernoulli()
 
-    def addends(self, rows: Columns) -> Columns:
-        return {"x": rows["successes"], "size": rows.get("trials", np.ones(len(rows["successes"])))}
-
-    def default_hyperpriors(self, x: Array, size: Array) -> dict[str, str]:
+    def default_hyperpriors(self, x: Array, size: Array, rows: Numbers) -> dict[str, str]:
         if self.form != "logit":
             return {"mean": "Uniform(0, 1)", "spread": "HalfNormal(0.5)"}
         log_odds = log((x.sum() + 0.5) / ((size - x).sum() + 0.5))

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from bayescheck.models.columns import Array, Columns, Kind
+from bayescheck.models.columns import Array, Columns
 from bayescheck.models.distributions.base import Numbers
 from bayescheck.models.distributions.gamma import Gamma
 from bayescheck.models.families.family import AnyFamily
@@ -51,16 +51,12 @@ class _Likelihood:
 class GammaPoisson(Population):
     distribution = Gamma
     fields = ("count", "exposure")
-    layouts = ({"values": Kind.COUNT, "exposure": Kind.NON_NEGATIVE}, {"values": Kind.COUNT})
     spaces = MappingProxyType(
         {"spread": ParameterSpace.of(mean=POSITIVE, spread=POSITIVE), "shapes": SHAPES}
     )
     family = Poisson()
 
-    def addends(self, rows: Columns) -> Columns:
-        return {"x": rows["values"], "size": rows.get("exposure", np.ones(len(rows["values"])))}
-
-    def default_hyperpriors(self, x: Array, size: Array) -> dict[str, str]:
+    def default_hyperpriors(self, x: Array, size: Array, rows: Numbers) -> dict[str, str]:
         # Centred on the pooled rate, so that the unit of exposure changes nothing.
         return {"mean": f"LogNormal({log(_pooled(x, size))!r}, 2)", "spread": "HalfNormal(1)"}
 

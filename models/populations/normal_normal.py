@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from bayescheck.models.columns import Array, Columns, Kind
+from bayescheck.models.columns import Array, Columns
 from bayescheck.models.distributions.base import Numbers
 from bayescheck.models.distributions.normal import Normal
 from bayescheck.models.families.family import AnyFamily
@@ -20,6 +20,9 @@ from bayescheck.models.populations.population import Population
 
 if TYPE_CHECKING:
     from bayescheck.models.point import Point
+
+_MOST_ROWS = 100
+"""A prior wider than so many errors changes little, and is slower to integrate."""
 
 
 @dataclass(frozen=True)
@@ -46,23 +49,16 @@ class _Likelihood:
 class NormalNormal(Population):
     distribution = Normal
     fields = ("estimate", "error")
-    layouts = ({"values": Kind.REAL, "errors": Kind.POSITIVE},)
     spaces = MappingProxyType({"spread": ParameterSpace.of(mu=REAL, tau=POSITIVE)})
     family = NormalMean(1.0)
-
-    def addends(self, rows: Columns) -> Columns:
-        """Repeated estimates of one group combine by their precision."""
-        return {"x": rows["values"] / rows["errors"] ** 2, "size": rows["errors"] ** -2.0}
-
-    def totals(self, sums: Columns) -> tuple[Array, Array]:
-        return sums["x"] / sums["size"], sums["size"] ** -0.5
 
     def raw(self, x: Array, size: Array) -> Array:
         return x
 
-    def default_hyperpriors(self, x: Array, size: Array) -> dict[str, str]:
+    def default_hyperpriors(self, x: Array, size: Array, rows: Numbers) -> dict[str, str]:
         # In the data's own location and scale, so that their units change nothing.
-        centre, scale = _location_and_scale(x, size)
+        # A prior as narrow as the errors of many rows' means would hide real differences.
+        centre, scale = _location_and_scale(x, size * np.minimum(rows, _MOST_ROWS))
         return {"mu": f"Normal({centre!r}, {10 * scale!r})", "tau": f"HalfNormal({2 * scale!r})"}
 
     def likelihood(self, x: Array, size: Array) -> _Likelihood:

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 
-from bayescheck.models.columns import Array, Columns, Kind
+from bayescheck.models.columns import Array, Columns
 from bayescheck.models.distributions.base import GroupDistribution, Numbers
 from bayescheck.models.families.family import AnyFamily
 from bayescheck.models.families.statistics import Totals
@@ -31,7 +31,6 @@ class Population(ABC):
     distribution: ClassVar[type[GroupDistribution]]
     fields: ClassVar[tuple[str, str]]
     """What x and size are called in a table."""
-    layouts: ClassVar[tuple[Mapping[str, Kind], ...]]
     spaces: ClassVar[Mapping[Form, ParameterSpace]]
     """The hyperparameters of each form."""
     family: ClassVar[AnyFamily]
@@ -46,18 +45,13 @@ class Population(ABC):
         fitting = (form for form, space in self.spaces.items() if set(names) <= set(space.names))
         return replace(self, form=next(fitting, self.form)) if names else self
 
-    @abstractmethod
-    def addends(self, rows: Columns) -> Columns:
-        """Two columns, `x` and `size`, that add up over a group's rows."""
-
-    def totals(self, sums: Columns) -> tuple[Array, Array]:
-        return sums["x"], sums["size"]
-
     def raw(self, x: Array, size: Array) -> Array:
         return np.asarray(x / np.where(size > 0, size, np.nan))
 
     @abstractmethod
-    def default_hyperpriors(self, x: Array, size: Array) -> dict[str, str]: ...
+    def default_hyperpriors(self, x: Array, size: Array, rows: Numbers) -> dict[str, str]:
+        """`rows` is how many each group's data sum up."""
+
     @abstractmethod
     def likelihood(self, x: Array, size: Array) -> Likelihood:
         """Of the hyperparameters, with the groups' own rates integrated out."""

@@ -8,6 +8,7 @@ from distributed import Client, LocalCluster
 
 from bayescheck.models.columns import Kind
 from bayescheck.models.errors import InputError
+from bayescheck.models.moments import Reduction
 from bayescheck.reading import ReadOptions, is_dask, read_groups, read_rows, reduce_rows
 
 X = {"values": "x"}, {"values": Kind.REAL}, ReadOptions()
@@ -76,7 +77,9 @@ def test_sums_match_pandas_and_do_not_depend_on_batches(events, saved, small_blo
 
 def test_addends_are_summed_in_place_of_the_columns(saved):
     path = saved("ad,x\na,2\nb,1\na,3\n")
-    groups = read_groups(path, ["ad"], *X, lambda columns: {"squares": columns["values"] ** 2})
+    groups = read_groups(
+        path, ["ad"], *X, Reduction(lambda columns: {"squares": columns["values"] ** 2})
+    )
     assert {name: sums.tolist() for name, sums in groups.sums.items()} == {
         "squares": [13, 1],
         "rows": [2, 1],

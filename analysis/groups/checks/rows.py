@@ -1,17 +1,26 @@
 """Rows against SciPy's distributions, and the conjugate update against Bayes' rule."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 
 import numpy as np
 from scipy.special import ndtr
 
 from bayescheck.analysis.groups.distinct import Indices
-from bayescheck.analysis.groups.rows import COLUMNS, Posteriors, in_chunks, spread_of, spreads
-from bayescheck.analysis.groups.table import Groups
+from bayescheck.analysis.groups.rows import (
+    COLUMNS,
+    TOLERANCE,
+    Posteriors,
+    in_chunks,
+    spread_of,
+    spreads,
+)
+from bayescheck.analysis.groups.table import Groups, Smoothed
 from bayescheck.analysis.references.summaries import Interval
-from bayescheck.analysis.verdicts import Check, Verdict
+from bayescheck.analysis.report import Report
+from bayescheck.analysis.verdicts import Check, Checklist, Verdict
 from bayescheck.models.columns import Array
-from bayescheck.models.distributions.base import GroupDistribution
+from bayescheck.models.distributions.base import GroupDistribution, Groupwise
 from bayescheck.models.libraries import Frozen
 
 ROW_FIGURES = ("mean[groups]", "sd[groups]", "interval[groups]")
@@ -42,11 +51,23 @@ def check_fixed_rows(
 ) -> list[Check]:
     """Every row of `table` against SciPy's twin of its posterior under `prior`."""
     which = distinct_rows(groups, table)
-    posteriors, printed = Posteriors.of(groups, which), table[:, which]
+    posteriors = Posteriors.of(groups, which).given(prior)[:, 0]
+    return [check_rows(groups, posteriors, which, table, interval), check_update(groups, prior)]
+
+
+@np.errstate(all="ignore")
+def check_rows(
+    groups: Groups, posteriors: Groupwise, which: Indices, table: Array, interval: Interval
+) -> Check:
+    """`posteriors` are those of the groups in `which`."""
 
     def compare(part: Indices) -> Array:
-        posterior = posteriors[part].given(prior)
-        return gaps(posterior, np.ones(1), printed[:, part], interval, FIXED_TOLERANCE, _CDF_ERROR)
+        printed, each = table[:, which[part]], posteriors[part, None]
+        found = gaps(each, np.ones(1), printed, interval, FIXED_TOLERANCE, _CDF_ERROR)
+        if np.isnan(printed).any():
+            lacking = ~np.isfinite(each.to_scipy().stats())[..., 0]
+            found[:2][lacking & np.isnan(printed[:2])] = 0
+        return found
 
     sizes = np.nan_to_num(np.abs(in_chunks(compare, len(which))), nan=np.inf, posinf=np.inf)
     column, row = np.unravel_index(sizes.argmax(), sizes.shape)
@@ -56,8 +77,37 @@ def check_fixed_rows(
         f"{groups.label(which[row])!r}, by {worst:.2g} of its spread."
     )
     verdict = Verdict.AGREE if worst <= FIXED_TOLERANCE else Verdict.DISAGREE
-    rows = Check("rows", verdict, detail, ROW_FIGURES, worst, FIXED_TOLERANCE)
-    return [rows, check_update(groups, prior)]
+    return Check("rows", verdict, detail, ROW_FIGURES, worst, FIXED_TOLERANCE)
+
+
+def check_fitted_rows(
+    groups: Groups, reports: Mapping[int, Report], table: Array, interval: Interval
+) -> Check:
+    """Some rows against the first parameter of their groups' own fits."""
+    summaries = (report.summaries[0] for report in reports.values())
+    fitted = np.array([[getattr(one, key) for key in COLUMNS] for one in summaries], dtype=float).T
+    printed = table[:, list(reports)]
+    sizes = np.abs(printed - fitted) / spreads(fitted, interval, FIXED_TOLERANCE)
+    sizes = np.where(np.isnan(printed) & np.isnan(fitted), 0, np.nan_to_num(sizes, nan=np.inf))
+    worst = float(sizes.max())
+    detail = f"The rows of {groups.named(list(reports))} match their own fits to {worst:.2g} sd."
+    verdict = Verdict.AGREE if worst <= FIXED_TOLERANCE else Verdict.DISAGREE
+    return Check("update", verdict, detail, ROW_FIGURES, worst, FIXED_TOLERANCE)
+
+
+@np.errstate(all="ignore")
+def check_parameters(smoothed: Smoothed, interval: Interval) -> Checklist:
+    """SciPy's distribution with each row's parameters must have that row's mean and sd."""
+    given = np.isfinite(list(smoothed.parameters.values())).all(axis=0)
+    if not (smoothed.parameters and given.any()):
+        return Checklist()
+    family, table = smoothed.groups.population.distribution, smoothed.rows[:, given]
+    mean, variance = replace(smoothed.prior, **smoothed.parameters)[given].to_scipy().stats()
+    sizes = np.abs([mean, variance**0.5] - table[:2]) / spreads(table, interval)[:2]
+    worst, covers = float(np.nan_to_num(sizes, nan=np.inf).max()), ("parameters[groups]",)
+    detail = f"Each row's {family.__name__} has its mean and sd, to {worst:.2g} of its spread."
+    verdict = Verdict.AGREE if worst <= TOLERANCE else Verdict.DISAGREE
+    return Checklist((Check("alpha and beta", verdict, detail, covers, worst, TOLERANCE),), covers)
 
 
 @np.errstate(all="ignore")
@@ -100,7 +150,7 @@ def distinct_rows(groups: Groups, table: Array) -> Indices:
 
 
 def gaps(
-    parts: GroupDistribution,
+    parts: Groupwise,
     weights: Array,
     printed: Array,
     interval: Interval,

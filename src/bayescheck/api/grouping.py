@@ -4,22 +4,21 @@ from collections.abc import Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import Any, Literal, get_args
+from typing import Any, Literal
 
-from bayescheck.analysis.groups import fixed, learnt
-from bayescheck.analysis.groups.table import Groups, Smoothed
+from bayescheck.analysis.groups import smoothing
+from bayescheck.analysis.groups.smoothing import Pool, Pooling
+from bayescheck.analysis.groups.table import Smoothed
 from bayescheck.analysis.references.summaries import Interval
 from bayescheck.analysis.settings import Settings
-from bayescheck.inputs.arguments import column_names, layout_for, path_of, present, quietly, seed_of
+from bayescheck.inputs.arguments import path_of, present, quietly, seed_of
 from bayescheck.inputs.observations import as_table
+from bayescheck.inputs.tables import Rows, Table
 from bayescheck.models.errors import InputError, unknown
-from bayescheck.models.populations.registry import POPULATIONS
 from bayescheck.models.priors.objects import PriorLike, prior_text
-from bayescheck.reading import ReadOptions, read_groups
-from bayescheck.results.groups import GroupsResult, labeller
+from bayescheck.reading import ReadOptions
+from bayescheck.results.groups import GroupsResult
 from bayescheck.results.storage import read_record
-
-type Pool = Literal["hierarchical", "empirical", "none"]
 
 
 @quietly
@@ -35,6 +34,7 @@ def smooth(
     prior: PriorLike | GroupsResult | PathLike[str] = None,
     pool: Pool | None = None,
     hyperprior: PriorLike = None,
+    rows: Rows = "auto",
     interval: float = 0.95,
     check: bool = True,
     seed: int | None = None,
@@ -44,23 +44,27 @@ def smooth(
     """Estimate every group's rate, borrowing strength from the others.
 
     Args:
-        data: A path, or a pandas or Dask DataFrame. Rows with the same labels are summed.
+        data: A path, or a pandas or Dask DataFrame. A group may have several rows.
         by: The column, or columns, of group labels.
         successes, trials: Columns of counts. `successes` alone is an event log: one trial a row.
+        values: Alone, one measurement a row; or counts, if each group has one whole number.
         values, exposure: Columns of counts over an exposure.
         values, errors: Columns of estimates and their standard errors.
         prior: A fixed prior; or an earlier result, or the `Path` it was saved to, whose
             population prior is then applied to these groups.
         pool: How to learn the prior if none is given: `hierarchical` (default) or `empirical`.
-        hyperprior: For a hierarchy, such as `"spread ~ HalfNormal(0.1)"`.
+            With `none`, the groups are independent under the family's default prior.
+        hyperprior: For a hierarchy, such as `"logit_spread ~ HalfNormal(0.3)"`.
+        rows: With `auto`, a group whose rows scatter more than their noise allows gets a wider
+            interval. With `independent`, rows are plain binomial or Poisson, whatever they show.
         interval, check, seed, missing, reading: As for `fit`.
     """
     roles = present(
         successes=successes, trials=trials, values=values, exposure=exposure, errors=errors
     )
-    options = ReadOptions(missing, **reading)
+    table = _table(data, by, roles, rows, ReadOptions(missing, **reading))
     settings = Settings(Interval(interval), seed_of(seed), check)
-    return _estimate(data, by, roles, options, prior, pool, hyperprior, settings)[0]
+    return _estimate(table, _pooling(pool, prior, hyperprior), settings)[0]
 
 
 @quietly
@@ -73,6 +77,7 @@ def compare(
     prior: PriorLike | GroupsResult | PathLike[str] = None,
     pool: Pool | None = None,
     hyperprior: PriorLike = None,
+    rows: Rows = "auto",
     interval: float = 0.95,
     check: bool = True,
     seed: int | None = None,
@@ -88,65 +93,36 @@ def compare(
         raise unknown("--best", best, ("highest", "lowest"))
     names = ("successes", "trials", "values", "exposure", "errors")
     roles = present(**{role: columns.pop(role, None) for role in names})
+    table = _table(data, by, roles, rows, ReadOptions(**columns))
     settings = Settings(Interval(interval), seed_of(seed), check)
-    result, groups, smoothed = _estimate(
-        data,
-        by,
-        roles,
-        ReadOptions(**columns),
-        prior,
-        pool,
-        hyperprior,
-        settings,
-    )
-    if len(groups.x) < 2:
+    result, smoothed = _estimate(table, _pooling(pool, prior, hyperprior), settings)
+    if len(smoothed.groups.x) < 2:
         raise InputError("There is only one group, so there is nothing to compare.")
     index = None if baseline is None else result.index_of(baseline)
-    ranking = Comparison(smoothed, index, 1 if best == "highest" else -1, settings.interval).ranked(
-        check
-    )
-    inputs = {"best": best, "baseline": None if index is None else groups.label(index)}
-    return result.ranked(ranking, inputs)
+    comparison = Comparison(smoothed, index, 1 if best == "highest" else -1, settings.interval)
+    inputs = {"best": best, "baseline": None if index is None else smoothed.groups.label(index)}
+    return result.ranked(comparison.ranked(check), inputs)
 
 
-def _estimate(
-    data: Any,
-    by: str | Sequence[str],
-    roles: dict[str, str],
-    options: ReadOptions,
-    prior: Any,
-    pool: Pool | None,
-    hyperprior: PriorLike,
-    settings: Settings,
-) -> tuple[GroupsResult, Groups, Smoothed]:
-    pool = pool or ("hierarchical" if prior is None else "none")
-    if pool not in (pools := get_args(Pool.__value__)):
-        raise unknown("--pool", str(pool), pools)
-    if pool != "none" and prior is not None:
-        raise InputError("Give --prior to fix the prior or --pool to learn it, not both.")
-    if hyperprior is not None and pool != "hierarchical":
-        raise InputError("--hyperprior belongs to --pool hierarchical.")
-    kinds = layout_for(roles, [layout for one in POPULATIONS for layout in one.layouts], "A table")
+def _table(
+    data: Any, by: str | Sequence[str], roles: dict[str, str], rows: Rows, options: ReadOptions
+) -> Table:
     if (source := as_table(data)) is None:
         raise InputError("Give a table: a path, or a pandas or Dask DataFrame.")
-    population = next(one for one in POPULATIONS if kinds in one.layouts)
-    text = _prior_text(prior)
-    if pool == "none":
-        fixed.read_prior(population, text)  # refuse a bad prior before reading a large file
-    by = [by] if isinstance(by, str) else list(by)
-    read = read_groups(source, by, column_names(roles), kinds, options, population.addends)
-    keys = read.keys
-    groups = Groups(population, *population.totals(read.sums), labeller(keys))
-    if pool == "none":
-        smoothed = fixed.smooth(groups, text, settings)
-        if settings.check:
-            smoothed = replace(smoothed, caveats=fixed.conflicts(groups, smoothed.prior))
-    elif pool == "empirical":
-        smoothed = learnt.empirical(groups, settings)
-    else:
-        smoothed = learnt.hierarchical(groups, prior_text(hyperprior), settings)
-    result = GroupsResult.of(smoothed, keys, settings, read.caveats, roles)
-    return replace(result, source=path_of(source)), groups, smoothed
+    return Table(source, [by] if isinstance(by, str) else list(by), roles, rows, options)
+
+
+def _pooling(pool: Pool | None, prior: Any, hyperprior: PriorLike) -> Pooling:
+    default: Pool = "hierarchical" if prior is None else "none"
+    return Pooling(pool or default, _prior_text(prior), prior_text(hyperprior))
+
+
+def _estimate(table: Table, pooling: Pooling, settings: Settings) -> tuple[GroupsResult, Smoothed]:
+    tally, read = table.read(pooling)
+    smoothed = smoothing.smooth(tally, pooling, settings)
+    inputs = {"columns": table.roles, "pool": pooling.pool, "rows": table.rows}
+    result = GroupsResult.of(tally, smoothed, read.keys, settings, read.caveats, inputs)
+    return replace(result, source=path_of(table.source)), smoothed
 
 
 def _prior_text(prior: Any) -> str:

@@ -164,9 +164,10 @@ def smooth(
     prior_from: o.PriorFrom = None,
     pool: o.Pool = None,
     hyperprior: o.Hyperprior = None,
+    rows: o.Rows = "auto",
     successes: o.Successes = None,
     trials: o.Trials = None,
-    values: o.Values = None,
+    values: o.Amounts = None,
     exposure: o.Exposure = None,
     errors: o.Errors = None,
     missing: o.Missing = None,
@@ -198,9 +199,10 @@ def compare(
     prior_from: o.PriorFrom = None,
     pool: o.Pool = None,
     hyperprior: o.Hyperprior = None,
+    rows: o.Rows = "auto",
     successes: o.Successes = None,
     trials: o.Trials = None,
-    values: o.Values = None,
+    values: o.Amounts = None,
     exposure: o.Exposure = None,
     errors: o.Errors = None,
     missing: o.Missing = None,
@@ -215,7 +217,7 @@ def compare(
     out: o.Out = None,
     output: o.Output = None,
 ) -> None:
-    """Give each group's probability of being best, its expected loss, and its lift."""
+    """Say which group to choose, what it gains and at what risk."""
     _call("compare", "Comparing and checking", locals())
 
 

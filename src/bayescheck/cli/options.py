@@ -30,9 +30,26 @@ Table = Annotated[
     ),
 ]
 Prior = Annotated[str | None, _option(None, "In PyMC's names, as in 'Beta(2, 2)'.")]
-Pool = Annotated[str | None, _option(None, "Learn the prior: hierarchical or empirical.")]
+Pool = Annotated[
+    str | None,
+    _option(
+        None,
+        "hierarchical (the default), empirical, or none for independent groups.",
+    ),
+]
 Hyperprior = Annotated[
-    str | None, _option(None, "For a hierarchy, as in 'spread ~ HalfNormal(0.1)'.")
+    str | None, _option(None, "For a hierarchy, as in 'logit_spread ~ HalfNormal(0.3)'.")
+]
+Rows = Annotated[
+    str,
+    _option(
+        None,
+        "auto (the default) widens a group whose rows scatter; independent takes them as plain "
+        "binomial or Poisson.",
+    ),
+]
+Amounts = Annotated[
+    str | None, _option(_DATA, "Alone, one measurement a row. With --exposure, counts.")
 ]
 PriorFrom = Annotated[
     Path | None, _option(None, "Apply the population prior saved in this folder.")

@@ -2,11 +2,15 @@
 
 import sys
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 
 from bayescheck.models.columns import Columns, Kind
 from bayescheck.models.errors import Caveat, InputError
+from bayescheck.models.moments import Reduction
 from bayescheck.reading.ledger import Ledger
-from bayescheck.reading.records import Addends, Groups, ReadOptions, Request, Rows, Source
+from bayescheck.reading.records import Groups, ReadOptions, Request, Rows, Source
+
+_PLAIN_SUMS = Reduction()
 
 
 def is_dask(source: object) -> bool:
@@ -48,9 +52,9 @@ def read_groups(
     names: Mapping[str, str],
     kinds: Mapping[str, Kind],
     options: ReadOptions,
-    addends: Addends | None = None,
+    reduction: Reduction = _PLAIN_SUMS,
 ) -> Groups:
-    """Sum the named columns, or their `addends`, for each label, without holding the rows."""
+    """Reduce the named columns to sums for each label, without holding the rows."""
     from bayescheck.reading.labels import tidy_groups
     from bayescheck.reading.partitions import sum_partitions
     from bayescheck.reading.sources import open_table
@@ -60,9 +64,9 @@ def read_groups(
         raise InputError("Name the column of group labels with --by.")
     request = Request(tuple(by), names, kinds, options)
     if is_dask(source):
-        sums, ledger = sum_partitions(source, request, addends)
+        sums, ledger = sum_partitions(source, request, reduction)
     else:
         ledger = Ledger()
         with open_table(source, request, ledger) as table:
-            sums = sum_table(table, request, ledger, addends)
-    return tidy_groups(sums, ledger.close())
+            sums = sum_table(table, request, ledger, reduction)
+    return replace(tidy_groups(sums, reduction, ledger.close()), unless_counts=ledger.unless_counts)

@@ -28,7 +28,11 @@ def resolve_blanks(columns: Columns, request: Request, rows: int) -> tuple[Mask,
             f"the count is blank though {request.names[size]!r} is not. "
             "Use --missing zero if a blank means none, or --missing drop if it means unknown.",
         )
-    elif missing == "zero" and request.kinds.get(observed) in (Kind.OUTCOME, Kind.COUNT):
+    elif missing == "zero" and request.kinds.get(observed) in (
+        Kind.OUTCOME,
+        Kind.COUNT,
+        Kind.AMOUNT,
+    ):
         zero = blank[observed]
 
     for role in sorted(columns.keys() - {observed}):

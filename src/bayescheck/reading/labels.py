@@ -6,6 +6,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from bayescheck.models.errors import Caveat
+from bayescheck.models.moments import Reduction
 from bayescheck.reading.arrays import is_empty, matches, mentions, texts
 from bayescheck.reading.ledger import quote
 from bayescheck.reading.records import Groups
@@ -15,11 +16,11 @@ _INVISIBLE = r"[\x00\x{a0}\x{202f}\x{feff}]"
 """Padding, no-break spaces and byte-order marks, which show as a space or as nothing."""
 
 
-def tidy_groups(sums: Sums, caveats: tuple[Caveat, ...]) -> Groups:
+def tidy_groups(sums: Sums, reduction: Reduction, caveats: tuple[Caveat, ...]) -> Groups:
     """Join the labels that look the same, and point out those that may have lost their meaning."""
     keys = {name: _tidy(labels) for name, labels in sums.keys.items()}
     if keys != sums.keys:
-        sums = merge([Sums(keys, sums.columns)])
+        sums = merge([Sums(keys, sums.columns)], reduction)
     for name, labels in sums.keys.items():
         if rows := int(sums.columns["rows"][is_empty(labels)].sum()):
             message = (

@@ -29,6 +29,7 @@ class Ledger:
     remarks: list[Caveat] = field(default_factory=list)
     decimal_marks: set[tuple[str, str]] = field(default_factory=set)
     """Each column with the mark it was read by, which partitions must agree on."""
+    unless_counts: str | None = None
 
     def record(self, event: Event, count: int, first: str) -> None:
         self.counts[event] += count
@@ -36,6 +37,7 @@ class Ledger:
 
     def absorb(self, later: "Ledger") -> None:
         self.used += later.used
+        self.unless_counts = self.unless_counts or later.unless_counts
         self.decimal_marks |= later.decimal_marks
         for event, count in later.counts.items():
             self.record(event, count, later.examples[event])

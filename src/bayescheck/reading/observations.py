@@ -14,7 +14,7 @@ from bayescheck.reading.blanks import count_role, resolve_blanks
 from bayescheck.reading.cells import as_labels
 from bayescheck.reading.header import locate
 from bayescheck.reading.ledger import Event, Ledger, quote
-from bayescheck.reading.records import Request
+from bayescheck.reading.records import READS_TWO_WAYS, Request
 from bayescheck.reading.summaries import evident_summaries, named_summaries
 from bayescheck.reading.table import Batch, Table
 from bayescheck.reading.values import COUNTS, RATES_ARE_NOT_COUNTS, ValueReader
@@ -61,6 +61,9 @@ class Observer:
                 self.ledger.used += observations.rows
                 yield observations
         for role, reader in self.readers.items():
+            if reader.only_as_count:
+                place = f"{self.ledger.source}, column {self.header[self.places[role]]!r}"
+                self.ledger.unless_counts = f"{place}: {reader.only_as_count} {READS_TWO_WAYS}"
             if reader.mark:
                 self.ledger.decimal_marks.add((self.header[self.places[role]], reader.mark))
 

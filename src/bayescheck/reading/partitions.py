@@ -8,9 +8,10 @@ from itertools import batched
 from typing import TYPE_CHECKING, Any
 
 from bayescheck.models.columns import Columns
+from bayescheck.models.moments import Reduction
 from bayescheck.reading.ledger import Ledger
 from bayescheck.reading.observations import collect
-from bayescheck.reading.records import Addends, Request
+from bayescheck.reading.records import Request
 from bayescheck.reading.sums import Sums, merge, sum_table
 from bayescheck.reading.table import Table
 from bayescheck.reading.typed import read_frame
@@ -36,13 +37,13 @@ def reduce_partitions[T](
 
 
 def sum_partitions(
-    frame: dd.DataFrame, request: Request, addends: Addends | None
+    frame: dd.DataFrame, request: Request, reduction: Reduction
 ) -> tuple[Sums, Ledger]:
     import dask
 
-    tasks = _tasks(frame, request, partial(sum_table, addends=addends))
+    tasks = _tasks(frame, request, partial(sum_table, reduction=reduction))
     while len(tasks) > 1:  # A fixed tree, so that the order of finishing changes no bit.
-        tasks = [dask.delayed(_merge)(*some) for some in batched(tasks, MERGED_AT_ONCE)]
+        tasks = [dask.delayed(_merge)(reduction, *some) for some in batched(tasks, MERGED_AT_ONCE)]
     sums, ledger = tasks[0].compute()
     return sums, ledger
 
@@ -63,8 +64,8 @@ def _tasks[T](
     return [task(partition, index) for index, partition in enumerate(frame.to_delayed())]
 
 
-def _merge(*outcomes: tuple[Sums, Ledger]) -> tuple[Sums, Ledger]:
-    return merge([sums for sums, _ in outcomes]), _one_ledger(outcomes)
+def _merge(reduction: Reduction, *outcomes: tuple[Sums, Ledger]) -> tuple[Sums, Ledger]:
+    return merge([sums for sums, _ in outcomes], reduction), _one_ledger(outcomes)
 
 
 def _one_ledger(outcomes: Sequence[tuple[object, Ledger]]) -> Ledger:

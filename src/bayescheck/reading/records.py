@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
-from bayescheck.models.columns import Array, Columns, Kind
+from bayescheck.models.columns import Array, Kind
 from bayescheck.models.errors import Caveat, InputError
 
 if TYPE_CHECKING:
@@ -17,8 +17,11 @@ if TYPE_CHECKING:
 
 type Source = str | os.PathLike[str] | pd.DataFrame | dd.DataFrame
 """A path, `-` for standard input, or a data frame."""
-type Addends = Callable[[Columns], Columns]
-"""Turns validated rows into the columns to sum."""
+
+READS_TWO_WAYS = (
+    "reads two ways, as its mark may group thousands or start the decimals. "
+    "Name the file's decimal mark with --decimal . or --decimal ,"
+)
 
 
 @dataclass(frozen=True)
@@ -67,3 +70,5 @@ class Groups:
     keys: dict[str, pa.Array]
     sums: dict[str, Array]
     caveats: tuple[Caveat, ...]
+    unless_counts: str | None = None
+    """Why the table must be refused, if it turns out to hold measurements."""

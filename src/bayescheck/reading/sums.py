@@ -8,10 +8,11 @@ import pyarrow as pa
 
 from bayescheck.models.columns import Array
 from bayescheck.models.errors import InputError
+from bayescheck.models.moments import Reduction
 from bayescheck.reading.arrays import Indices, to_arrow, to_numpy
 from bayescheck.reading.ledger import Ledger
 from bayescheck.reading.observations import Observer
-from bayescheck.reading.records import Addends, Request
+from bayescheck.reading.records import Request
 from bayescheck.reading.table import BATCH_ROWS, Table
 
 MOST_GROUPS = 20_000_000
@@ -29,20 +30,20 @@ class Sums(NamedTuple):
 NOTHING = Sums({}, {"rows": np.empty(0)})
 
 
-def sum_table(table: Table, request: Request, ledger: Ledger, addends: Addends | None) -> Sums:
+def sum_table(table: Table, request: Request, ledger: Ledger, reduction: Reduction) -> Sums:
     total, waiting, rows_waiting = NOTHING, [], 0
     for labels, columns, rows in Observer(table, request, ledger):
-        terms = addends(columns) if addends else columns
+        terms = reduction.addends(columns)
         waiting.append(Sums(labels, {**terms, "rows": np.ones(rows)}))
         rows_waiting += rows
         # A merge hashes every known label again, so it waits for enough rows to repay that.
         if rows_waiting >= max(BATCH_ROWS, min(3 * total.size, MOST_GROUPS // 4)):
-            total, waiting, rows_waiting = merge([total, *waiting]), [], 0
-    return merge([total, *waiting]) if waiting else total
+            total, waiting, rows_waiting = merge([total, *waiting], reduction), [], 0
+    return merge([total, *waiting], reduction) if waiting else total
 
 
-def merge(parts: Sequence[Sums]) -> Sums:
-    """Add up rows with equal keys from first to last, so that batch sizes change no bit."""
+def merge(parts: Sequence[Sums], reduction: Reduction) -> Sums:
+    """Add up rows with equal keys from first to last, so that batch sizes change no total."""
     if not (parts := [part for part in parts if part.size]):
         return NOTHING
     keys = {name: pa.concat_arrays([part.keys[name] for part in parts]) for name in parts[0].keys}
@@ -51,14 +52,9 @@ def merge(parts: Sequence[Sums]) -> Sums:
     firsts = to_arrow(np.flatnonzero(np.diff(np.maximum.accumulate(groups), prepend=-1)))
     if len(firsts) > MOST_GROUPS:
         raise InputError(f"--by makes over {MOST_GROUPS:,} groups. Group by something coarser.")
-    columns = {
-        name: np.bincount(groups, np.concatenate([part.columns[name] for part in parts]))
-        for name in parts[0].columns
-    }
-    return Sums(
-        {name: labels.take(firsts) for name, labels in keys.items()},
-        {name: np.asarray(column, np.float64) for name, column in columns.items()},
-    )
+    columns = {name: np.concatenate([p.columns[name] for p in parts]) for name in parts[0].columns}
+    labels = {name: labels.take(firsts) for name, labels in keys.items()}
+    return Sums(labels, reduction.merged(columns, groups))
 
 
 def _number(keys: Iterable[pa.Array]) -> Indices:

@@ -22,6 +22,7 @@ from bayescheck.reading.arrays import (
 )
 from bayescheck.reading.cells import as_labels
 from bayescheck.reading.ledger import quote
+from bayescheck.reading.records import READS_TWO_WAYS
 
 COUNTS = (Kind.OUTCOME, Kind.COUNT, Kind.POSITIVE_COUNT)
 RATES_ARE_NOT_COUNTS = (
@@ -39,6 +40,8 @@ class ValueReader:
     separator: str | None
     mark: str | None
     currencies: set[str] = field(default_factory=set)
+    only_as_count: str | None = None
+    """A cell that was read on the assumption that it is a count."""
 
     def read(self, cells: pa.Array, neighbours: Sequence[pa.Array]) -> Array:
         if cells.type != TEXT:
@@ -102,11 +105,11 @@ class ValueReader:
         if self.mark is None:
             self.mark = decimal_mark.settle(cells, self.kind in COUNTS, self.separator, neighbours)
         if self.mark is None and (two_ways := decimal_mark.reads_two_ways(cells)).any():
-            raise refuse(
-                two_ways.argmax(),
-                "reads two ways, as its mark may group thousands or start the decimals. "
-                "Name the file's decimal mark with --decimal . or --decimal ,",
-            )
+            if self.kind is Kind.AMOUNT:  # whether it holds counts is known only at the end
+                self.mark = decimal_mark.settle(cells, True, self.separator, neighbours)
+                self.only_as_count = quote(typed[int(two_ways.argmax())].as_py())
+            if self.mark is None:
+                raise refuse(two_ways.argmax(), READS_TWO_WAYS)
         mark = self.mark or "."
         readable = matches(cells, f"{numerals.BY_DECIMAL_MARK[mark]}|{numerals.SCIENTIFIC}")
         if not readable.all():

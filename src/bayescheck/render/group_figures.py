@@ -1,45 +1,97 @@
 """Figures of many groups. Each costs and shows about the same at ten groups or a million."""
 
-from collections.abc import Callable, Mapping
+from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
 
-from bayescheck.analysis.groups.table import Groups
 from bayescheck.models.columns import Array
 from bayescheck.models.distributions.base import GroupDistribution
+from bayescheck.models.distributions.beta import Beta
 from bayescheck.render import style
-from bayescheck.render.group_pages import leaders
-from bayescheck.render.page import Record
+from bayescheck.render.digits import chance
+from bayescheck.render.group_view import View
 from bayescheck.render.pages import interval_name
 
 MOST_POINTS = 4000
 
+_FEWEST_FOR_A_CLOUD = 8
+"""Fewer groups make neither a histogram nor a scatter plot, and `top` shows them all."""
+_VISIBLE_MOVE = 0.25
+"""In sds."""
+_FURTHEST_LIFT = 4
+"""In widths of the typical interval: one that is far wider runs off the chart."""
 
-def top(record: Record, columns: Mapping[str, Array], label: Callable[[int], str]) -> Figure:
-    best = leaders(record, columns)
-    figure, (axes,) = style.panels("top", height=1.4 + 0.24 * len(best))
-    places = np.arange(len(best))
-    axes.hlines(
-        places,
-        columns["lower"][best],
-        columns["upper"][best],
-        color=style.BLUE,
-        label=interval_name(record),
+
+def figures(view: View, prior: GroupDistribution) -> list[Figure]:
+    """Those that have something to show."""
+    columns, found = view.columns, [lifts(view)] if view.contrasts else []
+    found.append(top(view))
+    if np.isfinite(columns["raw"]).sum() < _FEWEST_FOR_A_CLOUD:
+        return found
+    if (np.abs(columns["mean"] - columns["raw"]) > _VISIBLE_MOVE * columns["sd"]).any():
+        found.append(shrinkage(view))
+    if prior.proper and prior != Beta(1, 1):
+        found.append(population(view, prior))
+    return found
+
+
+def lifts(view: View) -> Figure:
+    assert view.baseline is not None
+    rows, contrast = [i for i in view.leaders if i != view.baseline], view.contrasts[0]
+    figure, (axes,) = style.panels("lifts", height=1.5 + 0.28 * len(rows))
+    ends, places = view.ends(contrast, rows), np.arange(len(rows))
+    limits = _limits_of_lifts(ends)
+    lift, lower, upper = ends.clip(*limits)
+    sign = -1 if view.record["inputs"]["best"] == "lowest" else 1
+    better, worse = sign * ends[1:] > 0, sign * ends[1:] < 0
+    kinds = {
+        "better": (better.all(axis=0), style.BLUE),
+        "not clear": (~better.all(axis=0) & ~worse.all(axis=0), style.GREY),
+        "worse": (worse.all(axis=0), style.RED),
+    }
+    axes.axvline(0, color="black", lw=0.8)
+    for name, (which, colour) in kinds.items():
+        if which.any():
+            axes.hlines(places[which], lower[which], upper[which], color=colour)
+            axes.plot(lift[which], places[which], "o", color=colour, ms=5, label=name)
+    _name_rows(axes, view, rows)
+    chances = [chance(view.columns["prob_beats_baseline"][i]) for i in rows]
+    beside = axes.secondary_yaxis("right")
+    beside.set_ticks(places, chances)
+    beside.tick_params(length=0)
+    beside.spines["right"].set_visible(False)
+    beside.set_ylabel("P(better)")
+    baseline = style.shortened(view.label(view.baseline))
+    axes.set_xlabel(
+        f"{contrast} over {baseline}, with its {interval_name(view.record)}", **style.literal()
     )
-    axes.plot(columns["mean"][best], places, "o", color=style.BLUE, ms=5, label="posterior mean")
-    axes.plot(columns["raw"][best], places, "x", color=style.ORANGE, ms=5, label="raw")
-    axes.set_yticks(places, [style.shortened(label(i)) for i in best], **style.literal())
-    axes.set(ylim=(len(best) - 0.5, -0.5), xlabel=_quantity(columns))
+    axes.set_xlim(*limits)
+    if view.is_relative(contrast):
+        axes.xaxis.set_major_formatter(PercentFormatter(1))
     style.legend_below(figure, axes)
     return figure
 
 
-def shrinkage(groups: Groups, means: Array) -> Figure:
+def top(view: View) -> Figure:
+    best, columns = view.leaders, view.columns
+    figure, (axes,) = style.panels("top", height=1.4 + 0.24 * len(best))
+    places, ends = np.arange(len(best)), (columns["lower"][best], columns["upper"][best])
+    axes.hlines(places, *ends, color=style.BLUE, label=interval_name(view.record))
+    axes.plot(columns["mean"][best], places, "o", color=style.BLUE, ms=5, label="posterior mean")
+    axes.plot(columns["raw"][best], places, "x", color=style.ORANGE, ms=5, label="raw")
+    _name_rows(axes, view, best)
+    _name_quantity(axes.xaxis, view)
+    style.legend_below(figure, axes)
+    return figure
+
+
+def shrinkage(view: View) -> Figure:
     figure, panels = style.panels("shrinkage", 2, height=3.8)
-    seen = np.flatnonzero(groups.size > 0)
+    seen, measure = np.flatnonzero(np.isfinite(view.columns["raw"])), view.data[-1]
     shown = np.random.default_rng(0).choice(seen, min(len(seen), MOST_POINTS), replace=False)
-    size, raw, mean = groups.size[shown], groups.raw[shown], means[shown]
+    size, raw, mean = (view.columns[key][shown] for key in (measure, "raw", "mean"))
     few = len(shown) <= 200
     look = {"s": 22 if few else 5, "alpha": 0.9 if few else 0.35, "linewidths": 0}
     panels[1].sharey(panels[0])
@@ -50,40 +102,52 @@ def shrinkage(groups: Groups, means: Array) -> Figure:
     else:  # a lone click on a lone impression should not flatten everything else
         ends = [*np.quantile(raw, [0.01, 0.99]), np.nanmin(mean), np.nanmax(mean)]
         panels[0].set_ylim(min(ends) - 0.04 * np.ptp(ends), max(ends) + 0.04 * np.ptp(ends))
-    sampled = f", {len(shown):,} of {len(seen):,} groups at random" * (len(shown) < len(seen))
+    sampled = (
+        f", {len(shown):,} of {len(seen):,} groups at random" if len(shown) < len(seen) else ""
+    )
     for axes, title in zip(panels, (f"raw{sampled}", "smoothed"), strict=True):
-        wide = len(shown) and size.max() > 20 * size.min()
-        axes.set(
-            title=title, xlabel=groups.population.fields[1], xscale="log" if wide else "linear"
-        )
-    panels[0].set_ylabel(_quantity(groups.population.fields))
+        wide = size.max() > 20 * size.min()
+        axes.set(title=title, xlabel=measure, xscale="log" if wide else "linear")
+    _name_quantity(panels[0].yaxis, view)
     return figure
 
 
-def population(groups: Groups, distribution: GroupDistribution, method: str) -> Figure:
+def population(view: View, distribution: GroupDistribution) -> Figure:
     figure, (axes,) = style.panels("population", height=3.8)
-    raw = groups.raw[groups.size > 0]
-    ends = [*(np.quantile(raw, [0, 1] if len(raw) < 200 else [0.005, 0.995]) if len(raw) else ())]
-    ends += [*distribution.ppf(np.array([0.002, 0.998]))] if distribution.proper else []
+    raw = view.columns["raw"][np.isfinite(view.columns["raw"])]
+    ends = [*np.quantile(raw, [0, 1] if len(raw) < 200 else [0.005, 0.995])]
+    ends += [*distribution.ppf(np.array([0.002, 0.998]))]
     edges = np.histogram_bin_edges(ends, int(np.clip(2 * len(raw) ** 0.5, 10, 70)))
-    heights = np.histogram(raw, edges)[0] / np.diff(edges) / max(len(raw), 1)
+    heights = np.histogram(raw, edges)[0] / np.diff(edges) / len(raw)
     axes.stairs(heights, edges, fill=True, color=style.ORANGE, alpha=0.5, label="raw values")
-    if distribution.proper:
-        x = np.linspace(edges[0], edges[-1], 801)
-        # Averaged over each small step, a density that is infinite at a bound stays on the page.
-        curve = np.diff(distribution.cdf(x)) / np.diff(x)
-        axes.plot(
-            x[1:] - np.diff(x) / 2,
-            curve,
-            color=style.BLUE,
-            lw=2,
-            label=f"{'given' if method == 'fixed' else 'learnt'} prior",
-        )
-        axes.set_ylim(0, 1.1 * max(heights.max(), np.quantile(curve, 0.995)))
-    axes.set(xlabel=_quantity(groups.population.fields), ylabel="density")
+    x = np.linspace(edges[0], edges[-1], 801)
+    # Averaged over each small step, a density that is infinite at a bound stays on the page.
+    curve = np.diff(distribution.cdf(x)) / np.diff(x)
+    source = "given" if view.record["method"] == "fixed" else "learnt"
+    axes.plot(x[1:] - np.diff(x) / 2, curve, color=style.BLUE, lw=2, label=f"{source} prior")
+    axes.set(ylim=(0, 1.1 * max(heights.max(), np.quantile(curve, 0.995))), ylabel="density")
+    _name_quantity(axes.xaxis, view)
     axes.legend()
     return figure
 
 
-def _quantity(fields: Mapping[str, Array] | tuple[str, str]) -> str:
-    return "estimate" if "estimate" in fields else "rate"
+def _limits_of_lifts(ends: Array) -> tuple[float, float]:
+    """With 0 and every lift in view, unless a lift is too large to draw."""
+    drawn = np.where(np.abs(ends) < 1e100, ends, 0)
+    reach = _FURTHEST_LIFT * np.median(drawn[2] - drawn[1])
+    low = min(max(drawn[1].min(), drawn[0].min() - reach), drawn[0].min(), 0)
+    high = max(min(drawn[2].max(), drawn[0].max() + reach), drawn[0].max(), 0)
+    margin = (high - low or 1) / 20
+    return low - margin, high + margin
+
+
+def _name_rows(axes: Any, view: View, rows: list[int]) -> None:
+    labels = [style.shortened(view.label(i)) for i in rows]
+    axes.set_yticks(np.arange(len(rows)), labels, **style.literal())
+    axes.set_ylim(len(rows) - 0.5, -0.5)
+
+
+def _name_quantity(axis: Any, view: View) -> None:
+    axis.set_label_text(view.quantity)
+    if view.digits.percent:
+        axis.set_major_formatter(PercentFormatter(1))

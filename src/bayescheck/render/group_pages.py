@@ -1,123 +1,116 @@
 """Lay out a table of groups as a page."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
-from bayescheck.analysis.groups.rows import COLUMNS, spreads
-from bayescheck.analysis.references.summaries import Interval
-from bayescheck.models.columns import Array
-from bayescheck.render.digits import MISSING, general, rounded, to_sd
-from bayescheck.render.page import Page, Record, Table
+from bayescheck.analysis.groups.rows import COLUMNS
+from bayescheck.render import decisions
+from bayescheck.render.digits import MISSING, Digits, chance, general, rounded
+from bayescheck.render.group_view import MOST_GROUPS, View
+from bayescheck.render.page import Page, Table
 from bayescheck.render.pages import interval_name, page_of, parameter_tables
 
-MOST_GROUPS = 20
-
 _ESTIMATES = ("raw", *COLUMNS)
-_HUGE_SD = 10
-"""An sd this many times a row's spread would cost its other figures a digit."""
+_LIKELIHOODS = {
+    "successes": ("Successes in trials are binomial", "Beta"),
+    "count": ("Counts are Poisson", "Gamma"),
+    "rows": ("Each row is a measurement, and each group has its own variance", "Normal"),
+    "estimate": ("Estimates are Normal, with their standard errors", "Normal"),
+}
 
 
-def leaders(record: Record, columns: Mapping[str, Array]) -> list[int]:
-    """The best groups, best first. One whose mean is withheld comes last."""
-    score = columns["mean"] * (1 if record["inputs"].get("best") == "lowest" else -1)
-    score = np.where(np.isnan(score), np.inf, score)
-    top = np.argpartition(score, min(MOST_GROUPS, len(score) - 1))[:MOST_GROUPS]
-    return sorted(top.tolist(), key=lambda i: (score[i], i))
-
-
-def groups(record: Record, columns: Mapping[str, Array], label: Callable[[int], str]) -> Page:
-    count, inputs, best = record["n_groups"], record["inputs"], leaders(record, columns)
-    shown = best if count > MOST_GROUPS or "prob_best" in columns else list(range(count))
-    data, by = list(columns)[:2], " / ".join(inputs["by"])
-    figures = {i: _figures(columns, i, Interval(inputs["interval"]["mass"])) for i in shown}
-    rows = [
-        [label(i), *(general(columns[key][i]) for key in data), *figures[i].values()] for i in shown
+def groups(view: View) -> Page:
+    record, count = view.record, view.record["n_groups"]
+    hyperprior = rounded(record["inputs"]["hyperprior"] or "")
+    facts = [
+        ("model", _model(view)),
+        ("method", record["method"]),
+        ("hyperprior", hyperprior or None),
+        ("population" if hyperprior else "prior", rounded(record["population_prior"])),
     ]
-    note = f"Lower and upper bound the {interval_name(record)}."
-    if count > MOST_GROUPS:
+    title = f"{record['command']}: {count:,} {'groups' if count > 1 else 'group'}"
+    page = page_of(record, title, facts)
+    if view.decision is None:
+        first = view.leaders[0]
+        highest = decisions.estimate(view, first)
+        among = ", of those that have a mean," if np.isnan(view.columns["mean"]).any() else ""
+        headline = f"The highest {view.quantity}{among} is that of {view.name(first)}, {highest}."
+        tables = [_estimates(view), *(parameter_tables(record) if "parameters" in record else ())]
+        return replace(page, headline=[headline], tables=tables)
+    passed = record["verdict"] in ("agree", "consistent")
+    return replace(
+        page,
+        headline=decisions.in_words(view, view.decision),
+        tables=[_ranking(view), _estimates(view)],
+        reason=f"{page.reason} That is no approval of any group." if passed else page.reason,
+        verdict_is_aside=passed,
+    )
+
+
+def _model(view: View) -> str:
+    likelihood, population = _LIKELIHOODS[view.data[0]]
+    if "widening" in view.columns:
+        likelihood += ", widened for the scatter of their rows"
+    if view.record["method"] != "fixed":
+        pooling = (
+            f"The {view.quantity}s are pooled in one {population} population, learnt from them"
+        )
+    elif view.quantity == "mean" and view.record["population_prior"] == "Flat()":
+        pooling = "The groups are independent, and each mean is Student's t"
+    else:
+        pooling = "The groups are independent, under one prior"
+    return f"{likelihood}. {pooling}."
+
+
+def _estimates(view: View) -> Table:
+    columns, shown = view.columns, view.shown
+    formats = {key: _as_observed(view, key) for key in view.data if key != "estimate"}
+    formats |= dict.fromkeys(_ESTIMATES, view.digits)
+    note = f"Lower and upper bound the {interval_name(view.record)}."
+    if "widening" in columns:
+        formats["widening"] = "{:.2f}×".format
+        note += " Widening is how much the rows' scatter raised the standard error."
+    if (count := view.record["n_groups"]) > MOST_GROUPS:
         note += (
             f" These are the best {MOST_GROUPS} of {count:,} by posterior mean; --output FILE "
             "writes them all."
         )
-    tables = [Table([by, *data, *_ESTIMATES], rows, note)]
-    first = best[0]
-    mean, lower, upper = (figures[first][key] for key in ("mean", "lower", "upper"))
-    among = " of those that are given" if np.isnan(columns["mean"]).any() else ""
-    headline = (
-        f"{label(first)} has the {inputs.get('best', 'highest')} posterior mean{among}, {mean} "
-        f"({interval_name(record)} {lower} to {upper})"
-    )
-    if "prob_best" in columns:
-        tables.append(_ranking(by, shown, columns, label, inputs["baseline"]))
-        headline += f", and a {_chance(columns['prob_best'][first])} chance of being best"
-    if "parameters" in record:
-        tables += parameter_tables(record)
-    prior, hyperprior = rounded(record["population_prior"]), rounded(inputs["hyperprior"] or "")
-    facts = [
-        ("method", record["method"]),
-        ("hyperprior", hyperprior or None),
-        ("population" if hyperprior else "prior", prior),
-    ]
-    return page_of(
-        record,
-        f"{record['command']}: {count:,} group{'s' * (count > 1)}",
-        facts,
-        headline=[headline],
-        tables=tables,
-    )
-
-
-def _figures(columns: Mapping[str, Array], i: int, interval: Interval) -> dict[str, str]:
-    """A row, to the digits of its sd, unless that is withheld or would round the rest away."""
-    sd = columns["sd"][i]
-    spread = spreads(np.array([columns[key][i] for key in COLUMNS]), interval)[0]
-    unit = sd if sd < _HUGE_SD * spread else spread
-    return {key: to_sd(columns[key][i], sd if key == "sd" else unit) for key in _ESTIMATES}
-
-
-def _ranking(
-    by: str,
-    shown: list[int],
-    columns: Mapping[str, Array],
-    label: Callable[[int], str],
-    baseline: str | None,
-) -> Table:
-    header = [by, "P(best)", "expected loss"]
     rows = [
-        [label(i), _chance(columns["prob_best"][i]), _loss(columns["expected_loss"][i])]
+        [view.label(i), *(form(columns[key][i]) for key, form in formats.items())] for i in shown
+    ]
+    return Table([" / ".join(view.record["inputs"]["by"]), *formats], rows, note)
+
+
+def _as_observed(view: View, key: str) -> Callable[[float], str]:
+    values = view.columns[key][view.shown]
+    return general if (values % 1 == 0).all() else Digits.fitting(values, values / 10)
+
+
+def _ranking(view: View) -> Table:
+    columns, shown = view.columns, view.shown
+    header = [" / ".join(view.record["inputs"]["by"]), "P(best)", "expected loss"]
+    rows = [
+        [
+            view.label(i),
+            chance(columns["prob_best"][i]),
+            view.digits.finer(columns["expected_loss"][i]),
+        ]
         for i in shown
     ]
-    note = "Expected loss is how far, on average, choosing this group falls short of the best."
-    if baseline is not None:
-        form = _difference if "estimate" in columns else _relative
-        header += ["lift", "lower", "upper", "P(better)"]
-        for row, i in zip(rows, shown, strict=True):
-            lifts = [form(columns[key][i]) for key in ("lift", "lift_lower", "lift_upper")]
-            chance = columns["prob_beats_baseline"][i]
-            row += ["baseline", "", "", ""] if label(i) == baseline else [*lifts, _chance(chance)]
-        note += f" Lift is the posterior median, over {baseline}."
-        if not np.isfinite(columns["lift_upper"][shown]).all():
-            note += f" {MISSING} is a lift that cannot be given, such as one too large for a float."
-    return Table(header, rows, note)
-
-
-def _loss(loss: float) -> str:
-    return f"{loss:.3g}" if np.isfinite(loss) else MISSING
-
-
-def _difference(lift: float) -> str:
-    return f"{lift:+.4g}" if np.isfinite(lift) else MISSING
-
-
-def _relative(lift: float) -> str:
-    """A percentage or, where that would be too long to read, a multiple."""
-    if not np.isfinite(lift):
-        return MISSING
-    return f"{lift:+.1%}" if lift < 1e4 else f"{lift + 1:.3g}×"
-
-
-def _chance(p: float) -> str:
-    if np.isnan(p):
-        return MISSING
-    return "<0.1%" if p < 0.001 else ">99.9%" if p > 0.999 else f"{p:.1%}"
+    note = "Expected loss is how far, on average, choosing this group falls short of the best"
+    note += ", in percentage points." if view.digits.percent else "."
+    if view.baseline is None:
+        return Table(header, rows, note)
+    for contrast in view.contrasts:
+        header += [contrast, "lower", "upper"]
+        for row, i, ends in zip(rows, shown, view.ends(contrast, shown).T, strict=True):
+            lifts = [view.lift(contrast, x) for x in ends]
+            row += ["baseline", "", ""] if i == view.baseline else lifts
+    for row, i in zip(rows, shown, strict=True):
+        row.append("" if i == view.baseline else chance(columns["prob_beats_baseline"][i]))
+    note += f" Lift is the posterior median, over {view.label(view.baseline)}."
+    if any(not np.isfinite(view.ends(contrast, shown)).all() for contrast in view.contrasts):
+        note += f" {MISSING} is a lift that cannot be given, such as one too large for a float."
+    return Table([*header, "P(better)"], rows, note)

@@ -17,6 +17,7 @@ _CAPTIONS = {
     "predictive": "The data against replicates simulated from the fit. They should overlap.",
     "sensitivity": "The posterior under each prior.",
     "calibration": "How far the true values' ranks are from uniform. They should stay in the band.",
+    "lifts": "Each group's lift over the baseline. An interval that crosses 0 may be no gain.",
     "top": "The leading groups, with their intervals.",
     "shrinkage": "Groups with little data are pulled furthest towards the population.",
     "population": "The prior over the raw values, which also carry sampling noise.",

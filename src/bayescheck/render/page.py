@@ -27,3 +27,5 @@ class Page:
     checks: Sequence[Record] = ()
     warnings: Sequence[Record] = ()
     sections: Sequence["Page"] = ()
+    verdict_is_aside: bool = False
+    """The page leads with a decision, and a verdict above it would be read as its approval."""

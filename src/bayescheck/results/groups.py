@@ -8,8 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from bayescheck.analysis.groups import fixed, rows
-from bayescheck.analysis.groups.table import Groups, Hierarchy, Smoothed
+from bayescheck.analysis.groups import fixed, rows, student
+from bayescheck.analysis.groups.decision import Decision
+from bayescheck.analysis.groups.table import Groups, Hierarchy, Smoothed, labeller
+from bayescheck.analysis.groups.tallies.tally import Tally
 from bayescheck.analysis.settings import Settings
 from bayescheck.models.distributions.normal import Normal
 from bayescheck.models.errors import Caveat, InputError, unknown
@@ -17,6 +19,7 @@ from bayescheck.models.populations.registry import POPULATIONS
 from bayescheck.models.priors.component import conjugate_text
 from bayescheck.models.priors.text import PriorText
 from bayescheck.render import group_pages
+from bayescheck.render.group_view import View
 from bayescheck.render.page import Page, Record
 from bayescheck.results import parameters, tables
 from bayescheck.results.base import Result, plain, record_of, whole
@@ -47,19 +50,21 @@ class GroupsResult(Result):
     @classmethod
     def of(
         cls,
+        tally: Tally,
         smoothed: Smoothed,
         keys: Mapping[str, Any],
         settings: Settings,
         caveats: Sequence[Caveat],
-        roles: Record,
+        given: Record,
     ) -> "GroupsResult":
         groups, population = smoothed.groups, smoothed.groups.population
         hierarchy = smoothed.joint if isinstance(smoothed.joint, Hierarchy) else None
-        report = hierarchy.report if hierarchy else None
-        data = dict(zip(population.fields, (groups.x, groups.size), strict=True))
+        report, data = hierarchy.report if hierarchy else None, dict(tally.observed)
         body: Record = {"method": smoothed.method, "n_groups": len(groups.x)}
-        if population.distribution is not Normal:
-            body |= {f"total_{name}": whole(float(column.sum())) for name, column in data.items()}
+        if population.distribution is Normal:
+            data["error"] = groups.size
+        else:
+            body |= {f"total_{name}": whole(float(data[name].sum())) for name in population.fields}
         body |= {
             "prior": None if report else vars(smoothed.prior),
             "population_prior": conjugate_text(smoothed.prior),
@@ -76,7 +81,7 @@ class GroupsResult(Result):
             }
         inputs = {
             "by": list(keys),
-            "columns": roles,
+            **given,
             "hyperprior": hierarchy and str(hierarchy.hyperprior),
             "interval": settings.interval,
         }
@@ -84,17 +89,26 @@ class GroupsResult(Result):
             "smooth",
             smoothed.checklist,
             settings.seed,
-            [*caveats, *smoothed.caveats],
+            [*caveats, *tally.caveats, *smoothed.caveats],
             inputs,
             **body,
         )
-        columns = data | {"raw": groups.raw} | dict(zip(rows.COLUMNS, smoothed.rows, strict=True))
+        columns = data | dict(zip(rows.COLUMNS, smoothed.rows, strict=True))
+        columns |= {**smoothed.parameters, **tally.allowance}
         return cls(record, report.draws if report else None, columns, keys)
 
     def ranked(self, ranking: "Ranking", inputs: Record) -> "GroupsResult":
+        verdict = ranking.checklist.verdict
+        decision = Decision.of(ranking.columns, self._view.interval, verdict)
+        leader = labeller(self.keys)(decision.leader)
         changes = {
             "command": "compare",
-            "verdict": ranking.checklist.verdict,
+            "verdict": verdict,
+            "decision": {
+                "choose": leader if decision.decided else None,
+                "leader": leader,
+                "threshold": decision.threshold,
+            },
             "checks": ranking.checklist.checks,
             "warnings": [*self.warnings, *ranking.caveats],
             "inputs": self.record["inputs"] | inputs,
@@ -105,6 +119,12 @@ class GroupsResult(Result):
     @property
     def method(self) -> str:
         return str(self.record["method"])
+
+    @property
+    def choice(self) -> str | None:
+        """The group that `compare` says to choose; None if it is too early to tell."""
+        chosen: str | None = self.record.get("decision", {}).get("choose")
+        return chosen
 
     @property
     def population_prior(self) -> str:
@@ -132,11 +152,13 @@ class GroupsResult(Result):
     @property
     def model(self) -> Any:
         """A new, plain `pm.Model`: of the hyperparameters if learnt, else of every group's rate."""
-        from bayescheck.analysis.backend.plain_model import plain_model, plain_table
+        from bayescheck.analysis.backend.plain_model import plain_means, plain_model, plain_table
 
         groups, text = self._groups, self.record["inputs"]["hyperprior"]
         if text:
             return plain_model(groups.pooled(PriorText(text, groups.population.space).bind({})))
+        if self._is_student:
+            return plain_means(groups.rows, groups.x, groups.size)
         prior, _ = fixed.read_prior(groups.population, self.population_prior)
         return plain_table(prior, *groups.population.as_family(groups.x.copy(), groups.size.copy()))
 
@@ -152,7 +174,9 @@ class GroupsResult(Result):
                 f"Draws for {len(chosen):,} groups would not fit in memory. Choose fewer."
             )
         rng = np.random.default_rng(self.seed if seed is None else seed)
-        if self.method != "hierarchical":
+        if self._is_student:
+            rates = student.posteriors(table)[chosen].draw(rng, (*shape, len(chosen)))
+        elif self.method != "hierarchical":
             distribution = fixed.read_prior(table.population, self.population_prior)[1]
             posterior = table.population.update(distribution, table.x[chosen], table.size[chosen])
             rates = posterior.draw(rng, (*shape, len(chosen)))
@@ -172,14 +196,24 @@ class GroupsResult(Result):
         return int(index)
 
     def page(self) -> Page:
-        return group_pages.groups(self.record, self.columns, self._groups.label)
+        return group_pages.groups(self._view)
 
     @property
     def _groups(self) -> Groups:
         population = next(one for one in POPULATIONS if one.fields[0] in self.columns)
         population = population.naming(self.record.get("parameters", ()))
-        x, size = (self.columns[name] for name in population.fields)
-        return Groups(population, x, size, labeller(self.keys))
+        x, size = (
+            self.columns.get(f"effective_{name}", self.columns[name]) for name in population.fields
+        )
+        return Groups(population, x, size, labeller(self.keys), self.columns.get("rows", 1.0))
+
+    @property
+    def _is_student(self) -> bool:
+        return "rows" in self.columns and self.population_prior == "Flat()"
+
+    @property
+    def _view(self) -> View:
+        return View(self.record, self.columns, labeller(self.keys))
 
     def _rows(self) -> Mapping[str, Mapping[str, Any]]:
         return parameters.flattened(self.parameters)
@@ -187,18 +221,9 @@ class GroupsResult(Result):
     def _figures(self) -> list["Figure"]:
         from bayescheck.render import chain_figures, group_figures
 
-        groups = self._groups
-        distribution = fixed.read_prior(groups.population, self.population_prior)[1]
-        figures = [
-            group_figures.top(self.record, self.columns, groups.label),
-            group_figures.shrinkage(groups, self.columns["mean"]),
-            group_figures.population(groups, distribution, self.method),
-        ]
-        return figures + (
-            [chain_figures.chains(self.draws.sample, self.draws.names)] if self.draws else []
-        )
-
-
-def labeller(keys: Mapping[str, Any]) -> Any:
-    """The function from a group's row to its label."""
-    return lambda i: " / ".join(column[int(i)].as_py() for column in keys.values())
+        prior = fixed.read_prior(self._groups.population, self.population_prior)[1]
+        figures = group_figures.figures(self._view, prior)
+        # The hyperparameters' chains say nothing of a decision, unless they are why it is in doubt.
+        if self.draws and (self.record["command"] == "smooth" or self.verdict.exit_status):
+            figures.append(chain_figures.chains(self.draws.sample, self.draws.names))
+        return figures

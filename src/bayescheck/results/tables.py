@@ -11,7 +11,7 @@ import numpy as np
 from bayescheck.models.columns import Array
 from bayescheck.models.errors import InputError
 
-_COUNTS = ("successes", "trials", "count")
+_COUNTS = ("successes", "trials", "count", "rows")
 _FORMULA = r"^([=@\t\r]|[+-].*[^\d.]|[+-]$)"
 """What a spreadsheet would evaluate; a plain signed number is harmless."""
 
