@@ -12,6 +12,8 @@ from bayescheck.models.columns import Array
 from bayescheck.models.parameters import Parameter, ParameterSpace
 
 EPSILON = float(np.finfo(float).eps)
+_USUAL = 1e18
+"""Widths up to this many times larger or smaller than 1 are found without a unit."""
 _SHEER = 100
 """A jump is a ledge if it is this many times the changes before and after it."""
 
@@ -75,9 +77,9 @@ class Density:
 
     def local_scale(self, point: Array) -> Array:
         """For each axis, the distance over which the log density bends by about 1."""
-        distances = 4.0 ** np.arange(-40, 41)
         height, scale = self.log(point)[0], np.ones(self.size)
         for axis in range(self.size):
+            distances = self._unit(point, axis) * 4.0 ** np.arange(-40, 41)
             falls = np.array([self._falls(point, axis, sign * distances) for sign in (-1, 1)])
             # Beside a cliff, the side that has a density gives the scale.
             falls[~np.isfinite(falls)] = np.nan
@@ -91,9 +93,9 @@ class Density:
 
     def half_widths(self, point: Array) -> Array:
         """How far below (row 0) and above (row 1) a point the log density has fallen by a half."""
-        distances = 2.0 ** np.arange(-100, 101, 2)
         found = np.empty((2, self.size))
         for (side, sign), axis in product(enumerate((-1, 1)), range(self.size)):
+            distances = self._unit(point, axis) * 2.0 ** np.arange(-100, 101, 2)
             drops = self._falls(point, axis, sign * distances)
             i = int(np.argmax(drops > 0.5)) if (drops > 0.5).any() else -1
             found[side, axis] = distances[i] * np.sqrt(0.5 / np.clip(drops[i], 0.5, 8))
@@ -105,6 +107,16 @@ class Density:
         heights = self.log(centre + scale * (0.3 + 1e-4 * np.arange(12)[:, None]))
         scatter = np.abs(np.diff(heights, 3)).mean() / 4 if np.isfinite(heights).all() else 0.0
         return float(scatter + (np.spacing(np.abs(centre)) / scale).sum())
+
+    def _unit(self, point: Array, axis: int) -> float:
+        """1, unless the point shows that a real coordinate is in units of an extreme size."""
+        size = abs(float(point[axis]))
+        extreme = size > _USUAL or (0 < size < 1 / _USUAL and self._is_sharp(point, axis))
+        return size if extreme and not self.space.curved[axis] else 1.0
+
+    def _is_sharp(self, point: Array, axis: int) -> bool:
+        heights = self.log(along(axis, point, point[axis] + np.array([0, -1, 1]) / _USUAL))
+        return bool(heights[1:].max() < heights[0] - 1)
 
     @np.errstate(invalid="ignore")  # past a cliff, every fall is infinite
     def _falls(self, point: Array, axis: int, steps: Array) -> Array:

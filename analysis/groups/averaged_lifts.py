@@ -1,16 +1,17 @@
 """Lifts that have no closed form: of groups that a hierarchy ties together, or of Student's t.
 
-At each node of the joint posterior, the chance that a lift lies below a value is one group's
-distribution function, averaged over the narrower group by Gauss-Hermite in its normal scores.
-A rate's lift is worked with as the log of its ratio.
+At each node of the joint posterior, the chance that a lift lies below a value is exact for Normals
+and Gammas. For Betas and Student's t it is an average, by Gauss-Hermite in normal scores. A rate's
+lift is worked with as the log of its ratio. A mean's percentage lift is Fieller's: the t at which
+the group is so likely to be below 1 + t times the baseline.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial
 
 import numpy as np
-from scipy.special import ndtr, ndtri, roots_hermitenorm
+from scipy.special import ndtr, ndtri, roots_hermitenorm, stdtr
 
 from bayescheck.analysis.groups.distinct import Indices
 from bayescheck.analysis.groups.gauss import FINEST
@@ -23,7 +24,8 @@ from bayescheck.models.distributions.base import Groupwise
 from bayescheck.models.distributions.beta import Beta
 from bayescheck.models.distributions.gamma import Gamma
 from bayescheck.models.distributions.normal import Normal
-from bayescheck.models.parameters import REAL, UNIT
+from bayescheck.models.distributions.student_t import StudentTs
+from bayescheck.models.parameters import REAL
 
 _FINEST = 9
 """Of the inner rule, which has 4 nodes at level 0 and twice as many at each next."""
@@ -116,15 +118,20 @@ class _Pairs:
 
     def cdf(self, t: Array, rows: Indices) -> Array:
         groups, base, t = self.groups[rows], self.base[rows], t[:, None]
+        factor, shift = (1 + t, 0) if self.relative else (np.ones(1), t)
         match groups, base:
             case Normal(), Normal():
-                factor, shift = (1 + t, 0) if self.relative else (1, t)
                 gap = factor * base.mu + shift - groups.mu
                 below = ndtr(gap / np.hypot(groups.sigma, factor * base.sigma))
+            case StudentTs(), StudentTs():
+                gap = factor * base.mu + shift - groups.mu
+                below = self._behrens_fisher(
+                    gap, groups, replace(base, sigma=factor * base.sigma), rows
+                )
             case Gamma(), Gamma():  # the ratio of two standard Gammas is the odds of a Beta
                 below = Beta(groups.alpha, base.alpha).free_cdf(t + np.log(groups.beta / base.beta))
             case _:
-                below = self._averaged(t, rows)
+                below = self._of_betas(t, rows)
         return np.asarray(below @ self.weights)
 
     @cached_property
@@ -142,25 +149,32 @@ class _Pairs:
         centre = lifts @ self.weights
         return centre, np.hypot(widths, lifts - centre[:, None]) @ self.weights
 
-    def _averaged(self, t: Array, rows: Indices) -> Array:
-        """Over the narrower of each pair, where the integrand is the smoother."""
-        (own, other), support = self._widths[:, rows], self.groups.support
-        over_base = other <= own
-        if support == UNIT:  # scaling a rate up to 1 would leave a kink, so scale the other down
-            highest = np.where(over_base, self._tops[1, rows], self._tops[0, rows])
-            over_base ^= highest + np.where(over_base, t, -t) > 0
+    def _behrens_fisher(self, gap: Array, own: StudentTs, other: StudentTs, rows: Indices) -> Array:
+        """Given the ratio of their chi-squareds, the difference of two t's is a scaled t."""
+        own, other, odds = own[..., None], other[..., None], np.exp(self._log_odds[rows])
+        nu = own.nu + other.nu
+        scales = np.hypot(
+            own.sigma * np.sqrt(own.nu / nu * (1 + 1 / odds)),
+            other.sigma * np.sqrt(other.nu / nu * (1 + odds)),
+        )
+        return np.asarray(stdtr(nu, gap[..., None] / scales) @ _hermite(self.level)[1])
+
+    @cached_property
+    def _log_odds(self) -> Array:
+        assert isinstance(self.groups, StudentTs) and isinstance(self.base, StudentTs)
+        shares = Beta(self.groups.nu / 2, self.base.nu / 2)
+        return np.asarray(shares[..., None].free_ppf(_hermite(self.level)[0]))
+
+    def _of_betas(self, t: Array, rows: Indices) -> Array:
+        """Over the narrower of each pair, unless it would be scaled up to a kink at 1."""
+        own, other = self._widths[:, rows]
+        highest = np.where(other <= own, self._tops[1, rows], self._tops[0, rows])
+        over_base = (other <= own) ^ (highest + np.where(other <= own, t, -t) > 0)
         fields = zip(vars(self.groups[rows]).values(), vars(self.base[rows]).values(), strict=True)
         wider = type(self.base)(*(np.where(over_base, *pair) for pair in fields))
         flipped, t = ~over_base[..., None], t[..., None]
         nodes = np.where(flipped, self._own_nodes(rows, ~over_base), self._base_nodes)
-        if support == UNIT:
-            moved = scaled_logit(nodes, np.where(flipped, -t, t))
-        elif self.relative:
-            moved = nodes * np.where(flipped, 1 / (1 + t), 1 + t)
-            flipped = flipped & (t > -1)  # dividing by a negative factor turns it back
-        else:
-            moved = nodes + np.where(flipped, -t, t)
-        below = wider[..., None].free_cdf(moved)
+        below = wider[..., None].free_cdf(scaled_logit(nodes, np.where(flipped, -t, t)))
         return np.asarray(np.where(flipped, 1 - below, below) @ _hermite(self.level)[1])
 
     def _own_nodes(self, rows: Indices, wanted: Array) -> Array:

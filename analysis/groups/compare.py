@@ -18,6 +18,7 @@ from bayescheck.analysis.references.summaries import Interval
 from bayescheck.analysis.verdicts import Check, Checklist
 from bayescheck.models.columns import Array
 from bayescheck.models.distributions.base import GroupDistribution
+from bayescheck.models.distributions.student_t import StudentTs
 from bayescheck.models.errors import Caveat, InputError
 from bayescheck.models.parameters import POSITIVE, REAL
 
@@ -25,6 +26,8 @@ MOST_LIFTS = 110_000
 
 _PROBES = 10
 """The groups on which the rule for lifts is refined: the extremes, and some ordinary ones."""
+_PROBES_OF_T = 100
+"""They cost little, and are held far more closely."""
 _SETTLED = 1 / 10
 """Of the tolerance, for each of that rule's three axes."""
 _ROUGH = 3, 4
@@ -141,7 +144,10 @@ class Comparison:
             pooled = isinstance(joint, Hierarchy)
             allowed = _SETTLED * (AVERAGED if pooled else EXACT).spread
             rule = Lifts(self._joint, base, contrast.relative, levels, allowed)
-            probes = spread_of(self.groups.raw[first], self.groups.size[first], _PROBES)
+            if isinstance(joint, StudentTs):
+                probes = spread_of(joint.sigma[first], joint.nu[first], _PROBES_OF_T)
+            else:
+                probes = spread_of(self.groups.raw[first], self.groups.size[first], _PROBES)
             found, settled = rule.of(np.arange(len(first)), np.array(probes))
         found = found[:, inverse]
         found[:, self.baseline] = 0, 0, 0, np.nan
