@@ -12,7 +12,7 @@ from bayescheck.models.columns import Array
 from bayescheck.models.parameters import Parameter, ParameterSpace
 
 EPSILON = float(np.finfo(float).eps)
-_USUAL = 1e18
+USUAL = 1e18
 """Widths up to this many times larger or smaller than 1 are found without a unit."""
 _SHEER = 100
 """A jump is a ledge if it is this many times the changes before and after it."""
@@ -111,11 +111,11 @@ class Density:
     def _unit(self, point: Array, axis: int) -> float:
         """1, unless the point shows that a real coordinate is in units of an extreme size."""
         size = abs(float(point[axis]))
-        extreme = size > _USUAL or (0 < size < 1 / _USUAL and self._is_sharp(point, axis))
+        extreme = size > USUAL or (0 < size < 1 / USUAL and self._is_sharp(point, axis))
         return size if extreme and not self.space.curved[axis] else 1.0
 
     def _is_sharp(self, point: Array, axis: int) -> bool:
-        heights = self.log(along(axis, point, point[axis] + np.array([0, -1, 1]) / _USUAL))
+        heights = self.log(along(axis, point, point[axis] + np.array([0, -1, 1]) / USUAL))
         return bool(heights[1:].max() < heights[0] - 1)
 
     @np.errstate(invalid="ignore")  # past a cliff, every fall is infinite

@@ -52,6 +52,12 @@ def test_independent_means_are_students_t(rows, best):
     assert found.expected_loss.isna().all() == (rows == 2)
 
 
+def test_a_narrow_group_of_two_rows_keeps_its_far_tail():
+    frame = table(*normal((10, 1, 30)), [11, 11.01])
+    result = bc.compare(frame, pool="none", baseline="A", interval=0.999, **VALUES)
+    assert result.verdict == "agree"
+
+
 def test_the_expected_loss_of_two_arms_is_half_their_mean_distance_less_their_gap():
     samples = normal((10, 1, 4), (10.5, 3, 6))
     a, b = (stats.t(len(x) - 1, x.mean(), stats.sem(x)) for x in samples)
@@ -73,7 +79,7 @@ def test_each_group_keeps_its_own_variance(options):
 
 
 @pytest.mark.parametrize("pool", ["none", "hierarchical"])
-@pytest.mark.parametrize(("unit", "origin"), [(1e-9, 0), (1e9, 0), (1, 1e9), (-1, 0)])
+@pytest.mark.parametrize(("unit", "origin"), [(1e-9, 0), (1e30, 0), (1e-30, 0), (1, 1e9), (-1, 0)])
 def test_units_and_origin_change_nothing(pool, unit, origin):
     frame = table(*normal((10, 1, 3000), (10.05, 2, 2000)))
     moved = frame.assign(x=origin + unit * frame.x)

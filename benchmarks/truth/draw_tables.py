@@ -101,10 +101,12 @@ def draw_table(chance: Chance) -> Problem:
         call["pool"] = method
     if method == "hierarchical":
         mixed = any(0 < hits < trials for hits, trials in zip(x, n, strict=True))
-        call["hyperprior"] = _hyperprior(chance, population, unit, mixed, function == "compare")
+        if chance.odds(0.7):
+            call["hyperprior"] = _hyperprior(chance, population, unit, mixed, function == "compare")
     if function == "compare":
         call |= {"baseline": chance.pick(labels)} if chance.odds(0.7) else {}
         call |= {"best": "lowest"} if chance.odds(0.3) else {}
         if method == "fixed" and all(n) and chance.odds(0.2):
-            del call["prior"]  # the family's default
+            del call["prior"]
+            call["pool"] = "none"  # the family's default prior
     return Problem(f"table: {method}", function, call, table={"g": labels, "x": x, "n": n})

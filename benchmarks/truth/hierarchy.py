@@ -96,6 +96,10 @@ class Hierarchy:
     def _parameters(self, first: Array, second: Array) -> tuple[Array, Array]:
         if self.own:
             return np.exp(first), np.exp(second)
+        if "logit_spread" in self.priors:
+            return (1 + np.exp(first)) * np.exp(-2 * second), (1 + np.exp(-first)) * np.exp(
+                -2 * second
+            )
         return self.groups.population.from_spread(first, second)
 
     def _log_posterior(self, first: Array, second: Array) -> Array:

@@ -18,7 +18,7 @@ EVIDENCE_RELATIVE = 1e-12  # a huge log evidence is a sum of rounded terms
 PROBABILITY = 1e-4  # a hundredth of a percentage point
 SLIVER = 1e-7  # the manual lets an HDI leave out a piece with less mass, such as a far pole's
 ULPS = 4  # no float can be asked to do better than a few roundings
-DRAWS, STANDARD_ERRORS = 200_000, 5  # a hierarchy's ranking; chance exceeds this once in 2e6
+DRAWS, STANDARD_ERRORS = 300_000, 5  # of a hierarchy's ranking; chance exceeds this once in 2e6
 ORACLE_ROUNDING = 1e-12  # of the sd: shared by both resolutions, so their gap cannot show it
 
 type Cdf = Callable[[Array], Array]

@@ -13,8 +13,8 @@ from truth.populations import population_of
 from truth.priors import Component
 from truth.problem import Problem
 
-SAMPLED = "sampled"  # the prefix of figures that come from the product's draws
-SPREAD_DRAWS, RANKING_DRAWS = 20_000, 300_000  # at each resolution
+SAMPLED = "sampled"  # the prefix of figures that are held only to the oracle's draws
+SPREAD_DRAWS = 20_000  # at each resolution
 LIGHTEST_NODE = 1e-12  # the 1e4 nodes or fewer that are lighter cannot move a tail probability
 CLEAR_PEAK = 1e-3  # a marginal likelihood this far above its limits has a maximum
 
@@ -65,7 +65,7 @@ def _hierarchical(problem: Problem, record: dict[str, Any], hierarchy: Hierarchy
         yield from marks.under(name, marks.parameter(entry, law, mode, None, problem.mass, False))
     groups, (a, b, weights), rows = hierarchy.groups, hierarchy.mixture, record["groups"]
     rng, ranked = np.random.default_rng(hierarchy.at.nodes), problem.function == "compare"
-    nodes = rng.choice(len(a), RANKING_DRAWS if ranked else SPREAD_DRAWS, p=weights)
+    nodes = rng.choice(len(a), marks.DRAWS if ranked else SPREAD_DRAWS, p=weights)
     given = groups.population.update(a[nodes], b[nodes], groups.x[:, None], groups.n[:, None])
     draws = groups.population.draw(rng, *given)
     for i, row in enumerate(rows):
@@ -92,11 +92,11 @@ def mark_table(problem: Problem, record: dict[str, Any], at: Resolution) -> Mark
     if call.get("pool") == "empirical":
         yield "prior", _empirical_prior(record["prior"], groups, at)
     if record["method"] == "hierarchical":
-        # Where no empirical prior exists, the product falls back on a hyperprior that it prints.
+        # The default hyperprior comes from the data, and the product prints it.
         hyperprior = call.get("hyperprior") or record["inputs"]["hyperprior"]
         yield from _hierarchical(problem, record, Hierarchy(groups, hyperprior, at))
         return
     # An empirical prior has its own mark, so its rows are held to the prior as printed.
     prior = Component.read(call["prior"]).arguments if "prior" in call else record["prior"]
-    pair = list(prior.values()) if {"prior", "pool"} & set(call) else groups.population.default
+    pair = groups.population.default if call.get("pool") == "none" else list(prior.values())
     yield from _fixed(problem, record["groups"], groups, np.array(pair), at)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bayescheck.analysis.density import Density, along
+from bayescheck.analysis.density import USUAL, Density, along
 from bayescheck.analysis.optimum import CLIFF, POLE, ROUNDING_DIP, only_rises
 from bayescheck.models.columns import Array
 from bayescheck.models.distributions.base import Mode
@@ -94,7 +94,11 @@ def _thinned(marks: Array, most: int) -> Array:
 
 
 def _with_ladders(marks: Array) -> Array:
-    return np.append(marks, _thinned(marks, _MOST_LADDERS)[:, None] + _LADDER)
+    return np.append(marks, [_ladder_from(mark) for mark in _thinned(marks, _MOST_LADDERS)])
+
+
+def _ladder_from(place: float) -> Array:
+    return np.asarray(place + _LADDER * (abs(place) if abs(place) > USUAL else 1))
 
 
 def _line_peaks(density: Density, axis: int, through: Array, places: Array) -> list[Peak]:
@@ -180,7 +184,7 @@ def _ascend(density: Density, peak: Peak) -> Peak:
     for _ in range(500):
         before = point
         for axis in range(density.size):
-            if found := _line_peaks(density, axis, point, point[axis] + _LADDER):
+            if found := _line_peaks(density, axis, point, _ladder_from(point[axis])):
                 peak = min(found, key=lambda other: abs(other.point[axis] - point[axis]))
                 point, edges[axis] = peak.point, peak.on_edge
         # Settled when a step ten million times the last would stay within the peak.
