@@ -18,7 +18,7 @@ from bayescheck.analysis.references.solve import with_local_modes
 from bayescheck.analysis.report import Report
 from bayescheck.analysis.routes import Bulk, Routes
 from bayescheck.analysis.settings import Settings
-from bayescheck.analysis.verdicts import Check, Checklist, Verdict, figures_of
+from bayescheck.analysis.verdicts import Check, Checklist, Verdict, figures_of, kind_of
 from bayescheck.models.families.model import FamilyModel
 from bayescheck.models.model import BuiltInModel, Model
 from bayescheck.models.posterior import Posterior
@@ -92,7 +92,7 @@ def _with_reference_checked(
         report = _with(report, check)
         if reference.method == "quadrature":
             doubts = report.checklist.unconfirmed if check.passed else check.covers
-            figures_in_doubt = (f for f in doubts if f.partition("[")[0] in DISPENSABLE)
+            figures_in_doubt = (f for f in doubts if kind_of(f) in DISPENSABLE)
             report = report.withholding(figures_in_doubt, "A second integral could not confirm it.")
     if settings.wants("map") and reference.mode is not None:
         of_free = model.mode_is_of_free_coordinates and reference.method != "search"

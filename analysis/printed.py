@@ -9,7 +9,7 @@ from bayescheck.analysis.references import summaries
 from bayescheck.analysis.references.quadrature.grid import ROUGH
 from bayescheck.analysis.report import Report
 from bayescheck.analysis.settings import Settings
-from bayescheck.analysis.verdicts import Checklist, Figure, figures_of
+from bayescheck.analysis.verdicts import Checklist, Figure, figures_of, kind_of
 from bayescheck.models.model import BuiltInModel, Model
 from bayescheck.models.posterior import Posterior
 
@@ -34,7 +34,7 @@ def unchecked_report(model: Model, reference: Posterior | None, settings: Settin
             and settings.wants("log_evidence")
         ):
             report = replace(report, log_evidence=reference.log_evidence)
-    printed = [f for f in _printed(model, report) if settings.wants(f.partition("[")[0])]
+    printed = [f for f in _printed(model, report) if settings.wants(kind_of(f))]
     report = replace(report, checklist=Checklist(printed=tuple(printed)))
     if reference is None:
         return report

@@ -44,11 +44,8 @@ class Funnel(NamedTuple):
         visited = masses > masses.max() - _VISITED
         if not visited.any():
             return cls()
-        v, modes, widening = (
-            v[visited],
-            modes[visited],
-            np.log(widths / widths[visited].min())[visited],
-        )
+        v, modes, widths = v[visited], modes[visited], widths[visited]
+        widening = np.log(widths / widths.min())
         opening = widening.max()
         fits = [cls(modes[0], neck, neck + opening) for neck in np.append(v, v[0] - 2)]
         misfits = [np.ptp(widening - fit.log_width(v)) for fit in fits]

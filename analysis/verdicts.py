@@ -91,6 +91,10 @@ def figures_of(kind: str, variables: Iterable[str]) -> tuple[Figure, ...]:
     return tuple(f"{kind}[{variable}]" for variable in variables)
 
 
+def kind_of(figure: Figure) -> str:
+    return figure.partition("[")[0]
+
+
 def listed(values: Iterable[float]) -> str:
     """Numbers for a check's detail."""
     return ", ".join(f"{value:.10g}" for value in values)

@@ -52,6 +52,13 @@ def test_independent_means_are_students_t(rows, best):
     assert found.expected_loss.isna().all() == (rows == 2)
 
 
+def test_groups_with_one_mean_and_error_but_unlike_rows_rank_apart():
+    result = bc.compare(table([1, 3], [1, 1, 4], [4, 5, 7]), pool="none", baseline="C", **VALUES)
+    assert result.table.error[0] == result.table.error[1]
+    assert result.verdict == "agree"
+    assert result.table.prob_best[0] > result.table.prob_best[1]
+
+
 def test_a_narrow_group_of_two_rows_keeps_its_far_tail():
     frame = table(*normal((10, 1, 30)), [11, 11.01])
     result = bc.compare(frame, pool="none", baseline="A", interval=0.999, **VALUES)

@@ -76,38 +76,47 @@ class Comparison:
             raise InputError(f"{count:,} groups are too many to give each a lift. Compare fewer.")
         (best, loss), settled = self._best()
         columns = {"prob_best": best, "expected_loss": loss}
-        unsettled = set() if settled else {"prob_best"}
+        converged = {"prob_best": settled}
         if self.contrasts:
             columns |= dict.fromkeys(_PERCENTAGE.columns, np.full(len(best), np.nan))
         for contrast in self.contrasts:
-            (*quantiles, lower), settled = self._lifts(contrast)
+            (*quantiles, lower), converged[contrast.name] = self._lifts(contrast)
             columns |= dict(zip(contrast.columns, quantiles, strict=True))
-            unsettled |= set() if settled else {contrast.name}
         if self.contrasts:
             columns[_BEATS] = 1 - lower if self.sign > 0 else lower
-        return Ranking(columns, frozenset(unsettled))
+        return Ranking(columns, frozenset(name for name, done in converged.items() if not done))
 
     def checks(self, found: Ranking) -> list[Check]:
         joint, columns = self.smoothed.joint, found.columns
         if isinstance(joint, Hierarchy):
-            every = Posteriors.of(self.groups, np.arange(len(self.groups.x)))
-            route = SecondRoute(joint.second_rules, every)
             settled = "prob_best" not in found.unsettled
-            checks = route.check_best(columns, self._spreads, self.sign, settled)
+            checks = self._second_route(joint).check_best(
+                columns, self._spreads, self.sign, settled
+            )
         else:
             checks = check_best(joint, columns, self.sign)
         for contrast in self.contrasts:
-            assert self.baseline is not None
-            if isinstance(joint, Hierarchy):
-                check = LiftCheck(route.typical(), self.baseline, contrast, AVERAGED)
-                below = partial(route.below, self.baseline, contrast)
-            else:
-                check = LiftCheck(joint, self.baseline, contrast)
-                below = partial(check.independent)
-            settled = contrast.name not in found.unsettled
-            *of_lifts, beats = check.run(below, columns, self.sign, self.interval, settled)
-            checks += of_lifts
-        return [*checks, beats] if self.contrasts else checks
+            checks += self._check_lifts(found, contrast)
+        # P(better) is that of the last contrast, and so is its check.
+        return list({check.name: check for check in checks}.values())
+
+    def _check_lifts(self, found: Ranking, contrast: Contrast) -> list[Check]:
+        assert self.baseline is not None
+        joint, below = self.smoothed.joint, None
+        if isinstance(joint, Hierarchy):
+            route = self._second_route(joint)
+            check = LiftCheck(route.typical(), self.baseline, contrast, AVERAGED)
+            below = partial(route.below, self.baseline, contrast)
+        else:
+            check = LiftCheck(joint, self.baseline, contrast)
+        settled = contrast.name not in found.unsettled
+        return check.run(
+            below or check.independent, found.columns, self.sign, self.interval, settled
+        )
+
+    def _second_route(self, hierarchy: Hierarchy) -> SecondRoute:
+        every = Posteriors.of(self.groups, np.arange(len(self.groups.x)))
+        return SecondRoute(hierarchy.second_rules, every)
 
     @cached_property
     def contrasts(self) -> tuple[Contrast, ...]:

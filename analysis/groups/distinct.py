@@ -13,15 +13,16 @@ type Indices = NDArray[np.intp]
 @dataclass(frozen=True)
 class Distinct:
     first: Indices
-    """One group for each distinct (x, size)."""
+    """One group for each distinct set of data."""
     inverse: Indices
     """Each group's place in `first`."""
 
     @classmethod
-    def of(cls, x: Array, size: Array) -> "Distinct":
-        # One sort on a blend of the two. Pairs that collide in it are only worked out twice.
+    def of(cls, x: Array, size: Array, *more: Array) -> "Distinct":
+        # One sort on a blend of the first two. What collides in it is only worked out twice.
         order = np.argsort(x * np.pi + size)
-        new = np.append(True, (np.diff(x[order]) != 0) | (np.diff(size[order]) != 0))
+        changes = [np.diff(column[order]) != 0 for column in (x, size, *more)]
+        new = np.append(True, np.any(changes, axis=0))
         inverse = np.empty_like(order)
         inverse[order] = np.cumsum(new) - 1
         return cls(np.minimum.reduceat(order, np.flatnonzero(new)), inverse)

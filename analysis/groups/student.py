@@ -59,10 +59,8 @@ def smooth(groups: Groups, sds: Array, settings: Settings) -> Smoothed:
 
 
 def _model(count: float, mean: float, sd: float) -> FamilyModel:
-    family, scores = (
-        normal.Normal(),
-        ndtri(np.linspace(0.01, 0.99, int(min(count, _STAND_IN_ROWS)))),
-    )
+    family = normal.Normal()
+    scores = ndtri(np.linspace(0.01, 0.99, int(min(count, _STAND_IN_ROWS))))
     data = Data.of(family, {"values": mean + sd * scores / scores.std(ddof=1)})
     if count > _STAND_IN_ROWS:
         base = -count * np.log(2 * np.pi) / 2

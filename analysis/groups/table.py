@@ -46,7 +46,7 @@ class Groups:
 
     @cached_property
     def distinct(self) -> Distinct:
-        return Distinct.of(self.x, self.size)
+        return Distinct.of(self.x, self.size, *([self.rows] if self.measured else []))
 
     def subsample(self, count: int) -> tuple[Array, Array]:
         """A fixed, random sample of the groups that have data."""

@@ -106,7 +106,9 @@ class LiftCheck:
         self, rows: Indices, lifts: Array, _: Array, units: Array
     ) -> tuple[Array, Array]:
         """A `Below`."""
-        pairs = Pairs.of(self.groups[rows], self.groups[self.baseline], lifts, self.contrast, True)
+        pairs = Pairs.of(
+            self.groups[rows], self.groups[self.baseline], lifts, self.contrast, one_sided=True
+        )
 
         def below(which: Indices, p: Array) -> Array:
             some = pairs[which, None]
