@@ -35,7 +35,15 @@ def test_the_page_leads_with_the_decision(k, options, choice, words):
     headline = " ".join(result.page().headline)
     assert result.choice == result.to_dict()["decision"]["choose"] == choice
     assert re.search(words, headline)
-    assert re.search(r"Risk of choosing .* expected loss is [\d.]+ percentage points", headline)
+    assert re.search(
+        r"Risk of choosing .* expected loss is (under )?[\d.]+ percentage points", headline
+    )
+
+
+def test_a_flat_prior_does_not_make_an_unseen_ad_the_choice():
+    result = bc.compare(table([10, 12, 0], [10_000, 10_000, 0]), **QUICK)
+    assert (result.table.prob_best[2] > 0.99, result.choice) == (True, None)
+    assert "ad2 leads by its prior alone" in repr(result)
 
 
 def test_the_baseline_is_shown_however_far_down_it_is():

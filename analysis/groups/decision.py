@@ -19,8 +19,9 @@ class Decision:
 
     @classmethod
     def of(cls, columns: Columns, interval: Interval, verdict: Verdict) -> "Decision":
-        """Figures that failed a check decide nothing."""
+        """Figures that failed a check decide nothing, and nor does a prior alone."""
         best, loss, threshold = columns["prob_best"], columns["expected_loss"], interval.tails[1]
         clear = bool(best.max() >= threshold)
         leader = np.argmax(best) if clear or np.isnan(loss).all() else np.nanargmin(loss)
-        return cls(int(leader), threshold, clear and verdict.exit_status == 0)
+        seen = bool(np.isfinite(columns["raw"][leader]))
+        return cls(int(leader), threshold, clear and seen and verdict.exit_status == 0)

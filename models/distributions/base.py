@@ -132,6 +132,19 @@ class Groupwise(Marginal):
         return type(self)(*(getattr(self, field.name)[index] for field in fields(self)))
 
 
+class OnTheLine(Groupwise):
+    """Its values are their own free coordinates."""
+
+    def free_logpdf(self, u: Numbers) -> Numbers:
+        return self.logpdf(u)
+
+    def free_cdf(self, u: Numbers) -> Numbers:
+        return self.cdf(u)
+
+    def free_ppf(self, p: Numbers) -> Numbers:
+        return self.ppf(p)
+
+
 class GroupDistribution(Distribution, Groupwise):
     """One that a population of groups can have."""
 

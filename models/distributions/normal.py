@@ -8,13 +8,13 @@ import numpy as np
 from scipy import special
 
 from bayescheck.models.columns import Array
-from bayescheck.models.distributions.base import GroupDistribution, Mode, Numbers
+from bayescheck.models.distributions.base import GroupDistribution, Mode, Numbers, OnTheLine
 from bayescheck.models.libraries import Frozen, scipy_stats
 from bayescheck.models.parameters import REAL
 
 
 @dataclass(frozen=True)
-class Normal(GroupDistribution):
+class Normal(GroupDistribution, OnTheLine):
     """With an infinite sigma, the flat prior."""
 
     mu: Numbers
@@ -70,12 +70,3 @@ class Normal(GroupDistribution):
     @property
     def free_mode(self) -> Numbers:
         return self.mu
-
-    def free_logpdf(self, u: Numbers) -> Numbers:
-        return self.logpdf(u)
-
-    def free_cdf(self, u: Numbers) -> Numbers:
-        return self.cdf(u)
-
-    def free_ppf(self, p: Numbers) -> Numbers:
-        return self.ppf(p)

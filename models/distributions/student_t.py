@@ -7,7 +7,7 @@ import numpy as np
 from scipy import special
 
 from bayescheck.models.columns import Array
-from bayescheck.models.distributions.base import Groupwise, Marginal, Numbers
+from bayescheck.models.distributions.base import Marginal, Numbers, OnTheLine
 from bayescheck.models.libraries import Frozen, scipy_stats
 from bayescheck.models.parameters import REAL
 
@@ -48,7 +48,7 @@ class StudentT(Marginal):
 
 
 @dataclass(frozen=True)
-class StudentTs(StudentT, Groupwise):
+class StudentTs(StudentT, OnTheLine):
     """One for each of many groups."""
 
     def to_scipy(self) -> Frozen:
@@ -72,12 +72,3 @@ class StudentTs(StudentT, Groupwise):
     @property
     def free_mode(self) -> Numbers:
         return self.mu
-
-    def free_logpdf(self, u: Numbers) -> Numbers:
-        return self.logpdf(u)
-
-    def free_cdf(self, u: Numbers) -> Numbers:
-        return self.cdf(u)
-
-    def free_ppf(self, p: Numbers) -> Numbers:
-        return self.ppf(p)

@@ -29,6 +29,8 @@ def _choice(view: View, decision: Decision) -> str:
         return f"{action}: its chance of being best is {best}."
     if Verdict(view.record["verdict"]).exit_status:
         return f"No decision: {name} leads, but on figures that did not pass a check."
+    if np.isnan(view.columns["raw"][decision.leader]):
+        return f"Too early to tell: {name} leads by its prior alone, as it has no data."
     return (
         f"Too early to tell: {name} leads, but its chance of being best is {best}, short of "
         f"{percent(decision.threshold)}."
@@ -59,5 +61,5 @@ def _risk(view: View, leader: int) -> str:
     risk += chance(1 - view.columns["prob_best"][leader])
     if np.isnan(loss):
         return f"{risk}."
-    size = view.digits.finer(loss).replace("%", " percentage points")
+    size = view.digits.at_least_a_digit(loss).replace("%", " percentage points")
     return f"{risk}, and the expected loss is {size}."

@@ -1,7 +1,7 @@
 """Numbers, printed to the digits that their uncertainty supports."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from math import floor, isfinite, log10
 
 import numpy as np
@@ -65,9 +65,10 @@ class Digits:
         )
         return f"{value / 10.0**self.exponent:{sign}z,.{decimals}f}{power}{unit}"
 
-    @property
-    def finer(self) -> "Digits":
-        return replace(self, last=self.last - 1)
+    def at_least_a_digit(self, value: float) -> str:
+        """For a size that is never quite 0."""
+        least = 10.0**self.last / (100 if self.percent else 1)
+        return self(value) if value >= least else f"under {self(least)}"
 
 
 def chance(p: float) -> str:

@@ -95,7 +95,7 @@ def _ranking(view: View) -> Table:
         [
             view.label(i),
             chance(columns["prob_best"][i]),
-            view.digits.finer(columns["expected_loss"][i]),
+            view.digits(columns["expected_loss"][i]),
         ]
         for i in shown
     ]

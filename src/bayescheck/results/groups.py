@@ -99,7 +99,8 @@ class GroupsResult(Result):
 
     def ranked(self, ranking: "Ranking", inputs: Record) -> "GroupsResult":
         verdict = ranking.checklist.verdict
-        decision = Decision.of(ranking.columns, self._view.interval, verdict)
+        columns = {**self.columns, **ranking.columns}
+        decision = Decision.of(columns, self._view.interval, verdict)
         leader = labeller(self.keys)(decision.leader)
         changes = {
             "command": "compare",
@@ -113,7 +114,6 @@ class GroupsResult(Result):
             "warnings": [*self.warnings, *ranking.caveats],
             "inputs": self.record["inputs"] | inputs,
         }
-        columns = {**self.columns, **ranking.columns}
         return replace(self, record=self.record | plain(changes), columns=columns)
 
     @property
