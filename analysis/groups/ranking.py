@@ -128,7 +128,7 @@ class _Contest:
         for _ in range(_THRESHOLD_HALVINGS):
             middle = (low + high) / 2
             log_all = self.copies[chosen] @ self._log_beaten(leaders, self.sign * middle)
-            safe = log_all < np.log(tail)
+            safe = log_all < np.log(tail * self.copies.sum())
             low, high = np.where(safe, middle, low), np.where(safe, high, middle)
         return np.asarray(low)
 

@@ -145,7 +145,7 @@ def _adequate(
     candidates = (
         sorted(product(*(range(level + 1) for level in top)), key=sum) if thrifty else [top]
     )
-    return next(c for c in candidates if change(figures(*c), figures(*top)) <= 1 / 2), _SETTLED
+    return next(c for c in candidates if change(figures(*c), figures(*top)) <= 1), _SETTLED
 
 
 def _judged(name: str, figure: str, share: float, error: float, tolerance: float) -> Check:

@@ -24,6 +24,7 @@ _TAIL = 1e-13
 """What is left out of each group: nothing to the tolerance, even in a million of them."""
 _MOST_CELLS = 5000
 """For one node: ten times what the roughest tables take."""
+_LEADERS = 2000
 _FIRST_EDGES = np.linspace(0, 1, 5)
 _STEPS = np.linspace(0, 1, 9)
 _CHUNK = 100_000
@@ -103,13 +104,8 @@ def stieltjes(
 
     def term(groups: Groupwise, weights: Array) -> Array:
         origin = np.max(sign * groups.support.to_value(groups.free_mode), axis=0)
-        ends = in_chunks(
-            lambda part: groups[part].free_ppf(np.array([[[tail]], [[1 - tail]]])),
-            len(rows),
-            2 * len(weights),
-        )
-        worst, reach = np.sort(sign * ends, axis=0)
-        edges = worst.max(axis=0) + np.outer(_FIRST_EDGES, reach.max(axis=0) - worst.max(axis=0))
+        start, reach = _range(groups, copies, sign, tail)
+        edges = start + np.outer(_FIRST_EDGES, reach.max(axis=0) - start)
         owners = np.broadcast_to(np.arange(len(weights)), edges[1:].shape)
         pending = np.array([owners, edges[:-1], edges[1:]]).reshape(3, -1).T
         best, gain, error, done = np.zeros(len(rows)), 0.0, 0.0, 0
@@ -132,6 +128,25 @@ def stieltjes(
 
     found = joint.summed(rows, term)
     return found[:2], float(found[2, 0])
+
+
+def _range(groups: Groupwise, copies: Array, sign: int, tail: float) -> tuple[Array, Array]:
+    """At each node, a place that the best lies beyond; and how far beyond it each group reaches."""
+    modes, (near, far) = sign * groups.free_mode, (tail, 1 - tail)[::sign]
+    leaders = np.argsort(-modes[:, 0])[:_LEADERS]
+    low = (sign * groups[leaders].free_ppf(near)).max(axis=0)
+    places = low + np.outer(_STEPS, modes.max(axis=0) - low)
+    below = groups[leaders].free_cdf(sign * places[:, None])
+    log_all = np.einsum("g,sgn->sn", copies[leaders], np.log(below if sign > 0 else 1 - below))
+    start = np.where(log_all < np.log(tail * copies.sum()), places, low).max(axis=0)
+
+    def reach(part: Indices) -> Array:
+        some, places = groups[part], np.full((len(part), len(start)), -np.inf)
+        beyond = ~(sign * (some.free_cdf(sign * start) - far) > 0)
+        places[beyond] = sign * some[beyond].free_ppf(far)
+        return places.T
+
+    return start, in_chunks(reach, len(copies), len(start)).T
 
 
 def _log_beaten(groups: Groupwise, points: Array, sign: int) -> Array:
