@@ -34,9 +34,10 @@ def _ads(rng: np.random.Generator, groups: int) -> dict[str, Any]:
     return {"ad": np.arange(groups), "k": rng.binomial(n, rng.beta(2, 60, groups)), "n": n}
 
 
-def _population(pm: Any) -> dict[str, Any]:
-    mean, spread = pm.Uniform("mean", 0, 1), pm.HalfNormal("spread", 0.5)
-    return {"alpha": mean / spread**2, "beta": (1 - mean) / spread**2}
+def _population(pm: Any, data: Any) -> dict[str, Any]:
+    log_odds = np.log((data["k"].sum() + 0.5) / ((data["n"] - data["k"]).sum() + 0.5))
+    mean, spread = pm.math.sigmoid(pm.Normal("logit_mean", log_odds, 2)), pm.HalfNormal("spread", 1)
+    return {"alpha": 1 / (spread**2 * (1 - mean)), "beta": 1 / (spread**2 * mean)}
 
 
 def _rate_per_group(pm: Any, data: Any, **prior: Any) -> Any:
@@ -183,7 +184,15 @@ TABLES = {
     "compare": Job(
         "compare",
         None,
-        _CLICKS,
+        {**_CLICKS, "baseline": "0"},
+        _ads,
+        lambda pm, data: _rate_per_group(pm, data, **_population(pm, data)),
+        3,
+    ),
+    "compare, `--pool none`": Job(
+        "compare",
+        None,
+        {**_CLICKS, "pool": "none"},
         _ads,
         lambda pm, data: _rate_per_group(pm, data, alpha=1, beta=1),
         3,
@@ -193,7 +202,19 @@ TABLES = {
         None,
         _CLICKS,
         _ads,
-        lambda pm, data: pm.BetaBinomial("y", n=data["n"], **_population(pm), observed=data["k"]),
+        lambda pm, data: pm.BetaBinomial(
+            "y", n=data["n"], **_population(pm, data), observed=data["k"]
+        ),
+        10_000,
+    ),
+    "compare, against BetaBinomial, which ranks nothing": Job(
+        "compare",
+        None,
+        _CLICKS,
+        _ads,
+        lambda pm, data: pm.BetaBinomial(
+            "y", n=data["n"], **_population(pm, data), observed=data["k"]
+        ),
         10_000,
     ),
     "smooth, against a rate per group": Job(
@@ -201,7 +222,7 @@ TABLES = {
         None,
         _CLICKS,
         _ads,
-        lambda pm, data: _rate_per_group(pm, data, **_population(pm)),
+        lambda pm, data: _rate_per_group(pm, data, **_population(pm, data)),
         10_000,
     ),
 }

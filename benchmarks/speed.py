@@ -228,6 +228,14 @@ def large(folder: Path) -> None:
                 GROUPS, saved(new_data(GROUPS, times), folder), "--output", folder / "rates.csv"
             ),
         )
+    clicks = ["--by=ad", "--successes=k", "--trials=n"]
+    measure("`compare`, 1,000,000 groups", [CLI, "compare", folder / "data.csv", *clicks])
+    ads, n = RNG.integers(10_000, size=10_000_000), RNG.integers(100, size=10_000_000)
+    k = RNG.binomial(n, RNG.beta(2, 60, 10_000)[ads] * RNG.gamma(16, 1 / 16, len(ads)))
+    pyarrow.parquet.write_table(
+        pa.table({"ad": ads, "k": k, "n": n}), by_user := folder / "users.parquet"
+    )
+    measure("`smooth`, 10 million rows that scatter", [CLI, "smooth", by_user, *clicks])
     rates = RNG.beta(2, 60, 100_000)
     schema = pa.schema({"ad": pa.int64(), "click": pa.int8()})
     for log, writer in (
