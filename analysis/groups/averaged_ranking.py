@@ -63,8 +63,14 @@ def stand_ins(best: Array, copies: Array) -> tuple[Indices, Array]:
 
 
 def gaps(found: Array, right: Array, copies: Array, spreads: Array) -> Array:
-    """The worst of P(best) and of the loss, as shares of the tolerance."""
+    """The worst of P(best), and that of the least loss, as shares of the tolerance.
+
+    The other losses differ from that one as the rows' means do, and those have their own check.
+    """
     best, loss = np.abs(found - right)
-    relative = (loss / (spreads + right[1].clip(0)))[~np.isnan(spreads)]
-    worst = np.max([best.max(), copies @ best / _IN_ALL]), relative.max(initial=0)
+    leader = np.where(np.isnan(spreads), np.inf, right[1]).argmin()
+    of_loss = (
+        0 if np.isnan(spreads[leader]) else loss[leader] / (spreads[leader] + abs(right[1, leader]))
+    )
+    worst = np.max([best.max(), copies @ best / _IN_ALL]), of_loss
     return np.divide(worst, (AVERAGED.probability, AVERAGED.spread))

@@ -91,7 +91,7 @@ class Comparison:
         if isinstance(joint, Hierarchy):
             settled = "prob_best" not in found.unsettled
             checks = self._second_route(joint).check_best(
-                columns, self._spreads, self.sign, settled
+                columns, self.smoothed.rows[0], self._spreads, self.sign, settled
             )
         else:
             checks = check_best(joint, columns, self.sign)
@@ -139,6 +139,10 @@ class Comparison:
             every = np.arange(len(first))
             found, settled = ranking.by_integration(self._joint(), every, copies, self.sign), True
         found = found[:, inverse]
+        if isinstance(self.smoothed.joint, Hierarchy):  # whose rule is fine only for the leader
+            scores = self.sign * self.smoothed.rows[0]
+            leader = np.nan_to_num(scores, nan=-np.inf).argmax()
+            found[1] = found[1, leader] + (scores[leader] - scores)
         found[1, self._lacks_loss] = np.nan
         return found, settled
 

@@ -64,6 +64,8 @@ def _count(score: Score, figures: dict[str, tuple[str, Mark]], verdict: str, ver
             )
     if score.sampled:
         score.sampled.update(["problems", verdict])
+    if verbose and verdict == "inconclusive":
+        score.notes.append("inconclusive")
     if verdict == "disagree":
         false = all(result != "wrong" for result, _ in figures.values())
         score.counts["false disagree"] += false

@@ -47,9 +47,9 @@ class SecondRoute:
     """Of every group."""
 
     def check_best(
-        self, columns: Mapping[str, Array], spreads: Array, sign: int, settled: bool
+        self, columns: Mapping[str, Array], means: Array, spreads: Array, sign: int, settled: bool
     ) -> list[Check]:
-        """`spreads` is the unit of each row's mean, and `settled` is of the printed route."""
+        """`spreads` are the units of the rows' `means`, and `settled` is of the printed route."""
         assert self.posteriors.data is not None
         printed = np.array([columns["prob_best"], columns["expected_loss"]])
         first, inverse, copies = ranking.distinct(*self.posteriors.data)
@@ -73,6 +73,11 @@ class SecondRoute:
         found, inner_error = summed(whole, *levels)
         error = max(error, inner_error / AVERAGED.probability) if settled else np.inf
         best, loss = gaps(printed, found[:, inverse], np.ones(len(inverse)), spreads)
+        # Each row's mean and loss must add up to the same: the mean of the best.
+        tops = (sign * means + printed[1])[~np.isnan(spreads)]
+        if len(tops):
+            rounding = ranking.ROUNDING * (np.nanmax(np.abs(means)) + np.nanmax(printed[1]))
+            loss = np.maximum(loss, (np.ptp(tops) - rounding) / (AVERAGED.probability * unit))
         return [
             _judged("P(best)", "prob_best", best, error, AVERAGED.probability),
             ranking.NO_LOSS
