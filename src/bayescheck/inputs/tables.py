@@ -49,6 +49,7 @@ class Table:
         names, reduction = column_names(self.roles), layout.reduction
         read = read_groups(self.source, self.by, names, layout.kinds, self.options, reduction)
         label, sums = labeller(read.keys), read.sums
+        read = replace(read, sums={})  # the moments of a million groups are not worth keeping
         if layout is _MEASUREMENTS and _are_counts(sums):
             return _BARE_COUNTS.tally(sums, label), read
         if read.unless_counts:

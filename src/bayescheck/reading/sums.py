@@ -54,7 +54,9 @@ def merge(parts: Sequence[Sums], reduction: Reduction) -> Sums:
         raise InputError(f"--by makes over {MOST_GROUPS:,} groups. Group by something coarser.")
     columns = {name: np.concatenate([p.columns[name] for p in parts]) for name in parts[0].columns}
     labels = {name: labels.take(firsts) for name, labels in keys.items()}
-    return Sums(labels, reduction.merged(columns, groups))
+    return Sums(
+        labels, columns if len(firsts) == len(groups) else reduction.merged(columns, groups)
+    )
 
 
 def _number(keys: Iterable[pa.Array]) -> Indices:
