@@ -27,7 +27,9 @@ def _options() -> argparse.Namespace:
     parser.add_argument("--start", type=int, default=0, help="the first seed")
     parser.add_argument("--workers", type=int, default=os.cpu_count())
     parser.add_argument("--no-check", action="store_true", help="figures only, with no verdicts")
-    parser.add_argument("--verbose", action="store_true", help="list withheld, unsure and inconclusive")
+    parser.add_argument(
+        "--verbose", action="store_true", help="list withheld, unsure and inconclusive"
+    )
     return parser.parse_args()
 
 
