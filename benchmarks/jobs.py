@@ -46,6 +46,10 @@ def _rate_per_group(pm: Any, data: Any, **prior: Any) -> Any:
     )
 
 
+def _rates_integrated_out(pm: Any, data: Any) -> Any:
+    return pm.BetaBinomial("y", n=data["n"], **_population(pm, data), observed=data["k"])
+
+
 def _tosses(rng: np.random.Generator, n: int) -> Any:
     return rng.binomial(1, 0.7, n)
 
@@ -202,9 +206,7 @@ TABLES = {
         None,
         _CLICKS,
         _ads,
-        lambda pm, data: pm.BetaBinomial(
-            "y", n=data["n"], **_population(pm, data), observed=data["k"]
-        ),
+        _rates_integrated_out,
         10_000,
     ),
     "compare, against BetaBinomial, which ranks nothing": Job(
@@ -212,9 +214,7 @@ TABLES = {
         None,
         _CLICKS,
         _ads,
-        lambda pm, data: pm.BetaBinomial(
-            "y", n=data["n"], **_population(pm, data), observed=data["k"]
-        ),
+        _rates_integrated_out,
         10_000,
     ),
     "smooth, against a rate per group": Job(

@@ -23,7 +23,7 @@ _IN_ALL = 4
 
 
 def averaged(
-    joints: Callable[[int, int], Joint], copies: Array, spreads: Array, sign: int
+    joints: Callable[[int, int], Joint], copies: Array, means: Array, spreads: Array, sign: int
 ) -> tuple[Array, bool]:
     """The two figures, and whether they settled. A loss has no meaning where `spreads` is NaN."""
     accuracy = ranking.Accuracy(_PANEL_ERROR, _LEFT_OUT / copies.sum())
@@ -45,7 +45,10 @@ def averaged(
         return float(gaps(coarse, fine, counts, spreads[rows]).max() / _SETTLED)
 
     levels, settled = refine(part, change, (0, 0), (FINEST, FINEST))
-    return whole(*levels), settled
+    # The rule is fine only for the leader's loss. The others follow from the rows' means.
+    (best, loss), scores = whole(*levels), sign * means
+    leader = np.nan_to_num(scores, nan=-np.inf).argmax()
+    return np.array([best, loss[leader] + (scores[leader] - scores)]), settled
 
 
 def stand_ins(best: Array, copies: Array) -> tuple[Indices, Array]:

@@ -132,17 +132,15 @@ class Comparison:
 
     def _best(self) -> tuple[Array, bool]:
         first, inverse = self.groups.distinct.first, self.groups.distinct.inverse
-        copies, unit = np.bincount(inverse), np.where(self._lacks_loss, np.nan, self._spreads)
+        copies = np.bincount(inverse)
         if isinstance(self.smoothed.joint, Hierarchy):
-            found, settled = averaged_ranking.averaged(self._joint, copies, unit[first], self.sign)
+            means = self.smoothed.rows[0, first]
+            unit = np.where(self._lacks_loss, np.nan, self._spreads)[first]
+            found, settled = averaged_ranking.averaged(self._joint, copies, means, unit, self.sign)
         else:
             every = np.arange(len(first))
             found, settled = ranking.by_integration(self._joint(), every, copies, self.sign), True
         found = found[:, inverse]
-        if isinstance(self.smoothed.joint, Hierarchy):  # whose rule is fine only for the leader
-            scores = self.sign * self.smoothed.rows[0]
-            leader = np.nan_to_num(scores, nan=-np.inf).argmax()
-            found[1] = found[1, leader] + (scores[leader] - scores)
         found[1, self._lacks_loss] = np.nan
         return found, settled
 

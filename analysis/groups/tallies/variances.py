@@ -29,13 +29,12 @@ _MOST_GROUPS = 20_000
 """Enough to fix the two numbers that describe them all."""
 
 
-def steadied(variances: Array, dof: Array, worth: Array | None = None) -> Array:
+def steadied(variances: Array, dof: Array, worth: Array) -> Array:
     """Each variance, raised to allow for its own error. At least one must be above 0.
 
-    `worth` is the degrees of freedom of Normal rows that would be as accurate, if not `dof`.
+    `worth` is the degrees of freedom of Normal rows that would be as accurate.
     Rows that are all alike say nothing of their variance, and get the pooled one.
     """
-    worth = dof if worth is None else worth
     known = (dof > 0) & (variances > 0)
     some = np.flatnonzero(known)[sample_of_rows(int(known.sum()), _MOST_GROUPS)]
     lent, typical = _prior(variances[some], worth[some])
@@ -109,6 +108,8 @@ def falling_root(function: Callable[[float], float], low: float, high: float) ->
     def of_log(t: float) -> float:
         return function(np.exp(t))
 
-    if of_log(np.log(low)) <= 0 or of_log(np.log(high)) >= 0:
-        return low if of_log(np.log(low)) <= 0 else high
+    if of_log(np.log(low)) <= 0:
+        return low
+    if of_log(np.log(high)) >= 0:
+        return high
     return float(np.exp(brentq(of_log, np.log(low), np.log(high))))

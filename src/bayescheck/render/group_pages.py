@@ -57,7 +57,7 @@ def _model(view: View) -> str:
         pooling = (
             f"The {view.quantity}s are pooled in one {population} population, learnt from them"
         )
-    elif view.quantity == "mean" and view.record["population_prior"] == "Flat()":
+    elif view.is_student:
         pooling = "The groups are independent, and each mean is Student's t"
     else:
         pooling = "The groups are independent, under one prior"

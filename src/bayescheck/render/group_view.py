@@ -71,6 +71,11 @@ class View:
         return "mean" if "rows" in self.columns else "estimate"
 
     @property
+    def is_student(self) -> bool:
+        """Whether the groups are measurements, independent under a flat prior."""
+        return self.quantity == "mean" and self.record["population_prior"] == "Flat()"
+
+    @property
     def contrasts(self) -> list[str]:
         """The lifts that are given, the percentage first."""
         others = [i for i in self.shown if i != self.baseline]

@@ -157,7 +157,7 @@ class GroupsResult(Result):
         groups, text = self._groups, self.record["inputs"]["hyperprior"]
         if text:
             return plain_model(groups.pooled(PriorText(text, groups.population.space).bind({})))
-        if self._is_student:
+        if self._view.is_student:
             return plain_means(groups.rows, groups.x, groups.size)
         prior, _ = fixed.read_prior(groups.population, self.population_prior)
         return plain_table(prior, *groups.population.as_family(groups.x.copy(), groups.size.copy()))
@@ -174,7 +174,7 @@ class GroupsResult(Result):
                 f"Draws for {len(chosen):,} groups would not fit in memory. Choose fewer."
             )
         rng = np.random.default_rng(self.seed if seed is None else seed)
-        if self._is_student:
+        if self._view.is_student:
             rates = student.posteriors(table)[chosen].draw(rng, (*shape, len(chosen)))
         elif self.method != "hierarchical":
             distribution = fixed.read_prior(table.population, self.population_prior)[1]
@@ -206,10 +206,6 @@ class GroupsResult(Result):
             self.columns.get(f"effective_{name}", self.columns[name]) for name in population.fields
         )
         return Groups(population, x, size, labeller(self.keys), self.columns.get("rows", 1.0))
-
-    @property
-    def _is_student(self) -> bool:
-        return "rows" in self.columns and self.population_prior == "Flat()"
 
     @property
     def _view(self) -> View:
