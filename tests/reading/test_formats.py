@@ -134,7 +134,11 @@ def test_paths_that_are_not_files(ads, tmp_path):
 
 @pytest.mark.parametrize(
     ("limit", "name"),
-    [("text.BLOCK", "gzip"), ("workbook.LARGEST_WORKBOOK", "xlsx"), ("sums.MOST_GROUPS", "frame")],
+    [
+        ("text.BLOCK", "gzip"),
+        ("exports.workbook.LARGEST_WORKBOOK", "xlsx"),
+        ("sums.MOST_GROUPS", "frame"),
+    ],
 )
 def test_size_limits(ads, monkeypatch, limit, name):
     monkeypatch.setattr(f"bayescheck.reading.{limit}", 1)

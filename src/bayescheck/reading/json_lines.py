@@ -9,10 +9,9 @@ import numpy as np
 from bayescheck.models.errors import InputError
 from bayescheck.reading.arrays import texts
 from bayescheck.reading.cells import label_text, number_text
-from bayescheck.reading.header import locate
 from bayescheck.reading.ledger import Ledger, quote
 from bayescheck.reading.records import Request
-from bayescheck.reading.table import Batch, Table
+from bayescheck.reading.table import Batch, Table, locate
 
 type Records = dict[int, dict[str, object]]
 """Objects by line number."""

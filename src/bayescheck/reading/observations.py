@@ -12,11 +12,10 @@ from bayescheck.models.errors import InputError
 from bayescheck.reading.arrays import TEXT, Mask, texts, to_mask
 from bayescheck.reading.blanks import count_role, resolve_blanks
 from bayescheck.reading.cells import as_labels
-from bayescheck.reading.header import locate
+from bayescheck.reading.exports.summaries import evident_summaries, named_summaries
 from bayescheck.reading.ledger import Event, Ledger, quote
 from bayescheck.reading.records import READS_TWO_WAYS, Request
-from bayescheck.reading.summaries import evident_summaries, named_summaries
-from bayescheck.reading.table import Batch, Table
+from bayescheck.reading.table import Batch, Table, locate
 from bayescheck.reading.values import COUNTS, RATES_ARE_NOT_COUNTS, ValueReader
 
 MOST_ROWS = 200_000_000

@@ -16,7 +16,7 @@ from typing import IO, cast
 import pyarrow as pa
 
 from bayescheck.models.errors import InputError
-from bayescheck.reading.delimited import read_delimited
+from bayescheck.reading.exports.delimited import read_delimited
 from bayescheck.reading.json_lines import read_json_lines
 from bayescheck.reading.ledger import Ledger
 from bayescheck.reading.records import Request, Source
@@ -70,7 +70,7 @@ def _open(path: str, stack: ExitStack) -> IO[bytes]:
 def _read(stream: IO[bytes], request: Request, ledger: Ledger) -> Table:
     signature = _signature(stream)
     if signature in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
-        from bayescheck.reading.workbook import read_workbook
+        from bayescheck.reading.exports.workbook import read_workbook
 
         return read_workbook(stream, request, ledger)
     if request.options.sheet is not None:

@@ -1,10 +1,12 @@
 """The form that every source is brought to: a header, and batches of cells."""
 
+import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import pyarrow as pa
 
+from bayescheck.models.errors import InputError, unknown
 from bayescheck.reading.arrays import TEXT, Indices, Mask, select
 
 BATCH_ROWS = 250_000
@@ -39,3 +41,19 @@ class Table:
     """What goes before a row's number in a message."""
     separator: str | None = None
     """Hints at the decimal mark: semicolons are used where commas are taken."""
+
+
+def locate(header: Sequence[str], name: str) -> int:
+    """The column called `name`. Case and spaces count only where they tell columns apart."""
+    alike = [i for i, title in enumerate(header) if fold(title) == fold(name)]
+    found = [i for i in alike if header[i].strip() == name.strip()] or alike
+    if not found:
+        raise unknown("column", name, filter(None, (title.strip() for title in header)))
+    if len(found) > 1:
+        places = " and ".join(str(i + 1) for i in found)
+        raise InputError(f"Columns {places} are each named {name!r}. Rename all but one.")
+    return found[0]
+
+
+def fold(name: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split()).strip("\ufeff")

@@ -8,9 +8,9 @@ from typing import IO
 from charset_normalizer import CharsetMatch, from_bytes
 
 from bayescheck.models.errors import Caveat, InputError
-from bayescheck.reading.header import fold
 from bayescheck.reading.ledger import Ledger, quote
 from bayescheck.reading.records import Request
+from bayescheck.reading.table import fold
 
 BLOCK = 4_000_000
 """Characters read at a time, and the most that a line may have."""

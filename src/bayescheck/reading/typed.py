@@ -11,9 +11,8 @@ import pyarrow as pa
 
 from bayescheck.reading.arrays import texts
 from bayescheck.reading.cells import as_cells, is_text, label_text, number_text
-from bayescheck.reading.header import locate
 from bayescheck.reading.records import Request
-from bayescheck.reading.table import BATCH_ROWS, Batch, Table
+from bayescheck.reading.table import BATCH_ROWS, Batch, Table, locate
 
 if TYPE_CHECKING:
     import pandas as pd

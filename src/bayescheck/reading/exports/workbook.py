@@ -13,11 +13,11 @@ from python_calamine import (
 
 from bayescheck.models.errors import Caveat, InputError, unknown
 from bayescheck.reading.cells import label_text, number_text
-from bayescheck.reading.grid import Grid, Row
-from bayescheck.reading.header import HEADER_SEARCH_ROWS, count_named, find_header, fold, locate
+from bayescheck.reading.exports.grid import Grid, Row
+from bayescheck.reading.exports.header import HEADER_SEARCH_ROWS, count_named, find_header
 from bayescheck.reading.ledger import Event, Ledger
 from bayescheck.reading.records import Request
-from bayescheck.reading.table import Table
+from bayescheck.reading.table import Table, fold, locate
 
 LARGEST_WORKBOOK = 200_000_000
 """In bytes. Unlike other files, a sheet is held in memory whole."""

@@ -1,23 +1,10 @@
 """Finding the user's columns, and the row that names them."""
 
-import unicodedata
 from collections.abc import Iterable, Sequence
 
-from bayescheck.models.errors import InputError, unknown
+from bayescheck.reading.table import fold
 
 HEADER_SEARCH_ROWS = 200
-
-
-def locate(header: Sequence[str], name: str) -> int:
-    """The column called `name`. Case and spaces count only where they tell columns apart."""
-    alike = [i for i, title in enumerate(header) if fold(title) == fold(name)]
-    found = [i for i in alike if header[i].strip() == name.strip()] or alike
-    if not found:
-        raise unknown("column", name, filter(None, (title.strip() for title in header)))
-    if len(found) > 1:
-        places = " and ".join(str(i + 1) for i in found)
-        raise InputError(f"Columns {places} are each named {name!r}. Rename all but one.")
-    return found[0]
 
 
 def count_named(row: Iterable[str], wanted: Iterable[str]) -> int:
@@ -42,7 +29,3 @@ def find_header(
 
     best = max(range(len(rows)), key=merit)
     return merit(best), best
-
-
-def fold(name: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().split()).strip("\ufeff")

@@ -11,11 +11,11 @@ import pyarrow.csv as arrow_csv
 
 from bayescheck.models.errors import InputError
 from bayescheck.reading.arrays import TEXT
-from bayescheck.reading.grid import FOOTER_SEARCH_ROWS, Grid, Row
-from bayescheck.reading.header import HEADER_SEARCH_ROWS, find_header, locate
+from bayescheck.reading.exports.grid import FOOTER_SEARCH_ROWS, Grid, Row
+from bayescheck.reading.exports.header import HEADER_SEARCH_ROWS, find_header
 from bayescheck.reading.ledger import Event, Ledger
 from bayescheck.reading.records import Request
-from bayescheck.reading.table import Batch, Table
+from bayescheck.reading.table import Batch, Table, locate
 
 # The first wins a tie, so that in a table of one column 4,5 stays one cell.
 SEPARATORS = "\t,;|"
