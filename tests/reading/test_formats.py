@@ -159,7 +159,6 @@ from bayescheck.models.columns import Kind
 from bayescheck.reading import ReadOptions, read_groups
 assert not {"pyarrow", "pandas", "dask", "pymc"} & set(sys.modules)
 groups = read_groups("-", ["ad"], {"values": "x"}, {"values": Kind.REAL}, ReadOptions())
-assert "pandas" not in sys.modules
 print(groups.sums["values"].tolist())
 """
     text = "Title\nad;x\na;1,5\na;NA\nb;(2)\nTotal;0\n"

@@ -3,7 +3,7 @@
 import numpy as np
 
 from bayescheck.models.columns import BadValueError, Columns, Kind
-from bayescheck.reading.arrays import Mask
+from bayescheck.reading.cells import Mask
 from bayescheck.reading.records import Request
 
 

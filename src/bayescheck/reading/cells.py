@@ -1,12 +1,37 @@
-"""Typed values from workbooks, JSON, Parquet and frames, as the cells of a table."""
+"""Columns of cells as Arrow arrays: how they are spelt as text, and how text is searched."""
 
 import math
+from collections.abc import Iterable
 from datetime import datetime, time
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
-from bayescheck.reading.arrays import TEXT, texts
+type Mask = NDArray[np.bool_]
+type Indices = NDArray[np.int64]
+
+TEXT = pa.large_string()
+
+
+def texts(strings: Iterable[str]) -> pa.Array:
+    return pa.array(strings, TEXT)
+
+
+def matches(cells: pa.Array, pattern: str) -> Mask:
+    """Which cells match the pattern from end to end, in either case."""
+    return np.array(pc.match_substring_regex(cells, f"(?is)^(?:{pattern})$"))
+
+
+def mentions(cells: pa.Array, pattern: str) -> bool:
+    """Whether the pattern occurs in the cells run together: far quicker than asking each."""
+    joined = pc.binary_join(pa.LargeListArray.from_arrays([0, len(cells)], cells), texts([""])[0])
+    return bool(pc.match_substring_regex(joined, f"(?i){pattern}")[0].as_py())
+
+
+def is_empty(cells: pa.Array) -> Mask:
+    return np.array(pc.equal(pc.utf8_trim_whitespace(cells), ""))
 
 
 def label_text(value: object) -> str:
@@ -23,7 +48,7 @@ def label_text(value: object) -> str:
             return str(value.date())
         case bytes():
             return value.decode(errors="backslashreplace")
-    return str(value)
+    return str(value).encode(errors="backslashreplace").decode()
 
 
 def number_text(value: object) -> str:
@@ -48,7 +73,7 @@ def as_cells(array: pa.Array) -> pa.Array:
 def as_labels(array: pa.Array) -> pa.Array:
     if is_text(array.type) or pa.types.is_integer(array.type) or pa.types.is_null(array.type):
         labels = array.cast(TEXT)
-        return pc.coalesce(labels, texts([""])[0]) if labels.null_count else labels
+        return labels.fill_null("")
     if isinstance(array.type, pa.BaseExtensionType) or pa.types.is_nested(array.type):
         return texts(map(label_text, array.to_pylist()))
     distinct = array.dictionary_encode(null_encoding="encode")

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from bayescheck.reading.arrays import Mask, matches, select
+from bayescheck.reading.cells import Mask, matches
 from bayescheck.reading.numerals import BY_DECIMAL_MARK
 
 GLANCE = 1000
@@ -26,7 +26,7 @@ def settle(
     cells: pa.Array, are_counts: bool, separator: str | None, neighbours: Sequence[pa.Array]
 ) -> str | None:
     """The decimal mark of a column, or None if nothing shows it."""
-    open_cells = select(cells, reads_two_ways(cells))
+    open_cells = cells.filter(reads_two_ways(cells))
     with_point = int(matches(open_cells, r".*\..*").sum())
     with_comma = len(open_cells) - with_point
     point, comma = votes(cells)

@@ -7,8 +7,7 @@ from itertools import chain
 import numpy as np
 
 from bayescheck.models.errors import InputError
-from bayescheck.reading.arrays import texts
-from bayescheck.reading.cells import label_text, number_text
+from bayescheck.reading.cells import label_text, number_text, texts
 from bayescheck.reading.ledger import Ledger, quote
 from bayescheck.reading.records import Request
 from bayescheck.reading.table import Batch, Table, locate

@@ -7,7 +7,7 @@ import pyarrow.compute as pc
 
 from bayescheck.models.errors import Caveat
 from bayescheck.models.moments import Reduction
-from bayescheck.reading.arrays import is_empty, matches, mentions, texts
+from bayescheck.reading.cells import is_empty, matches, mentions, texts
 from bayescheck.reading.ledger import quote
 from bayescheck.reading.records import Groups
 from bayescheck.reading.sums import Sums, merge

@@ -6,7 +6,7 @@ import re
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from bayescheck.reading.arrays import mentions
+from bayescheck.reading.cells import mentions
 
 BLANKS = ["", ".", "-", "--", "---", "–", "—", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "\\n"]
 BLANKS += ["null", "none"]

@@ -9,9 +9,8 @@ import pyarrow.compute as pc
 
 from bayescheck.models.columns import Array, BadValueError, Kind, validate
 from bayescheck.models.errors import InputError
-from bayescheck.reading.arrays import TEXT, Mask, texts, to_mask
 from bayescheck.reading.blanks import count_role, resolve_blanks
-from bayescheck.reading.cells import as_labels
+from bayescheck.reading.cells import TEXT, Mask, as_labels
 from bayescheck.reading.exports.summaries import evident_summaries, named_summaries
 from bayescheck.reading.ledger import Event, Ledger, quote
 from bayescheck.reading.records import READS_TWO_WAYS, Request
@@ -100,7 +99,7 @@ class Observer:
         for place in places if self.places else range(len(self.header)):
             if batch.columns[place].type != TEXT or not repeats.any():
                 return np.zeros(len(batch), np.bool_)
-            repeats &= to_mask(pc.equal(batch.columns[place], texts([self.table.header[place]])[0]))
+            repeats &= np.array(pc.equal(batch.columns[place], self.table.header[place]))
         return repeats
 
     def _validate(self, columns: dict[str, Array]) -> None:

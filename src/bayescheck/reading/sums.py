@@ -9,7 +9,7 @@ import pyarrow as pa
 from bayescheck.models.columns import Array
 from bayescheck.models.errors import InputError
 from bayescheck.models.moments import Reduction
-from bayescheck.reading.arrays import Indices, to_arrow, to_numpy
+from bayescheck.reading.cells import Indices
 from bayescheck.reading.ledger import Ledger
 from bayescheck.reading.observations import Observer
 from bayescheck.reading.records import Request
@@ -49,7 +49,7 @@ def merge(parts: Sequence[Sums], reduction: Reduction) -> Sums:
     keys = {name: pa.concat_arrays([part.keys[name] for part in parts]) for name in parts[0].keys}
     groups = _number(keys.values())
     # Groups are numbered as they appear, so each starts where the running maximum rises.
-    firsts = to_arrow(np.flatnonzero(np.diff(np.maximum.accumulate(groups), prepend=-1)))
+    firsts = np.flatnonzero(np.diff(np.maximum.accumulate(groups), prepend=-1))
     if len(firsts) > MOST_GROUPS:
         raise InputError(f"--by makes over {MOST_GROUPS:,} groups. Group by something coarser.")
     columns = {name: np.concatenate([p.columns[name] for p in parts]) for name in parts[0].columns}
@@ -63,9 +63,9 @@ def _number(keys: Iterable[pa.Array]) -> Indices:
     """Each row's group, numbered in order of first appearance."""
     groups, *others = map(_codes, keys)
     for codes in others:
-        groups = _codes(to_arrow(groups * (codes.max() + 1) + codes))
+        groups = _codes(pa.array(groups * (codes.max() + 1) + codes))
     return groups
 
 
 def _codes(array: pa.Array) -> Indices:
-    return to_numpy(array.dictionary_encode().indices, np.int64)
+    return np.asarray(array.dictionary_encode().indices, np.int64)

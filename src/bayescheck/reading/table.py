@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import pyarrow as pa
 
 from bayescheck.models.errors import InputError, unknown
-from bayescheck.reading.arrays import TEXT, Indices, Mask, select
+from bayescheck.reading.cells import TEXT, Indices, Mask
 
 BATCH_ROWS = 250_000
 
@@ -26,7 +26,7 @@ class Batch:
     def only(self, keep: Mask) -> "Batch":
         if keep.all():
             return self
-        return Batch([select(column, keep) for column in self.columns], self.lines[keep])
+        return Batch([column.filter(keep) for column in self.columns], self.lines[keep])
 
     @property
     def text_columns(self) -> list[pa.Array]:

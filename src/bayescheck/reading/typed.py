@@ -9,8 +9,7 @@ from typing import IO, TYPE_CHECKING
 import numpy as np
 import pyarrow as pa
 
-from bayescheck.reading.arrays import texts
-from bayescheck.reading.cells import as_cells, is_text, label_text, number_text
+from bayescheck.reading.cells import as_cells, is_text, label_text, number_text, texts
 from bayescheck.reading.records import Request
 from bayescheck.reading.table import BATCH_ROWS, Batch, Table, locate
 

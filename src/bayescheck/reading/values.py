@@ -10,17 +10,14 @@ import pyarrow.compute as pc
 
 from bayescheck.models.columns import Array, BadValueError, Kind
 from bayescheck.reading import decimal_mark, numerals
-from bayescheck.reading.arrays import (
+from bayescheck.reading.cells import (
     TEXT,
     Indices,
+    as_labels,
     matches,
     mentions,
-    select,
     texts,
-    to_mask,
-    to_numpy,
 )
-from bayescheck.reading.cells import as_labels
 from bayescheck.reading.ledger import quote
 from bayescheck.reading.records import READS_TWO_WAYS
 
@@ -57,11 +54,11 @@ class ValueReader:
         cells = pc.utf8_trim_whitespace(cells)
         words = numerals.OUTCOME_WORDS if self.kind is Kind.OUTCOME else numerals.BLANK_WORDS
         found = pc.index_in(pc.utf8_lower(cells), value_set=texts(words))
-        numeral = to_mask(found.is_null())
-        values = np.array(list(words.values()))[np.where(numeral, 0, to_numpy(found, np.int32))]
+        numeral = np.array(found.is_null())
+        values: Array = np.array(list(words.values()))[found.fill_null(0)]
         if numeral.any():
             rows = np.flatnonzero(numeral)
-            values[rows] = self._numerals(select(cells, numeral), rows, neighbours)
+            values[rows] = self._numerals(cells.filter(numeral), rows, neighbours)
         return values
 
     def _typed(self, cells: pa.Array) -> Array:
@@ -69,20 +66,19 @@ class ValueReader:
         if pa.types.is_decimal(cells.type):  # By way of text, which rounds as a CSV would.
             cells = cells.cast(TEXT)
         elif cells.null_count < len(cells) and not any(test(cells.type) for test in tests):
-            row = int(to_mask(cells.is_valid()).argmax())
+            row = int(np.array(cells.is_valid()).argmax())
             shown = quote(as_labels(cells[row : row + 1])[0].as_py())
             problem = f"{shown} is a {cells.type}, not a number. Convert the column first."
             raise BadValueError(self.role, row, problem)
         if cells.null_count == len(cells):
             return np.full(len(cells), np.nan)
-        values = to_numpy(cells, np.float64)
-        return np.where(to_mask(cells.is_null()), np.nan, values) if cells.null_count else values
+        return _floats(cells)
 
     def _bare(self, cells: pa.Array) -> Array:
         """Numbers as programs write them. Raises `ArrowInvalid` if there is anything else."""
         if self.mark != "." and mentions(cells, r"\."):
             raise pa.ArrowInvalid("A point may group thousands.")
-        return to_numpy(cells, np.float64)
+        return _floats(cells)
 
     def _numerals(self, typed: pa.Array, rows: Indices, neighbours: Sequence[pa.Array]) -> Array:
         with suppress(pa.ArrowInvalid):
@@ -120,7 +116,7 @@ class ValueReader:
         if mentions(cells, "e"):
             cells = pc.replace_substring_regex(cells, r"[.,](\d*[eE])", rf"{mark}\1")
         cells = pc.replace_substring(pc.replace_substring(cells, grouping, ""), ",", ".")
-        return to_numpy(cells, np.float64)
+        return _floats(cells)
 
     def _why_unreadable(self, cell: pa.Array) -> str:
         if matches(cell, r".*\d ?%")[0]:
@@ -134,3 +130,7 @@ class ValueReader:
             )
         expected = "0 or 1, yes or no, true or false" if self.kind is Kind.OUTCOME else "a number"
         return f"is not {expected}. Correct it, or delete the row if it is not an observation."
+
+
+def _floats(cells: pa.Array) -> Array:
+    return np.asarray(cells.cast(pa.float64(), safe=False))

@@ -52,14 +52,11 @@ def write(table: Any, path: Path, source: Path | None) -> None:
         raise InputError(f"Cannot write {path}: {error.strerror or error}.") from error
 
 
-def _arrow(x: Any) -> Any:
-    """Null where not finite. `pyarrow.array` would import pandas to look at its argument."""
+def _arrow(x: Array) -> Any:
+    """Null where not finite."""
     import pyarrow as pa
 
-    valid = pa.py_buffer(np.packbits(np.isfinite(x), bitorder="little"))
-    return pa.Array.from_buffers(
-        pa.from_numpy_dtype(x.dtype), len(x), [valid, pa.py_buffer(x.copy())]
-    )
+    return pa.array(x.copy(), mask=~np.isfinite(x))
 
 
 def _write_text(table: Any, path: Path) -> None:

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.csv as arrow_csv
 
 from bayescheck.models.errors import InputError
-from bayescheck.reading.arrays import TEXT
+from bayescheck.reading.cells import TEXT
 from bayescheck.reading.exports.grid import FOOTER_SEARCH_ROWS, Grid, Row
 from bayescheck.reading.exports.header import HEADER_SEARCH_ROWS, find_header
 from bayescheck.reading.ledger import Event, Ledger

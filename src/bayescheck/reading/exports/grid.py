@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bayescheck.models.errors import InputError
-from bayescheck.reading.arrays import is_empty, texts
+from bayescheck.reading.cells import is_empty, texts
 from bayescheck.reading.ledger import Event, Ledger, quote
 from bayescheck.reading.numerals import is_value
 from bayescheck.reading.table import Batch

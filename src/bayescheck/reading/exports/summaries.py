@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 
 from bayescheck.models.columns import Columns
-from bayescheck.reading.arrays import Mask, is_empty, matches, mentions
+from bayescheck.reading.cells import Mask, is_empty, matches, mentions
 from bayescheck.reading.table import Batch
 
 _STEMS = "total|gesamt|summe|[合总總小][计計]|汇总|彙總|итого|합계"
