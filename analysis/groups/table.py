@@ -1,9 +1,9 @@
 """A table of groups, before and after smoothing."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
@@ -22,11 +22,6 @@ from bayescheck.models.priors.joint import JointPrior
 
 type Label = Callable[[int], str]
 """From a group's row."""
-
-
-def labeller(keys: Mapping[str, Any]) -> Label:
-    """`keys` are columns of Arrow strings."""
-    return lambda i: " / ".join(column[int(i)].as_py() for column in keys.values())
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,8 @@ from decimal import Decimal
 
 import openpyxl
 import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 
 from bayescheck.models.columns import Kind
@@ -33,6 +35,9 @@ FORMATS = {
     "frame": FRAME,
     "indexed frame": FRAME.set_index("ad"),
     "categorical frame": FRAME.astype({"ad": "category", "clicks": "Int64"}),
+    "polars": pl.from_pandas(FRAME),
+    "polars categories": pl.from_pandas(FRAME).cast({"ad": pl.Categorical}),
+    "arrow table": pa.table(FRAME),
     "gzip": gzip.compress(CSV.encode()),
     "parquet": FRAME.to_parquet(),
     "json lines": FRAME.to_json(orient="records", lines=True),
@@ -86,10 +91,6 @@ def test_typed_columns(values):
     assert values(outcomes, Kind.OUTCOME)[0] == [1, 0]
     with pytest.raises(InputError, match=r"row 1, column 'x': '2025-05-01'.*not a number"):
         values(pd.DataFrame({"x": pd.to_datetime(["2025-05-01"])}))
-
-
-def test_a_total_in_a_frames_index_is_left_out(values):
-    assert values(pd.DataFrame({"x": [1, 2, 3]}, index=[0, 1, "Total"]))[0] == [1, 2]
 
 
 def test_worksheets(ads):

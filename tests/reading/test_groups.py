@@ -10,6 +10,7 @@ from bayescheck.models.columns import Kind
 from bayescheck.models.errors import InputError
 from bayescheck.models.moments import Reduction
 from bayescheck.reading import ReadOptions, is_dask, read_groups, read_rows, reduce_rows
+from bayescheck.reading.labels import joined_labels
 
 X = {"values": "x"}, {"values": Kind.REAL}, ReadOptions()
 
@@ -28,7 +29,7 @@ def events():
 
 def count(source):
     groups = read_groups(source, ["ad"], {}, {}, ReadOptions())
-    counts = dict(zip(groups.keys["ad"].to_pylist(), groups.sums["rows"], strict=True))
+    counts = dict(zip(joined_labels(groups.keys).to_pylist(), groups.sums["rows"], strict=True))
     return counts, [caveat.code for caveat in groups.caveats]
 
 
@@ -68,7 +69,7 @@ def test_sums_match_pandas_and_do_not_depend_on_batches(events, saved, small_blo
     expected = events.groupby(["site", "slot"], sort=False).x.agg(["sum", "size"]).reset_index()
     whole = read_groups(events, ["SITE", "slot"], *X)
     assert whole.keys["site"].to_pylist() == expected.site.tolist()
-    assert whole.keys["slot"].to_pylist() == expected.slot.astype(str).tolist()
+    assert whole.keys["slot"].to_pylist() == expected.slot.tolist()
     assert whole.sums["rows"].tolist() == expected["size"].tolist()
     np.testing.assert_allclose(whole.sums["values"], expected["sum"], atol=1e-12)
     streamed = read_groups(saved(events.to_csv()), ["site", "slot"], *X)

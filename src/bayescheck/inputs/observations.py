@@ -15,7 +15,15 @@ from bayescheck.models.families.categorical import Categorical, Multinomial
 from bayescheck.models.families.family import AnyFamily
 from bayescheck.models.families.model import Data, FamilyModel, subsample_of
 from bayescheck.models.families.statistics import Totals
-from bayescheck.reading import ReadOptions, is_dask, read_groups, read_rows, reduce_rows
+from bayescheck.reading import (
+    Groups,
+    ReadOptions,
+    is_dask,
+    is_frame,
+    read_groups,
+    read_rows,
+    reduce_rows,
+)
 
 type Counts = dict[Any, float]
 """By label, or by position where the counts came with no labels."""
@@ -32,7 +40,7 @@ def as_table(data: Any) -> Any:
             return pd.DataFrame(data)
         except ValueError as error:
             raise InputError(f"The data are not a table: {error}.") from None
-    return data if isinstance(data, str | PathLike) or hasattr(data, "columns") else None
+    return data if isinstance(data, str | PathLike) or is_frame(data) else None
 
 
 def sort_out(data: Any, roles: dict[str, Given]) -> tuple[Any, dict[str, Given]]:
@@ -118,8 +126,8 @@ def count_labels(
     caveats: Sequence[Caveat] = ()
     if source is not None:
         read = read_groups(source, [str(given)], {}, {}, options)
-        (labels,), caveats = read.keys.values(), read.caveats
-        counts = dict(zip(labels.to_pylist(), read.sums["rows"].tolist(), strict=True))
+        counts = dict(zip(_labels(read), read.sums["rows"].tolist(), strict=True))
+        caveats = read.caveats
     else:
         items = items_of(given) if isinstance(given, str) else np.ravel(np.asarray(given, object))
         counts = {}
@@ -148,12 +156,14 @@ def read_counts(
         counts, caveats = rows.columns["values"], rows.caveats
     else:
         read = read_groups(source, [by], column_names(roles), kinds, options)
-        labels, counts, caveats = (
-            next(iter(read.keys.values())).to_pylist(),
-            read.sums["values"],
-            read.caveats,
-        )
+        labels, counts, caveats = _labels(read), read.sums["values"], read.caveats
     return dict(zip(labels or range(len(counts)), counts.tolist(), strict=True)), caveats
+
+
+def _labels(read: Groups) -> list[str]:
+    from bayescheck.reading.labels import joined_labels
+
+    return list(joined_labels(read.keys).to_pylist())
 
 
 def in_order(counts: Counts, categories: Sequence[str]) -> Array:

@@ -6,7 +6,6 @@ from typing import Literal
 from bayescheck.analysis.groups import fixed
 from bayescheck.analysis.groups.checks.moments import check_moments
 from bayescheck.analysis.groups.smoothing import Pooling
-from bayescheck.analysis.groups.table import labeller
 from bayescheck.analysis.groups.tallies.counts import Counts
 from bayescheck.analysis.groups.tallies.estimates import Estimates
 from bayescheck.analysis.groups.tallies.measurements import Measurements
@@ -19,6 +18,7 @@ from bayescheck.models.populations.gamma_poisson import GammaPoisson
 from bayescheck.models.populations.normal_normal import NormalNormal
 from bayescheck.models.priors.text import name_in
 from bayescheck.reading import Groups, ReadOptions, Source, read_groups
+from bayescheck.reading.labels import labeller
 
 type Rows = Literal["auto", "independent"]
 

@@ -1,15 +1,91 @@
-"""The one table reader: files, standard input and data frames become validated observations."""
+"""The one table reader: files, standard input and data frames become validated observations.
 
-from bayescheck.reading.api import is_dask, read_groups, read_rows, reduce_rows
-from bayescheck.reading.records import Groups, ReadOptions, Rows, Source
+Each function imports Arrow only when called, to keep start-up quick.
+"""
+
+import sys
+from collections.abc import Callable, Mapping, Sequence
+
+from bayescheck.models.columns import Columns, Kind
+from bayescheck.models.errors import Caveat, InputError
+from bayescheck.models.moments import Reduction
+from bayescheck.reading.ledger import Ledger
+from bayescheck.reading.records import Groups, ReadOptions, Request, Rows, Source
 
 __all__ = [
     "Groups",
     "ReadOptions",
-    "Rows",
     "Source",
     "is_dask",
+    "is_frame",
     "read_groups",
     "read_rows",
     "reduce_rows",
 ]
+
+_PLAIN_SUMS = Reduction()
+
+
+def is_dask(source: object) -> bool:
+    """Whether `source` is a Dask DataFrame."""
+    module = sys.modules.get("dask.dataframe")
+    return module is not None and isinstance(source, module.DataFrame)
+
+
+def is_frame(source: object) -> bool:
+    """A lone Series speaks Arrow's stream interface too, but has one type."""
+    is_column = hasattr(source, "dtype") or hasattr(source, "type")
+    has_stream = hasattr(source, "__arrow_c_stream__") and not is_column
+    return has_stream or hasattr(type(source), "columns")
+
+
+def read_rows(
+    source: Source, names: Mapping[str, str], kinds: Mapping[str, Kind], options: ReadOptions
+) -> Rows:
+    """Read the named columns of a file or a pandas frame into memory."""
+    from bayescheck.reading.observations import collect
+    from bayescheck.reading.sources import open_table
+
+    request, ledger = Request((), names, kinds, options), Ledger()
+    with open_table(source, request, ledger) as table:
+        columns = collect(table, request, ledger)
+    return Rows(columns, ledger.close())
+
+
+def reduce_rows[T](
+    dask_frame: Source,
+    names: Mapping[str, str],
+    kinds: Mapping[str, Kind],
+    options: ReadOptions,
+    reduce: Callable[[Columns], T],
+) -> tuple[list[T], tuple[Caveat, ...]]:
+    """Apply `reduce`, on the workers, to each partition that holds observations."""
+    from bayescheck.reading.partitions import reduce_partitions
+
+    results, ledger = reduce_partitions(dask_frame, Request((), names, kinds, options), reduce)
+    return results, ledger.close()
+
+
+def read_groups(
+    source: Source,
+    by: Sequence[str],
+    names: Mapping[str, str],
+    kinds: Mapping[str, Kind],
+    options: ReadOptions,
+    reduction: Reduction = _PLAIN_SUMS,
+) -> Groups:
+    """Reduce the named columns to sums for each label, without holding the rows."""
+    from bayescheck.reading.partitions import sum_partitions
+    from bayescheck.reading.sources import open_table
+    from bayescheck.reading.sums import finished, sum_table
+
+    if not by:
+        raise InputError("Name the column of group labels with --by.")
+    request = Request(tuple(by), names, kinds, options)
+    if is_dask(source):
+        sums, ledger = sum_partitions(source, request, reduction)
+    else:
+        ledger = Ledger()
+        with open_table(source, request, ledger) as table:
+            sums = sum_table(table, request, ledger, reduction)
+    return finished(sums, reduction, request, ledger)

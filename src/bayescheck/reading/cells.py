@@ -1,7 +1,7 @@
 """Columns of cells as Arrow arrays: how they are spelt as text, and how text is searched."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import datetime, time
 
 import numpy as np
@@ -57,24 +57,32 @@ def number_text(value: object) -> str:
     return f"{text}e0" if isinstance(value, float) and "." in text and "e" not in text else text
 
 
-def is_text(kind: pa.DataType) -> bool:
-    if pa.types.is_dictionary(kind):
-        return is_text(kind.value_type)
-    return kind in (pa.string(), pa.large_string(), pa.string_view())
+def from_objects(values: Sequence[object], are_numbers: bool) -> pa.Array:
+    """Python's or pandas' values in their own type, or as text if they have several."""
+    try:
+        array = pa.array(values, from_pandas=True)
+    except (pa.ArrowException, OverflowError, TypeError, UnicodeError):
+        import pandas as pd
+
+        text = number_text if are_numbers else label_text
+        return texts("" if pd.isna(value) is True else text(value) for value in values)
+    return array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
 
 
 def as_cells(array: pa.Array) -> pa.Array:
     """An Arrow column in the form that a `Batch` holds."""
     if pa.types.is_dictionary(array.type):
-        array = array.dictionary_decode()
-    return as_labels(array) if is_text(array.type) else array
+        array = as_cells(array.dictionary).take(array.indices)
+    is_text = array.type in (pa.string(), pa.large_string(), pa.string_view(), pa.null())
+    return array.cast(TEXT).fill_null("") if is_text else array
 
 
-def as_labels(array: pa.Array) -> pa.Array:
-    if is_text(array.type) or pa.types.is_integer(array.type) or pa.types.is_null(array.type):
-        labels = array.cast(TEXT)
-        return labels.fill_null("")
-    if isinstance(array.type, pa.BaseExtensionType) or pa.types.is_nested(array.type):
+def as_text(array: pa.Array) -> pa.Array:
+    if (array := as_cells(array)).type == TEXT or pa.types.is_integer(array.type):
+        return array.cast(TEXT).fill_null("")
+    if isinstance(array.type, pa.BaseExtensionType):  # Only pandas can spell its periods.
+        return texts(map(label_text, array.to_pandas().astype(object).fillna("")))
+    if pa.types.is_nested(array.type):
         return texts(map(label_text, array.to_pylist()))
     distinct = array.dictionary_encode(null_encoding="encode")
     return texts(map(label_text, distinct.dictionary.to_pylist())).take(distinct.indices)

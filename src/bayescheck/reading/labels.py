@@ -1,46 +1,60 @@
-"""The finishing of group labels, done once for each group and not for each row."""
+"""Group labels, which keep their type. The work is done once a group, and not once a row."""
 
 import unicodedata
+from collections.abc import Callable, Iterator, Mapping
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from bayescheck.models.columns import Array
 from bayescheck.models.errors import Caveat
-from bayescheck.models.moments import Reduction
-from bayescheck.reading.cells import is_empty, matches, mentions, texts
+from bayescheck.reading.cells import TEXT, as_text, is_empty, matches, mentions, texts
+from bayescheck.reading.exports.summaries import named_totals
 from bayescheck.reading.ledger import quote
-from bayescheck.reading.records import Groups
-from bayescheck.reading.sums import Sums, merge
 
 _INVISIBLE = r"[\x00\x{a0}\x{202f}\x{feff}]"
 """Padding, no-break spaces and byte-order marks, which show as a space or as nothing."""
 
 
-def tidy_groups(sums: Sums, reduction: Reduction, caveats: tuple[Caveat, ...]) -> Groups:
-    """Join the labels that look the same, and point out those that may have lost their meaning."""
-    keys = {name: _tidy(labels) for name, labels in sums.keys.items()}
-    if keys != sums.keys:
-        sums = merge([Sums(keys, sums.columns)], reduction)
-    for name, labels in sums.keys.items():
-        if rows := int(sums.columns["rows"][is_empty(labels)].sum()):
-            message = (
-                f"Column {name!r} is blank in {rows:,} of the rows, which are grouped under an "
-                "empty label. Check that they are not totals or merged cells."
-            )
-            caveats += (Caveat("blank-labels", message),)
-        if mentions(labels, r"e\+") and (rounded := matches(labels, r"\d[.,]\d+e\+\d\d")).any():
-            message = (
-                f"Column {name!r} has labels like {quote(labels[int(rounded.argmax())].as_py())}. "
-                "A spreadsheet may have rounded different ids to one; export them as text."
-            )
-            caveats += (Caveat("rounded-labels", message),)
-    keys = {name: labels.cast(pa.string()) for name, labels in sums.keys.items()}
-    return Groups(keys, sums.columns, caveats)
+def joined_labels(keys: Mapping[str, pa.Array]) -> pa.Array:
+    """One string a group."""
+    return pc.binary_join_element_wise(*map(as_text, keys.values()), pa.scalar(" / ", TEXT))
 
 
-def _tidy(labels: pa.Array) -> pa.Array:
+def labeller(keys: Mapping[str, pa.Array]) -> Callable[[int], str]:
+    return lambda i: " / ".join(as_text(key.slice(i, 1))[0].as_py() for key in keys.values())
+
+
+def tidied(labels: pa.Array) -> pa.Array:
+    """Text that looks the same is made the same."""
+    if labels.type != TEXT:
+        return labels
     if mentions(labels, r"\pM|[\x{1100}-\x{11ff}]"):  # An é can be stored as one character or two.
         labels = texts(unicodedata.normalize("NFC", label) for label in labels.to_pylist())
     if mentions(labels, _INVISIBLE):
         labels = pc.replace_substring_regex(labels, _INVISIBLE, " ")
     return pc.utf8_trim_whitespace(labels)
+
+
+def doubts(name: str, labels: pa.Array, rows: Array, are_screened: bool) -> Iterator[Caveat]:
+    """About labels that may have lost their meaning. `are_screened`: totals were looked for."""
+    labels = as_text(labels)
+    if blank := int(rows[is_empty(labels)].sum()):
+        yield Caveat(
+            "blank-labels",
+            f"Column {name!r} is blank in {blank:,} of the rows, which are grouped under an "
+            "empty label. Check that they are not totals or merged cells.",
+        )
+    if mentions(labels, r"e\+") and (rounded := matches(labels, r"\d[.,]\d+e\+\d\d")).any():
+        yield Caveat(
+            "rounded-labels",
+            f"Column {name!r} has labels like {quote(labels.filter(rounded)[0].as_py())}. "
+            "A spreadsheet may have rounded different ids to one; export them as text.",
+        )
+    if not are_screened and (totals := named_totals(labels)).any():
+        rule = f"{name}={labels.filter(totals)[0].as_py()}"
+        yield Caveat(
+            "totals-kept",
+            f"Every row of typed data is counted. If {quote(rule)} sums up the others, leave it "
+            "out with --exclude.",
+        )

@@ -30,6 +30,7 @@ class Ledger:
     decimal_marks: set[tuple[str, str]] = field(default_factory=set)
     """Each column with the mark it was read by, which partitions must agree on."""
     unless_counts: str | None = None
+    has_typed_rows: bool = False
 
     def record(self, event: Event, count: int, first: str) -> None:
         self.counts[event] += count
@@ -37,6 +38,7 @@ class Ledger:
 
     def absorb(self, later: "Ledger") -> None:
         self.used += later.used
+        self.has_typed_rows |= later.has_typed_rows
         self.unless_counts = self.unless_counts or later.unless_counts
         self.decimal_marks |= later.decimal_marks
         for event, count in later.counts.items():

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from bayescheck.models.columns import Array, BadValueError, Kind, validate
 from bayescheck.models.errors import InputError
 from bayescheck.reading.blanks import count_role, resolve_blanks
-from bayescheck.reading.cells import TEXT, Mask, as_labels
+from bayescheck.reading.cells import TEXT, Mask, as_text
 from bayescheck.reading.exports.summaries import evident_summaries, named_summaries
 from bayescheck.reading.ledger import Event, Ledger, quote
 from bayescheck.reading.records import READS_TWO_WAYS, Request
@@ -54,6 +54,7 @@ class Observer:
         }
 
     def __iter__(self) -> Iterator[Observations]:
+        self.ledger.has_typed_rows |= not self.table.is_export
         for batch in self.table.batches:
             if (observations := self._observe(batch)).rows:
                 self.ledger.used += observations.rows
@@ -66,7 +67,7 @@ class Observer:
                 self.ledger.decimal_marks.add((self.header[self.places[role]], reader.mark))
 
     def _observe(self, batch: Batch) -> Observations:
-        drop_totals = not self.request.options.keep_totals
+        drop_totals = self.table.is_export and not self.request.options.keep_totals
         batch = batch.only(~self._note(Event.HEADER, batch, self._repeated_headers(batch)))
         if drop_totals:
             batch = batch.only(~self._note(Event.SUMMARY, batch, named_summaries(batch)))
@@ -88,7 +89,7 @@ class Observer:
             place = f"{self.ledger.source}, {self._place(batch, error.row)}"
             column = self.header[self.places[error.role]]
             raise InputError(f"{place}, column {column!r}: {error.problem}") from None
-        labels = {self.header[place]: as_labels(batch.columns[place]) for place in self.by}
+        labels = {self.header[place]: batch.columns[place] for place in self.by}
         return Observations(labels, columns, len(batch))
 
     def _repeated_headers(self, batch: Batch) -> Mask:
@@ -96,6 +97,7 @@ class Observer:
         places = [*self.places.values(), *self.by]
         # In a lone column of labels, one that equals the header is just a label.
         repeats = np.full(len(batch), bool(self.places) or len(self.header) > 1)
+        repeats &= self.table.is_export
         for place in places if self.places else range(len(self.header)):
             if batch.columns[place].type != TEXT or not repeats.any():
                 return np.zeros(len(batch), np.bool_)
@@ -126,7 +128,7 @@ class Observer:
 
     def _place(self, batch: Batch, row: int) -> str:
         labels = (
-            f"{self.header[i]} {quote(as_labels(batch.columns[i][row : row + 1])[0].as_py())}"
+            f"{self.header[i]} {quote(as_text(batch.columns[i][row : row + 1])[0].as_py())}"
             for i in self.by
         )
         return ", ".join([f"{self.table.unit} {batch.lines[row]}", *labels])

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     import pandas as pd
     import pyarrow as pa
 
-type Source = str | os.PathLike[str] | pd.DataFrame | dd.DataFrame
+type Source = str | os.PathLike[str] | pd.DataFrame | dd.DataFrame | pa.Table
 """A path, `-` for standard input, or a data frame."""
 
 READS_TWO_WAYS = (

@@ -17,12 +17,11 @@ import pyarrow as pa
 
 from bayescheck.models.errors import InputError
 from bayescheck.reading.exports.delimited import read_delimited
-from bayescheck.reading.json_lines import read_json_lines
 from bayescheck.reading.ledger import Ledger
 from bayescheck.reading.records import Request, Source
 from bayescheck.reading.table import Table
 from bayescheck.reading.text import text_blocks
-from bayescheck.reading.typed import read_frame, read_parquet
+from bayescheck.reading.typed import read_frame, read_json_lines, read_parquet, read_stream
 
 _JSON = re.compile(r'((#|//|```).*\n)*[\s\[]*\{\s*["}]')
 """Wider than JSON Lines, so that an array or a comment is refused for what it is."""
@@ -31,10 +30,7 @@ _JSON = re.compile(r'((#|//|```).*\n)*[\s\[]*\{\s*["}]')
 @contextmanager
 def open_table(source: Source, request: Request, ledger: Ledger) -> Iterator[Table]:
     if not isinstance(source, str | os.PathLike):
-        pandas = sys.modules.get("pandas")
-        if pandas is None or not isinstance(source, pandas.DataFrame):
-            raise InputError(f"Expected a path or a DataFrame, not {type(source).__name__}.")
-        yield read_frame(source, request)
+        yield _read_frame(source, request)
         return
     path = os.fspath(source)
     ledger.source = "Standard input" if path == "-" else path
@@ -47,6 +43,17 @@ def open_table(source: Source, request: Request, ledger: Ledger) -> Iterator[Tab
         raise InputError(
             f"{ledger.source} is damaged or cut short ({str(error).strip()}). Export it again."
         ) from None
+
+
+def _read_frame(frame: object, request: Request) -> Table:
+    import pandas as pd
+
+    if isinstance(frame, pd.DataFrame):
+        return read_frame(frame, request)
+    if hasattr(frame, "__arrow_c_stream__"):
+        return read_stream(frame, request)
+    advice = " Call its collect() first." if hasattr(frame, "collect") else ""
+    raise InputError(f"Expected a path or a DataFrame, not {type(frame).__name__}.{advice}")
 
 
 def _open(path: str, stack: ExitStack) -> IO[bytes]:
@@ -76,11 +83,12 @@ def _read(stream: IO[bytes], request: Request, ledger: Ledger) -> Table:
     if request.options.sheet is not None:
         raise InputError(f"{ledger.source} is not a workbook. Leave out --sheet.")
     if signature == b"PAR1":
-        return read_parquet(stream, request)
+        return read_parquet(stream, request, {})
     blocks = text_blocks(stream, request, ledger)
     start = next(blocks)
-    read = read_json_lines if _JSON.match(start) else read_delimited
-    return read(chain([start], blocks), request, ledger)
+    if _JSON.match(start):
+        return read_json_lines(chain([start], blocks), request, ledger.source)
+    return read_delimited(chain([start], blocks), request, ledger)
 
 
 def _signature(stream: IO[bytes]) -> bytes:

@@ -9,10 +9,11 @@ import pyarrow as pa
 from bayescheck.models.columns import Array
 from bayescheck.models.errors import InputError
 from bayescheck.models.moments import Reduction
-from bayescheck.reading.cells import Indices
+from bayescheck.reading.cells import TEXT, Indices, as_text
+from bayescheck.reading.labels import doubts, tidied
 from bayescheck.reading.ledger import Ledger
 from bayescheck.reading.observations import Observer
-from bayescheck.reading.records import Request
+from bayescheck.reading.records import Groups, Request
 from bayescheck.reading.table import BATCH_ROWS, Table
 
 MOST_GROUPS = 20_000_000
@@ -42,11 +43,23 @@ def sum_table(table: Table, request: Request, ledger: Ledger, reduction: Reducti
     return merge([total, *waiting], reduction) if waiting else total
 
 
+def finished(sums: Sums, reduction: Reduction, request: Request, ledger: Ledger) -> Groups:
+    caveats = list(ledger.close())
+    keys = {name: tidied(labels) for name, labels in sums.keys.items()}
+    if any(keys[name] != labels for name, labels in sums.keys.items() if labels.type == TEXT):
+        sums = merge([Sums(keys, sums.columns)], reduction)
+    are_screened = request.options.keep_totals or not ledger.has_typed_rows
+    for name, labels in sums.keys.items():
+        caveats += doubts(name, labels, sums.columns["rows"], are_screened)
+    keys = {name: x.cast(pa.string()) if x.type == TEXT else x for name, x in sums.keys.items()}
+    return Groups(keys, sums.columns, tuple(caveats), ledger.unless_counts)
+
+
 def merge(parts: Sequence[Sums], reduction: Reduction) -> Sums:
     """Add up rows with equal keys from first to last, so that batch sizes change no total."""
     if not (parts := [part for part in parts if part.size]):
         return NOTHING
-    keys = {name: pa.concat_arrays([part.keys[name] for part in parts]) for name in parts[0].keys}
+    keys = {name: _joined([part.keys[name] for part in parts]) for name in parts[0].keys}
     groups = _number(keys.values())
     # Groups are numbered as they appear, so each starts where the running maximum rises.
     firsts = np.flatnonzero(np.diff(np.maximum.accumulate(groups), prepend=-1))
@@ -59,6 +72,12 @@ def merge(parts: Sequence[Sums], reduction: Reduction) -> Sums:
     )
 
 
+def _joined(labels: Sequence[pa.Array]) -> pa.Array:
+    """As text if the parts' types differ, so that 7 in one file is "7" in another."""
+    alike = all(some.type == labels[0].type for some in labels)
+    return pa.concat_arrays(labels if alike else list(map(as_text, labels)))
+
+
 def _number(keys: Iterable[pa.Array]) -> Indices:
     """Each row's group, numbered in order of first appearance."""
     groups, *others = map(_codes, keys)
@@ -68,4 +87,6 @@ def _number(keys: Iterable[pa.Array]) -> Indices:
 
 
 def _codes(array: pa.Array) -> Indices:
-    return np.asarray(array.dictionary_encode().indices, np.int64)
+    stored = getattr(array, "storage", array)
+    hashable = as_text(array) if pa.types.is_nested(stored.type) else stored
+    return np.asarray(hashable.dictionary_encode(null_encoding="encode").indices, np.int64)

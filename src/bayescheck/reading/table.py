@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from bayescheck.models.errors import InputError, unknown
 from bayescheck.reading.cells import TEXT, Indices, Mask
+from bayescheck.reading.records import Request
 
 BATCH_ROWS = 250_000
 
@@ -41,6 +42,8 @@ class Table:
     """What goes before a row's number in a message."""
     separator: str | None = None
     """Hints at the decimal mark: semicolons are used where commas are taken."""
+    is_export: bool = False
+    """Whether it was laid out for people to read, and so may hold totals."""
 
 
 def locate(header: Sequence[str], name: str) -> int:
@@ -53,6 +56,10 @@ def locate(header: Sequence[str], name: str) -> int:
         places = " and ".join(str(i + 1) for i in found)
         raise InputError(f"Columns {places} are each named {name!r}. Rename all but one.")
     return found[0]
+
+
+def value_columns(header: Sequence[str], request: Request) -> list[int]:
+    return [locate(header, name) for name in request.names.values()]
 
 
 def fold(name: str) -> str:

@@ -1,64 +1,132 @@
-"""Sources whose columns have types: Parquet files and pandas frames."""
+"""Sources whose cells have types: Parquet, JSON Lines and data frames. Every row is data."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+import json
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from importlib import import_module
+from itertools import chain
 from typing import IO, TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.json
 
-from bayescheck.reading.cells import as_cells, is_text, label_text, number_text, texts
+from bayescheck.models.errors import InputError
+from bayescheck.reading.cells import as_cells, from_objects, label_text
+from bayescheck.reading.ledger import quote
 from bayescheck.reading.records import Request
-from bayescheck.reading.table import BATCH_ROWS, Batch, Table, locate
+from bayescheck.reading.table import BATCH_ROWS, Batch, Table, locate, value_columns
 
 if TYPE_CHECKING:
     import pandas as pd
-
-
-def read_parquet(stream: IO[bytes], request: Request) -> Table:
     from pyarrow.parquet import ParquetFile
 
-    file = ParquetFile(stream, pre_buffer=False, buffer_size=2**20)
-    schema = file.schema_arrow
-    needed = _needed(schema.names, map(is_text, schema.types), request)
-    header = [schema.names[i] for i in needed]
-    parts = file.iter_batches(BATCH_ROWS, columns=header, use_threads=False)
-    return Table(header, _numbered(part.columns for part in parts))
+
+def open_parquet(stream: IO[bytes]) -> ParquetFile:
+    from pyarrow.parquet import ParquetFile
+
+    # Until this registers them, pandas' periods and intervals are read as their bare numbers.
+    import_module("pandas.core.arrays.arrow.extension_types")
+    return ParquetFile(stream, pre_buffer=False, buffer_size=2**20)
+
+
+def read_parquet(stream: IO[bytes], request: Request, keys: Mapping[str, str]) -> Table:
+    """`keys` are the columns that a partitioned folder keeps in the file's path."""
+    file = open_parquet(stream)
+    own = file.schema_arrow.names
+    names = [*own, *(key for key in keys if key not in own)]
+    header = [names[i] for i in _wanted(names, request)]
+
+    def columns(part: pa.RecordBatch) -> list[pa.Array]:
+        return [part[name] if name in own else pa.repeat(keys[name], len(part)) for name in header]
+
+    stored = [name for name in header if name in own]
+    parts = file.iter_batches(BATCH_ROWS, columns=stored, use_threads=False)
+    return Table(header, _numbered(map(columns, parts)))
+
+
+def read_stream(frame: object, request: Request) -> Table:
+    """Anything with Arrow's stream interface, such as a Polars frame."""
+    reader = pa.RecordBatchReader.from_stream(frame)
+    places = _wanted(reader.schema.names, request)
+    parts = (
+        [part.column(i).slice(start, BATCH_ROWS) for i in places]
+        for part in reader
+        for start in range(0, len(part), BATCH_ROWS)
+    )
+    return Table([reader.schema.names[i] for i in places], _numbered(parts))
 
 
 def read_frame(frame: pd.DataFrame, request: Request, unit: str = "row") -> Table:
+    """Column by column, since pandas' own stream fails if any column has mixed types."""
     header = [label_text(name) for name in frame.columns]
     columns = [frame.iloc[:, i] for i in range(len(header))]
-    # The index may hold the labels, or the word "Total".
     for level, name in enumerate(frame.index.names):
-        header.append("" if label_text(name) in header else label_text(name))
-        columns.append(frame.index.get_level_values(level))
-    needed = _needed(header, (column.dtype.kind in "OU" for column in columns), request)
-    values = {locate(header, name) for name in request.names.values()}
+        if name is not None and label_text(name) not in header:
+            header.append(label_text(name))
+            columns.append(frame.index.get_level_values(level))
+    places, numeric = _wanted(header, request), value_columns(header, request)
     parts = (
-        [_to_arrow(columns[i].array[start : start + BATCH_ROWS], i in values) for i in needed]
+        [from_objects(columns[i].array[start : start + BATCH_ROWS], i in numeric) for i in places]
         for start in range(0, len(frame), BATCH_ROWS)
     )
-    return Table([header[i] for i in needed], _numbered(parts), unit)
+    return Table([header[i] for i in places], _numbered(parts), unit)
 
 
-def _needed(header: Sequence[str], textual: Iterable[bool], request: Request) -> list[int]:
-    """The user's columns, and any other that could mark a row as a total."""
-    wanted = {locate(header, name) for name in request.wanted}
-    return [i for i, text in enumerate(textual) if text or i in wanted]
+def read_json_lines(blocks: Iterator[str], request: Request, source: str) -> Table:
+    """The first block shows the keys and their types, and Arrow parses those that keep to them."""
+    start = next(blocks)
+    head = _objects(start, 1, source)
+    keys = list(dict.fromkeys(chain.from_iterable(head.values())))
+    header = [keys[i] for i in _wanted(keys, request)]
+    numeric = value_columns(header, request)
+
+    def batch(records: Mapping[int, dict[str, object]]) -> Batch:
+        cells = ([record.get(key) for record in records.values()] for key in header)
+        columns = [as_cells(from_objects(some, i in numeric)) for i, some in enumerate(cells)]
+        return Batch(columns, np.fromiter(records, np.int64))
+
+    def batches() -> Iterator[Batch]:
+        yield (first := batch(head))
+        schema = pa.schema(zip(header, (column.type for column in first.columns), strict=True))
+        line = 1 + start.count("\n")
+        for block in blocks:
+            yield _uniform(block, line, schema) or batch(_objects(block, line, source))
+            line += block.count("\n")
+
+    return Table(header, batches(), "line")
 
 
-def _to_arrow(column: pd.api.extensions.ExtensionArray, holds_values: bool) -> pa.Array:
-    with suppress(pa.ArrowException, OverflowError, TypeError, UnicodeError):
-        array = pa.array(column, from_pandas=True)
-        if not isinstance(getattr(array.type, "value_type", array.type), pa.ExtensionType):
-            return array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
-    # Objects of several types, or periods and intervals, which only pandas can spell.
-    text = number_text if holds_values else label_text
-    cells = zip(column, column.isna(), strict=True)
-    return texts("" if blank else text(value) for value, blank in cells)
+def _uniform(block: str, line: int, schema: pa.Schema) -> Batch | None:
+    """None unless each line is one object with these types."""
+    options = pyarrow.json.ParseOptions(schema, unexpected_field_behavior="ignore")
+    with suppress(pa.ArrowException):
+        table = pyarrow.json.read_json(pa.BufferReader(block.encode()), parse_options=options)
+        if len(table) == block.count("\n"):
+            columns = [as_cells(column.combine_chunks()) for column in table.columns]
+            return Batch(columns, line + np.arange(len(table)))
+    return None
+
+
+def _objects(block: str, first: int, source: str) -> dict[int, dict[str, object]]:
+    """By line number."""
+    records = {}
+    for number, line in enumerate(block.split("\n"), first):
+        try:
+            if line.strip():
+                records[number] = {**json.loads(line)}
+        except (ValueError, TypeError, RecursionError):
+            raise InputError(
+                f"{source}, line {number}: {quote(line)} is not a JSON object. "
+                "JSON Lines has one whole object on each line."
+            ) from None
+    return records
+
+
+def _wanted(header: Sequence[str], request: Request) -> list[int]:
+    return sorted({locate(header, name) for name in request.wanted})
 
 
 def _numbered(parts: Iterable[Sequence[pa.Array]]) -> Iterator[Batch]:

@@ -13,7 +13,7 @@ from bayescheck.reading import decimal_mark, numerals
 from bayescheck.reading.cells import (
     TEXT,
     Indices,
-    as_labels,
+    as_text,
     matches,
     mentions,
     texts,
@@ -67,7 +67,7 @@ class ValueReader:
             cells = cells.cast(TEXT)
         elif cells.null_count < len(cells) and not any(test(cells.type) for test in tests):
             row = int(np.array(cells.is_valid()).argmax())
-            shown = quote(as_labels(cells[row : row + 1])[0].as_py())
+            shown = quote(as_text(cells[row : row + 1])[0].as_py())
             problem = f"{shown} is a {cells.type}, not a number. Convert the column first."
             raise BadValueError(self.role, row, problem)
         if cells.null_count == len(cells):

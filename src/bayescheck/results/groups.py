@@ -10,7 +10,7 @@ import numpy as np
 
 from bayescheck.analysis.groups import fixed, rows, student
 from bayescheck.analysis.groups.decision import Decision
-from bayescheck.analysis.groups.table import Groups, Hierarchy, Smoothed, labeller
+from bayescheck.analysis.groups.table import Groups, Hierarchy, Smoothed
 from bayescheck.analysis.groups.tallies.tally import Tally
 from bayescheck.analysis.settings import Settings
 from bayescheck.models.distributions.normal import Normal
@@ -18,6 +18,8 @@ from bayescheck.models.errors import Caveat, InputError, unknown
 from bayescheck.models.populations.registry import POPULATIONS
 from bayescheck.models.priors.component import conjugate_text
 from bayescheck.models.priors.text import PriorText
+from bayescheck.reading.cells import label_text
+from bayescheck.reading.labels import joined_labels, labeller
 from bayescheck.render import group_pages
 from bayescheck.render.group_view import View
 from bayescheck.render.page import Page, Record
@@ -31,19 +33,6 @@ if TYPE_CHECKING:
     from bayescheck.analysis.groups.compare import Ranking
 
 MOST_DRAWS = 200_000_000
-
-
-def joined_labels(keys: Mapping[str, Any]) -> Any:
-    """One Arrow string a group."""
-    import pyarrow as pa
-    import pyarrow.compute as pc
-
-    first, *others = keys.values()
-    return (
-        pc.binary_join_element_wise(first, *others, pa.scalar(" / ", first.type))
-        if others
-        else first
-    )
 
 
 class GroupsResult(Result):
@@ -134,7 +123,7 @@ class GroupsResult(Result):
     @property
     def table(self) -> "pd.DataFrame":
         """One row a group: its labels, its data, and its raw and smoothed estimates."""
-        return tables.to_arrow(self.keys, self.columns).to_pandas()
+        return tables.to_frame(tables.to_arrow(self.keys, self.columns))
 
     def summary(self) -> "pd.DataFrame":
         return self.table
@@ -189,7 +178,7 @@ class GroupsResult(Result):
         return from_dict({"posterior": {name: rates}}, dims={name: ["group"]}, coords=coords)
 
     def index_of(self, label: Any) -> int:
-        wanted = " / ".join(map(str, label)) if isinstance(label, tuple) else str(label)
+        wanted = " / ".join(map(label_text, label if isinstance(label, tuple) else [label]))
         labels = joined_labels(self.keys)
         if (index := labels.index(wanted).as_py()) < 0:
             raise unknown("group", wanted, labels[:1000].to_pylist())

@@ -71,10 +71,10 @@ def _restore(record: Record, folder: Path, files: list[str], prefix: str) -> Res
             space = ParameterSpace(tuple(replace(one, labels=labels) for one in draws.space))
             result = replace(result, draws=Draws(sample, space))
     if prefix + TABLE in files:
-        import pyarrow.parquet
+        from bayescheck.reading.typed import open_parquet
 
-        with pyarrow.parquet.ParquetFile(folder / f"{prefix}{TABLE}") as file:
-            table = file.read()
+        with (folder / f"{prefix}{TABLE}").open("rb") as file:
+            table = open_parquet(file).read()
         by = record["inputs"]["by"]
         keys = {name: table.column(i).combine_chunks() for i, name in enumerate(by)}
         columns = {

@@ -26,6 +26,11 @@ def to_arrow(keys: Mapping[str, Any], columns: Mapping[str, Array]) -> Any:
     return pa.table(labels | numbers)
 
 
+def to_frame(table: Any) -> Any:
+    """Whole-number labels with a blank among them keep every digit."""
+    return table.to_pandas(integer_object_nulls=True)
+
+
 def check_destination(path: Path, source: Path | None) -> None:
     if path.suffix.lower() not in (".csv", ".tsv", ".parquet"):
         raise InputError(f"--output {path} must end in .csv, .tsv or .parquet.")
@@ -64,14 +69,19 @@ def _write_text(table: Any, path: Path) -> None:
     import pyarrow.compute as pc
     import pyarrow.csv
 
-    def as_text(column: Any) -> Any:
-        return pc.replace_substring_regex(column, f"(?s){_FORMULA}", r"'\1")
+    from bayescheck.reading.cells import as_text
+
+    def inert(column: Any) -> Any:
+        return pc.replace_substring_regex(as_text(column), f"(?s){_FORMULA}", r"'\1")
+
+    def is_number(column: Any) -> bool:
+        return bool(pa.types.is_integer(column.type) or pa.types.is_floating(column.type))
 
     names = pa.array(table.column_names)
-    texts = [c for c in table.columns if not pa.types.is_primitive(c.type)]
-    columns = [c if pa.types.is_primitive(c.type) else as_text(c) for c in table.columns]
+    columns = [c if is_number(c) else inert(c.combine_chunks()) for c in table.columns]
+    texts = [column for column in columns if not is_number(column)]
     options = pyarrow.csv.WriteOptions(delimiter="\t" if path.suffix.lower() == ".tsv" else ",")
     with path.open("wb") as file:
         if not all(pc.all(pc.string_is_ascii(column)).as_py() for column in (names, *texts)):
             file.write(codecs.BOM_UTF8)  # without it, Excel misreads accents and Chinese
-        pyarrow.csv.write_csv(pa.table(columns, names=as_text(names).to_pylist()), file, options)
+        pyarrow.csv.write_csv(pa.table(columns, names=inert(names).to_pylist()), file, options)

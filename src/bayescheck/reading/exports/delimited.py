@@ -39,7 +39,7 @@ def read_delimited(blocks: Iterator[str], request: Request, ledger: Ledger) -> T
     grid.note(Event.TITLE, title)
     body = chain([start[sum(map(len, head[: below.line - 1])) :]], blocks)
     batches = _Parser(grid, separator, below.line).batches(body)
-    return Table(header.cells, map(grid.without_empty_rows, batches), grid.unit, separator)
+    return Table(header.cells, map(grid.without_empty_rows, batches), grid.unit, separator, True)
 
 
 def _split_head(lines: Sequence[str], separator: str) -> list[Row]:

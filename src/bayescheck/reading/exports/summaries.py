@@ -22,6 +22,10 @@ _LABEL_COLUMNS = 8
 """How many of the first columns are searched for these labels."""
 
 
+def named_totals(cells: pa.Array) -> Mask:
+    return matches(cells, _SUMMARY) if mentions(cells, _STEMS) else np.zeros(len(cells), np.bool_)
+
+
 def named_summaries(batch: Batch) -> Mask:
     """Rows that some cell calls a total."""
     summary = np.zeros(len(batch), np.bool_)

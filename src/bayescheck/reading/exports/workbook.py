@@ -60,7 +60,7 @@ def read_workbook(stream: IO[bytes], request: Request, ledger: Ledger) -> Table:
         for line, row in enumerate(values[top + 1 :], top + 2)
     ]
     batch = grid.without_empty_rows(grid.batch(grid.without_footer(rows)))
-    return Table(header, [batch], grid.unit)
+    return Table(header, [batch], grid.unit, is_export=True)
 
 
 def _load(book: CalamineWorkbook, sheet: str) -> CalamineSheet:
