@@ -59,18 +59,35 @@ class BadValueError(InputError):
 
 def validate(columns: Columns, kinds: Mapping[str, Kind]) -> None:
     """Raise `BadValueError` for the first observation that breaks a rule."""
+    validate_kinds(columns, kinds)
+    validate_room(columns)
+
+
+def validate_kinds(columns: Columns, kinds: Mapping[str, Kind]) -> None:
     for role, kind in kinds.items():
         if (row := _first(~kind.admits(columns[role]))) is not None:
             raise BadValueError(role, row, f"{columns[role][row]:.15g} is not {kind.value}.")
+
+
+def validate_room(columns: Columns) -> None:
+    if (row := _first(overfull(columns))) is None:
+        return
     if "trials" in columns:
-        successes, trials = columns["successes"], columns["trials"]
-        if (row := _first(successes > trials)) is not None:
-            problem = f"{successes[row]:.15g} successes exceed {trials[row]:.15g} trials."
-            raise BadValueError("successes", row, problem)
+        successes, trials = columns["successes"][row], columns["trials"][row]
+        problem = f"{successes:.15g} successes exceed {trials:.15g} trials."
+        raise BadValueError("successes", row, problem)
+    raise BadValueError(
+        "exposure", row, f"a count of {columns['values'][row]:.15g} has exposure 0."
+    )
+
+
+def overfull(columns: Columns) -> NDArray[np.bool_]:
+    """The rows with more events than their trials or exposure have room for."""
+    if "trials" in columns:
+        return np.greater(columns["successes"], columns["trials"])
     if "exposure" in columns:
-        counts = columns["values"]
-        if (row := _first((counts > 0) & (columns["exposure"] == 0))) is not None:
-            raise BadValueError("exposure", row, f"a count of {counts[row]:.15g} has exposure 0.")
+        return np.asarray((columns["values"] > 0) & (columns["exposure"] == 0))
+    return np.zeros(0, np.bool_)
 
 
 def _first(broken: NDArray[np.bool_]) -> int | None:

@@ -96,7 +96,7 @@ def test_typed_columns(values):
 def test_worksheets(ads):
     header = ["Ad", "Clicks", "Impressions"]
     may = [["Report"], [], header, [7, 1, "1,200"], [date(2025, 5, 1), 2, 9], ["Total", 3, 1209]]
-    book = workbook(notes=[["Read me"]], may=may, june=[header, ["b", 5, 4]])
+    book = workbook(notes=[["Read me"]], may=may, june=[header, ["b", -5, 4]])
     table, caveats = ads(book)
     assert table == {"7": (1, 1200), "2025-05-01": (2, 9)}
     assert set(caveats) == {"sheet", "lines-skipped", "summary-rows"}
@@ -128,9 +128,10 @@ def test_unreadable_sources_are_explained(ads, content, message):
 
 
 def test_paths_that_are_not_files(ads, tmp_path):
-    for path in (tmp_path, tmp_path / "absent.csv"):
-        with pytest.raises(InputError, match="Cannot read"):
-            ads(path)
+    with pytest.raises(InputError, match="Cannot read"):
+        ads(tmp_path / "absent.csv")
+    with pytest.raises(InputError, match="holds no Parquet files"):
+        ads(tmp_path)
 
 
 @pytest.mark.parametrize(

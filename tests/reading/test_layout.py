@@ -118,7 +118,7 @@ def test_a_total_is_found_in_any_column_unless_kept(values):
         (HEADER + "a,1,204,25,000\nb,1,2\n", "line 2.*5 cells.*header has 3"),
         (HEADER + 'a,1,2\n"b,1,2\nc,1,2\n', "line 3.*quote"),
         (HEADER + '"a,1,2\nb,1,2\n"c",1,2\n', "line 2.*quote"),
-        (HEADER + '"a\nb",1,2\n\nad1,12,10\n', "line 5, ad 'ad1', column 'clicks': 12 .* 10"),
+        (HEADER + '"a\nb",1,2\n\nad1,-12,10\n', "line 5, ad 'ad1', column 'clicks': -12 is not"),
         ("ad,clicks,clicks,impressions\na,1,2,3\n", "Columns 2 and 3"),
         ("Report\n\nad,click,impressions\na,1,2\n", "Did you mean 'click'"),
         (HEADER, "no observations"),

@@ -10,7 +10,7 @@ from bayescheck.analysis.claims.cases import Sweep
 from bayescheck.analysis.claims.claim import Claim
 from bayescheck.analysis.claims.judge import CASES, judge
 from bayescheck.inputs import observations
-from bayescheck.inputs.arguments import Given, path_of, present, quietly, seed_of
+from bayescheck.inputs.arguments import Given, paths_of, present, quietly, seed_of
 from bayescheck.models import formula
 from bayescheck.models.errors import InputError, unknown
 from bayescheck.models.families.categorical import Categorical
@@ -85,7 +85,7 @@ def check(
     result = ClaimsResult.of(
         [judge(claim, sweep, cases) for claim in parsed], inputs, seed, caveats
     )
-    return replace(result, source=path_of(source))
+    return replace(result, sources=paths_of(source))
 
 
 def _to_sweep(family: str, prior: str, given: dict[str, Any]) -> tuple[str, ...]:

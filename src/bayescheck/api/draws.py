@@ -8,7 +8,7 @@ from bayescheck.analysis.claims import draws as given
 from bayescheck.analysis.claims.objects import claimed_names, read_claims
 from bayescheck.analysis.pipeline import crosscheck
 from bayescheck.analysis.settings import Settings
-from bayescheck.inputs.arguments import path_of, quietly, seed_of
+from bayescheck.inputs.arguments import paths_of, quietly, seed_of
 from bayescheck.results.draws import DrawsResult
 from bayescheck.results.netcdf import read_netcdf
 
@@ -37,14 +37,14 @@ def check_draws(draws: Any, claims: Any) -> DrawsResult:
     `consistent`; `detectable_error` is the smallest shift, in sds, that would have shown.
     """
     result = DrawsResult.of("check_draws", given.check_draws(_opened(draws), claims), None)
-    return replace(result, source=path_of(draws))
+    return replace(result, sources=paths_of(draws))
 
 
 @quietly
 def diagnose(draws: Any, *, variables: list[str] | None = None) -> DrawsResult:
     """Say whether draws can be trusted, and if not, why and what to do next."""
     result = DrawsResult.of("diagnose", given.diagnose(_opened(draws), variables or None), None)
-    return replace(result, source=path_of(draws))
+    return replace(result, sources=paths_of(draws))
 
 
 def _opened(draws: Any) -> Any:

@@ -10,7 +10,7 @@ from bayescheck.inputs import observations
 from bayescheck.inputs.arguments import (
     Given,
     items_of,
-    path_of,
+    paths_of,
     present,
     quietly,
     seed_of,
@@ -61,7 +61,7 @@ def fit(
     Args:
         family: `bernoulli`, `binomial`, `geometric`, `negative-binomial`, `poisson`,
             `exponential`, `gamma`, `normal`, `lognormal`, `categorical` or `multinomial`.
-        data: A path, or a pandas or Dask DataFrame. With it, `values`, `successes`, `trials`
+        data: A path, a list of paths, or a data frame. With it, `values`, `successes`, `trials`
             and `exposure` name its columns; without it, they are the numbers.
         prior: Text such as `"Beta(2, 2)"`, a `pm.X.dist(...)`, a PreliZ distribution, or a
             mapping from parameter names to those. A list of priors fits each and compares them.
@@ -70,7 +70,8 @@ def fit(
         interval, hdi: The interval's mass, and whether it is of highest density.
         check: If false, only the reference answer is computed.
         missing: What a blank count means, where that is ambiguous.
-        reading: `encoding`, `decimal`, `sheet` and `keep_totals`, for files.
+        reading: `exclude`, as `"Team=TOT"` or `{"Team": ["TOT"]}`; and for files, `encoding`,
+            `decimal`, `sheet`, `header` and `keep_totals`.
 
     Returns:
         A `FitResult`, or a `SensitivityResult` for a list of priors.
@@ -100,7 +101,7 @@ def fit(
     models = [FamilyModel(chosen, chosen.prior_text(text).bind({}), observed) for text in texts]
     named = {"family": family, "columns": roles if source is not None else None}
     fits = [
-        replace(FitResult.of(model, settings, caveats, named), source=path_of(source))
+        replace(FitResult.of(model, settings, caveats, named), sources=paths_of(source))
         for model in models
     ]
     return SensitivityResult.of(fits) if isinstance(prior, list | tuple) else fits[0]

@@ -11,7 +11,7 @@ from bayescheck.analysis.groups.smoothing import Pool, Pooling
 from bayescheck.analysis.groups.table import Smoothed
 from bayescheck.analysis.references.summaries import Interval
 from bayescheck.analysis.settings import Settings
-from bayescheck.inputs.arguments import path_of, present, quietly, seed_of
+from bayescheck.inputs.arguments import paths_of, present, quietly, seed_of
 from bayescheck.inputs.observations import as_table
 from bayescheck.inputs.tables import Rows, Table
 from bayescheck.models.errors import InputError, unknown
@@ -44,7 +44,7 @@ def smooth(
     """Estimate every group's rate, borrowing strength from the others.
 
     Args:
-        data: A path, or a pandas or Dask DataFrame. A group may have several rows.
+        data: A path, a list of paths, or a data frame. A group may have several rows.
         by: The column, or columns, of group labels.
         successes, trials: Columns of counts. `successes` alone is an event log: one trial a row.
         values: Alone, one measurement a row; or counts, if each group has one whole number.
@@ -108,7 +108,7 @@ def _table(
     data: Any, by: str | Sequence[str], roles: dict[str, str], rows: Rows, options: ReadOptions
 ) -> Table:
     if (source := as_table(data)) is None:
-        raise InputError("Give a table: a path, or a pandas or Dask DataFrame.")
+        raise InputError("Give a table: a path, a list of paths, or a data frame.")
     return Table(source, [by] if isinstance(by, str) else list(by), roles, rows, options)
 
 
@@ -122,7 +122,7 @@ def _estimate(table: Table, pooling: Pooling, settings: Settings) -> tuple[Group
     smoothed = smoothing.smooth(tally, pooling, settings)
     inputs = {"columns": table.roles, "pool": pooling.pool, "rows": table.rows}
     result = GroupsResult.of(tally, smoothed, read.keys, settings, read.caveats, inputs)
-    return replace(result, source=path_of(table.source)), smoothed
+    return replace(result, sources=paths_of(table.source)), smoothed
 
 
 def _prior_text(prior: Any) -> str:

@@ -43,7 +43,7 @@ def _call(name: str, doing: str, arguments: dict[str, Any]) -> NoReturn:
     given = dict(arguments)
     as_json, out, output = given.pop("json"), given.pop("out"), given.pop("output", None)
     if "file" in given:
-        given["data"] = given.pop("file")
+        given["data"] = given.pop("file") or None
     if saved := given.pop("prior_from", None):
         if given["prior"] is not None:
             raise typer.BadParameter("Give --prior or --prior-from, not both.")
@@ -97,6 +97,7 @@ def fit(
     decimal: o.Decimal = None,
     sheet: o.Sheet = None,
     keep_totals: o.KeepTotals = False,
+    exclude: o.Exclude = None,
     interval: o.Interval = 0.95,
     hdi: Annotated[
         bool,
@@ -148,6 +149,7 @@ def check(
     decimal: o.Decimal = None,
     sheet: o.Sheet = None,
     keep_totals: o.KeepTotals = False,
+    exclude: o.Exclude = None,
     seed: o.Seed = None,
     json: o.Json = False,
     out: o.Out = None,
@@ -175,6 +177,7 @@ def smooth(
     decimal: o.Decimal = None,
     sheet: o.Sheet = None,
     keep_totals: o.KeepTotals = False,
+    exclude: o.Exclude = None,
     interval: o.Interval = 0.95,
     check: o.Check = True,
     seed: o.Seed = None,
@@ -210,6 +213,7 @@ def compare(
     decimal: o.Decimal = None,
     sheet: o.Sheet = None,
     keep_totals: o.KeepTotals = False,
+    exclude: o.Exclude = None,
     interval: o.Interval = 0.95,
     check: o.Check = True,
     seed: o.Seed = None,

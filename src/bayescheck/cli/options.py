@@ -20,15 +20,9 @@ Family = Annotated[
         "normal, lognormal, categorical or multinomial."
     ),
 ]
-File = Annotated[
-    str | None, typer.Argument(help="CSV, TSV, Parquet, xlsx or JSON Lines; - for standard input.")
-]
-Table = Annotated[
-    str,
-    typer.Argument(
-        metavar="FILE", help="CSV, TSV, Parquet, xlsx or JSON Lines; - for standard input."
-    ),
-]
+_FILES = "CSV, TSV, xlsx, JSON Lines, Parquet or a folder of Parquet; - for standard input."
+File = Annotated[list[Path] | None, typer.Argument(help=_FILES, readable=False)]
+Table = Annotated[list[Path], typer.Argument(metavar="FILE...", help=_FILES, readable=False)]
 Prior = Annotated[str | None, _option(None, "In PyMC's names, as in 'Beta(2, 2)'.")]
 Pool = Annotated[
     str | None,
@@ -71,7 +65,13 @@ Missing = Annotated[str | None, _option(_FILE, "What a blank count means: zero o
 Encoding = Annotated[str | None, _option(_FILE, "Such as gbk or big5; detected if left out.")]
 Decimal = Annotated[str | None, _option(_FILE, "The decimal mark, where a number reads two ways.")]
 Sheet = Annotated[str | None, _option(_FILE, "The sheet of a workbook.")]
-KeepTotals = Annotated[bool, _option(_FILE, "Read rows named Total as data.", "--keep-totals")]
+KeepTotals = Annotated[
+    bool, _option(_FILE, "Read rows that look like totals as data.", "--keep-totals")
+]
+Exclude = Annotated[
+    list[str] | None,
+    _option(_FILE, "Leave these rows out; repeat it for several.", metavar="COLUMN=VALUE"),
+]
 
 Interval = Annotated[float, _option(_OUTPUT, "The interval's mass; 0.95 if left out.")]
 Check = Annotated[bool, _option(_OUTPUT, "The reference answer alone, at once.", " /--no-check")]

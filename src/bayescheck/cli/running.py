@@ -25,7 +25,7 @@ def run(
     output: Path | None = None,
 ) -> NoReturn:
     try:
-        _check_destinations(out, output, Path(source) if source else None)
+        _check_destinations(out, output, source)
         with _progress(doing):
             result = task()
             if output is not None:
@@ -53,15 +53,16 @@ def run(
     raise typer.Exit(result.verdict.exit_status)
 
 
-def _check_destinations(out: Path | None, output: Path | None, source: Path | None) -> None:
+def _check_destinations(out: Path | None, output: Path | None, source: Any) -> None:
     """Before the work, so that none of it is lost to a bad path."""
     if out is not None or output is not None:
+        from bayescheck.inputs.arguments import paths_of
         from bayescheck.results import storage, tables
 
         if out is not None:
-            storage.check_destination(out, source)
+            storage.check_destination(out, paths_of(source))
         if output is not None:
-            tables.check_destination(output, source)
+            tables.check_destination(output, paths_of(source))
 
 
 @contextmanager

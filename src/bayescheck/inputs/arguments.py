@@ -1,11 +1,11 @@
 """Arguments that every function treats alike."""
 
+import os
 import re
 import secrets
 from collections.abc import Callable, Mapping, Sequence
 from functools import wraps
 from numbers import Integral
-from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,7 @@ import numpy as np
 
 from bayescheck.models.columns import Array, Kind, validate
 from bayescheck.models.errors import InputError
+from bayescheck.reading import paths_in
 
 type Given = Any
 """With a table, the name of a column. Without one: a number, numbers, or text such as "4,6,8"."""
@@ -37,8 +38,10 @@ def seed_of(seed: int | None) -> int:
     return int(seed)
 
 
-def path_of(source: Any) -> Path | None:
-    return Path(source).resolve() if isinstance(source, str | PathLike) and source != "-" else None
+def paths_of(source: Any) -> tuple[Path, ...]:
+    """What no output may replace. Standard input may be redirected from a file."""
+    paths = ("/dev/stdin" if path == "-" else path for path in paths_in(source))
+    return tuple(Path(os.path.expanduser(path)).absolute() for path in paths)  # noqa: PTH111
 
 
 def present(**arguments: Any) -> dict[str, Any]:

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import partial
-from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -20,6 +19,7 @@ from bayescheck.reading import (
     ReadOptions,
     is_dask,
     is_frame,
+    paths_in,
     read_groups,
     read_rows,
     reduce_rows,
@@ -32,7 +32,7 @@ _ROWS_A_PARTITION = 200
 
 
 def as_table(data: Any) -> Any:
-    """A path or a data frame; None if `data` is no table."""
+    """Paths or a data frame; None if `data` is no table."""
     if isinstance(data, Mapping) and any(np.ndim(column) for column in data.values()):
         import pandas as pd
 
@@ -40,12 +40,16 @@ def as_table(data: Any) -> Any:
             return pd.DataFrame(data)
         except ValueError as error:
             raise InputError(f"The data are not a table: {error}.") from None
-    return data if isinstance(data, str | PathLike) or is_frame(data) else None
+    return data if paths_in(data) or is_frame(data) else None
 
 
 def sort_out(data: Any, roles: dict[str, Given]) -> tuple[Any, dict[str, Given]]:
     """The table, if any, and the roles. Bare numbers in the table's place are the values."""
-    if (table := as_table(data)) is not None or data is None:
+    # With no column named, a list of strings is a list of labels, and not of files.
+    are_labels = isinstance(data, list | tuple) and all(isinstance(item, str) for item in data)
+    are_labels &= not any(isinstance(name, str) for name in roles.values())
+    table = None if are_labels else as_table(data)
+    if table is not None or data is None:
         return table, roles
     if "values" in roles or "successes" in roles:
         raise InputError("The data were given twice: as numbers, and by name.")

@@ -6,12 +6,13 @@ from typing import Literal
 from bayescheck.analysis.groups import fixed
 from bayescheck.analysis.groups.checks.moments import check_moments
 from bayescheck.analysis.groups.smoothing import Pooling
+from bayescheck.analysis.groups.table import Label
 from bayescheck.analysis.groups.tallies.counts import Counts
 from bayescheck.analysis.groups.tallies.estimates import Estimates
 from bayescheck.analysis.groups.tallies.measurements import Measurements
 from bayescheck.analysis.groups.tallies.tally import Layout, Tally
 from bayescheck.inputs.arguments import column_names, layout_for
-from bayescheck.models.columns import Columns, Kind
+from bayescheck.models.columns import BadValueError, Columns, Kind, validate_room
 from bayescheck.models.errors import InputError, unknown
 from bayescheck.models.populations.beta_binomial import BetaBinomial
 from bayescheck.models.populations.gamma_poisson import GammaPoisson
@@ -50,6 +51,8 @@ class Table:
         read = read_groups(self.source, self.by, names, layout.kinds, self.options, reduction)
         label, sums = labeller(read.keys), read.sums
         read = replace(read, sums={})  # the moments of a million groups are not worth keeping
+        if read.first_late:
+            _validate_totals(layout, sums, label, read.first_late)
         if layout is _MEASUREMENTS and _are_counts(sums):
             return _BARE_COUNTS.tally(sums, label), read
         if read.unless_counts:
@@ -66,6 +69,16 @@ class Table:
         if layout is _MEASUREMENTS and (independent or _is_for_rates(pooling)):
             layout = _BARE_COUNTS
         return replace(layout, independent=True) if independent else layout
+
+
+def _validate_totals(layout: Layout, sums: Columns, label: Label, first_late: str) -> None:
+    try:
+        validate_room(dict(zip(layout.kinds, (sums["x"], sums["size"]), strict=True)))
+    except BadValueError as error:
+        raise InputError(
+            f"Over all the rows of {label(error.row)!r}, {error.problem} The first row with too "
+            f"many is {first_late}. Correct the rows, or check that the right columns are named."
+        ) from None
 
 
 def _are_counts(sums: Columns) -> bool:

@@ -10,7 +10,15 @@ from bayescheck.models.columns import Columns, Kind
 from bayescheck.models.errors import Caveat, InputError
 from bayescheck.models.moments import Reduction
 from bayescheck.reading.ledger import Ledger
-from bayescheck.reading.records import Groups, ReadOptions, Request, Rows, Source
+from bayescheck.reading.records import (
+    Groups,
+    ReadOptions,
+    Request,
+    Rows,
+    Source,
+    paths_in,
+    refuse_repeats,
+)
 
 __all__ = [
     "Groups",
@@ -18,9 +26,11 @@ __all__ = [
     "Source",
     "is_dask",
     "is_frame",
+    "paths_in",
     "read_groups",
     "read_rows",
     "reduce_rows",
+    "refuse_repeats",
 ]
 
 _PLAIN_SUMS = Reduction()
@@ -42,13 +52,13 @@ def is_frame(source: object) -> bool:
 def read_rows(
     source: Source, names: Mapping[str, str], kinds: Mapping[str, Kind], options: ReadOptions
 ) -> Rows:
-    """Read the named columns of a file or a pandas frame into memory."""
+    """Read the named columns of files or a frame into memory."""
     from bayescheck.reading.observations import collect
-    from bayescheck.reading.sources import open_table
+    from bayescheck.reading.sources import open_tables
 
     request, ledger = Request((), names, kinds, options), Ledger()
-    with open_table(source, request, ledger) as table:
-        columns = collect(table, request, ledger)
+    with open_tables(source, request, ledger) as tables:
+        columns = collect(tables, request, ledger)
     return Rows(columns, ledger.close())
 
 
@@ -76,8 +86,8 @@ def read_groups(
 ) -> Groups:
     """Reduce the named columns to sums for each label, without holding the rows."""
     from bayescheck.reading.partitions import sum_partitions
-    from bayescheck.reading.sources import open_table
-    from bayescheck.reading.sums import finished, sum_table
+    from bayescheck.reading.sources import open_tables
+    from bayescheck.reading.sums import finished, sum_tables
 
     if not by:
         raise InputError("Name the column of group labels with --by.")
@@ -86,6 +96,6 @@ def read_groups(
         sums, ledger = sum_partitions(source, request, reduction)
     else:
         ledger = Ledger()
-        with open_table(source, request, ledger) as table:
-            sums = sum_table(table, request, ledger, reduction)
+        with open_tables(source, request, ledger) as tables:
+            sums = sum_tables(tables, request, ledger, reduction)
     return finished(sums, reduction, request, ledger)

@@ -6,6 +6,8 @@ from enum import Enum
 
 from bayescheck.models.errors import Caveat, InputError
 
+_UNITS = ("row", "line", "file")
+
 
 class Event(Enum):
     """Something that happens to rows: its caveat's code, and the start of its message."""
@@ -13,7 +15,14 @@ class Event(Enum):
     TITLE = "lines-skipped", "Skipped {lines} above the header"
     FOOTER = "lines-skipped", "Skipped {lines} below the table"
     HEADER = "lines-skipped", "Skipped {lines} repeating the header"
+    NOT_PARQUET = "files-skipped", "Skipped {files} not named as Parquet"
     SUMMARY = "summary-rows", "Left out {rows} of totals, which --keep-totals would keep"
+    EXCLUDED = "rows-excluded", "Left out {rows} as --exclude asked"
+    LATE = (
+        "late-events",
+        "Counted {rows} with more events than trials or exposure allow, as when a click comes a "
+        "day after its view. Every group's total is valid",
+    )
     BLANK = "rows-dropped", "Dropped {rows} with a blank value"
     ZERO = "blanks-as-zero", "Read a blank count as 0 in {rows}"
     SHORT = "short-rows", "Found {rows} shorter than the header and took the last cells as blank"
@@ -31,15 +40,21 @@ class Ledger:
     """Each column with the mark it was read by, which partitions must agree on."""
     unless_counts: str | None = None
     has_typed_rows: bool = False
+    has_several_files: bool = False
+    exclusions: Counter[str] = field(default_factory=Counter)
+    """How many rows each rule matched."""
 
     def record(self, event: Event, count: int, first: str) -> None:
         self.counts[event] += count
-        self.examples.setdefault(event, first)
+        self.examples.setdefault(
+            event, f"{self.source}, {first}" if self.has_several_files else first
+        )
 
     def absorb(self, later: "Ledger") -> None:
         self.used += later.used
         self.has_typed_rows |= later.has_typed_rows
         self.unless_counts = self.unless_counts or later.unless_counts
+        self.exclusions.update(later.exclusions)
         self.decimal_marks |= later.decimal_marks
         for event, count in later.counts.items():
             self.record(event, count, later.examples[event])
@@ -50,19 +65,23 @@ class Ledger:
         for event, count in self.counts.items():
             code, template = event.value
             plural, first = ("", "") if count == 1 else ("s", "first: ")
-            what = template.format(rows=f"{count:,} row{plural}", lines=f"{count:,} line{plural}")
+            what = template.format_map({f"{unit}s": f"{count:,} {unit}{plural}" for unit in _UNITS})
             messages.setdefault(code, []).append(f"{what} ({first}{self.examples[event]}).")
         caveats = [Caveat(code, " ".join(parts)) for code, parts in messages.items()]
+        if idle := [quote(rule) for rule, count in self.exclusions.items() if not count]:
+            message = f"No row matches --exclude {' or '.join(idle)}. Check its spelling and case."
+            caveats.append(Caveat("nothing-excluded", message))
         if not self.used:
             reasons = [caveat.message for caveat in caveats] or ["It needs at least one row."]
-            raise InputError(" ".join([f"{self.source} has no observations.", *reasons]))
+            subject = "The files have" if self.has_several_files else f"{self.source} has"
+            raise InputError(" ".join([f"{subject} no observations.", *reasons]))
         for column, mark in sorted(self.decimal_marks):
             if mark == "," and (column, ".") in self.decimal_marks:
                 raise InputError(
-                    f"Column {column!r} has decimal points in some partitions and decimal commas "
+                    f"Column {column!r} has decimal points in some parts and decimal commas "
                     "in others. Convert it to numbers first."
                 )
-        return (*self.remarks, *caveats)
+        return (*dict.fromkeys(self.remarks), *caveats)
 
 
 def quote(text: str) -> str:

@@ -1,17 +1,25 @@
 """From a table's cells to validated observations."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from bayescheck.models.columns import Array, BadValueError, Kind, validate
+from bayescheck.models.columns import (
+    Array,
+    BadValueError,
+    Kind,
+    overfull,
+    validate_kinds,
+    validate_room,
+)
 from bayescheck.models.errors import InputError
 from bayescheck.reading.blanks import count_role, resolve_blanks
-from bayescheck.reading.cells import TEXT, Mask, as_text
+from bayescheck.reading.cells import TEXT, Mask, as_text, label_text, texts
 from bayescheck.reading.exports.summaries import evident_summaries, named_summaries
+from bayescheck.reading.labels import tidied
 from bayescheck.reading.ledger import Event, Ledger, quote
 from bayescheck.reading.records import READS_TWO_WAYS, Request
 from bayescheck.reading.table import Batch, Table, locate
@@ -26,10 +34,15 @@ class Observations(NamedTuple):
     rows: int
 
 
-def collect(table: Table, request: Request, ledger: Ledger) -> dict[str, Array]:
-    """All the observations of a table, in arrays of their own."""
+def observe(tables: Iterable[Table], request: Request, ledger: Ledger) -> Iterator[Observations]:
+    for table in tables:
+        yield from _Observer(table, request, ledger)
+
+
+def collect(tables: Iterable[Table], request: Request, ledger: Ledger) -> dict[str, Array]:
+    """All the observations of the tables, in arrays of their own."""
     parts: dict[str, list[Array]] = {role: [np.empty(0)] for role in request.names}
-    for observations in Observer(table, request, ledger):
+    for observations in observe(tables, request, ledger):
         if ledger.used > MOST_ROWS:
             raise InputError(
                 f"{ledger.source} is over the limit of {MOST_ROWS:,} rows held in memory. "
@@ -40,7 +53,7 @@ def collect(table: Table, request: Request, ledger: Ledger) -> dict[str, Array]:
     return {role: np.concatenate(parts.pop(role)) for role in request.names}
 
 
-class Observer:
+class _Observer:
     """Goes through a table batch by batch, and enters what it leaves out in the ledger."""
 
     def __init__(self, table: Table, request: Request, ledger: Ledger) -> None:
@@ -63,12 +76,13 @@ class Observer:
             if reader.only_as_count:
                 place = f"{self.ledger.source}, column {self.header[self.places[role]]!r}"
                 self.ledger.unless_counts = f"{place}: {reader.only_as_count} {READS_TWO_WAYS}"
-            if reader.mark:
+            if reader.mark and not self.table.is_export:
                 self.ledger.decimal_marks.add((self.header[self.places[role]], reader.mark))
 
     def _observe(self, batch: Batch) -> Observations:
         drop_totals = self.table.is_export and not self.request.options.keep_totals
         batch = batch.only(~self._note(Event.HEADER, batch, self._repeated_headers(batch)))
+        batch = batch.only(~self._note(Event.EXCLUDED, batch, self._excluded(batch)))
         if drop_totals:
             batch = batch.only(~self._note(Event.SUMMARY, batch, named_summaries(batch)))
         try:
@@ -84,7 +98,7 @@ class Observer:
                 role = count_role(columns)
                 columns[role] = np.where(zero, 0.0, columns[role])
             batch, columns = _without(self._note(Event.BLANK, batch, drop), batch, columns)
-            self._validate(columns)
+            self._validate(batch, columns)
         except BadValueError as error:
             place = f"{self.ledger.source}, {self._place(batch, error.row)}"
             column = self.header[self.places[error.role]]
@@ -104,9 +118,22 @@ class Observer:
             repeats &= np.array(pc.equal(batch.columns[place], self.table.header[place]))
         return repeats
 
-    def _validate(self, columns: dict[str, Array]) -> None:
+    def _excluded(self, batch: Batch) -> Mask:
+        excluded = np.zeros(len(batch), np.bool_)
+        for column, value in self.request.options.exclusions:
+            cells = tidied(as_text(batch.columns[locate(self.header, column)]))
+            rows = np.array(pc.equal(cells, tidied(texts([label_text(value)]))[0]))
+            self.ledger.exclusions[f"{column}={label_text(value)}"] += int(rows.sum())
+            excluded |= rows
+        return excluded
+
+    def _validate(self, batch: Batch, columns: dict[str, Array]) -> None:
         try:
-            validate(columns, self.request.kinds)
+            validate_kinds(columns, self.request.kinds)
+            if self.by:  # A group's other rows may have room for this one's events.
+                self._note(Event.LATE, batch, overfull(columns))
+            else:
+                validate_room(columns)
         except BadValueError as error:
             kind, value = self.request.kinds[error.role], columns[error.role][error.row]
             advice = "Correct the row, or check that the right column is named."

@@ -12,7 +12,7 @@ from bayescheck.models.moments import Reduction
 from bayescheck.reading.ledger import Ledger
 from bayescheck.reading.observations import collect
 from bayescheck.reading.records import Request
-from bayescheck.reading.sums import Sums, merge, sum_table
+from bayescheck.reading.sums import Sums, merge, sum_tables
 from bayescheck.reading.table import Table
 from bayescheck.reading.typed import read_frame
 
@@ -28,8 +28,8 @@ def reduce_partitions[T](
 ) -> tuple[list[T], Ledger]:
     import dask
 
-    def work(table: Table, request: Request, ledger: Ledger) -> list[T]:
-        columns = collect(table, request, ledger)
+    def work(tables: list[Table], request: Request, ledger: Ledger) -> list[T]:
+        columns = collect(tables, request, ledger)
         return [reduce(columns)] if ledger.used else []
 
     outcomes = dask.compute(*_tasks(frame, request, work))
@@ -41,7 +41,7 @@ def sum_partitions(
 ) -> tuple[Sums, Ledger]:
     import dask
 
-    tasks = _tasks(frame, request, partial(sum_table, reduction=reduction))
+    tasks = _tasks(frame, request, partial(sum_tables, reduction=reduction))
     while len(tasks) > 1:  # A fixed tree, so that the order of finishing changes no bit.
         tasks = [dask.delayed(_merge)(reduction, *some) for some in batched(tasks, MERGED_AT_ONCE)]
     sums, ledger = tasks[0].compute()
@@ -49,13 +49,13 @@ def sum_partitions(
 
 
 def _tasks[T](
-    frame: dd.DataFrame, request: Request, work: Callable[[Table, Request, Ledger], T]
+    frame: dd.DataFrame, request: Request, work: Callable[[list[Table], Request, Ledger], T]
 ) -> list[Any]:
     import dask
 
     def run(partition: pd.DataFrame, index: int) -> tuple[T, Ledger]:
         table, ledger = read_frame(partition, request, f"partition {index}, row"), Ledger()
-        return work(table, request, ledger), ledger
+        return work([table], request, ledger), ledger
 
     # An unknown column is refused before any work, and idle columns are never loaded.
     needed = read_frame(frame._meta, request).header

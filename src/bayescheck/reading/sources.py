@@ -7,42 +7,94 @@ import shutil
 import sys
 import tempfile
 import zlib
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import ExitStack, closing, contextmanager
 from itertools import chain
 from pathlib import Path
 from typing import IO, cast
+from urllib.parse import unquote
 
 import pyarrow as pa
 
 from bayescheck.models.errors import InputError
 from bayescheck.reading.exports.delimited import read_delimited
-from bayescheck.reading.ledger import Ledger
-from bayescheck.reading.records import Request, Source
-from bayescheck.reading.table import Table
+from bayescheck.reading.ledger import Event, Ledger
+from bayescheck.reading.records import Request, Source, paths_in, refuse_repeats
+from bayescheck.reading.table import Table, UnknownColumnError
 from bayescheck.reading.text import text_blocks
 from bayescheck.reading.typed import read_frame, read_json_lines, read_parquet, read_stream
 
 _JSON = re.compile(r'((#|//|```).*\n)*[\s\[]*\{\s*["}]')
 """Wider than JSON Lines, so that an array or a comment is refused for what it is."""
+_NULL_KEY = "__HIVE_DEFAULT_PARTITION__"
 
 
 @contextmanager
-def open_table(source: Source, request: Request, ledger: Ledger) -> Iterator[Table]:
-    if not isinstance(source, str | os.PathLike):
-        yield _read_frame(source, request)
-        return
-    path = os.fspath(source)
-    ledger.source = "Standard input" if path == "-" else path
+def open_tables(source: Source, request: Request, ledger: Ledger) -> Iterator[Iterable[Table]]:
+    """One table for each file. Each is opened when the one before it has been read."""
     try:
-        with ExitStack() as stack:
-            yield _read(_open(path, stack), request, ledger)
+        if paths := paths_in(source):
+            with closing(_read_files(paths, request, ledger)) as tables:
+                yield tables
+        else:
+            yield [_read_frame(source, request)]
+    except UnknownColumnError as error:
+        raise InputError(
+            f"{ledger.source}: {error}" if ledger.has_several_files else str(error)
+        ) from None
     except (OSError, EOFError, UnicodeError, zlib.error, pa.ArrowException) as error:
         if reason := getattr(error, "strerror", None):
             raise InputError(f"Cannot read {ledger.source}: {reason}. Check the path.") from None
         raise InputError(
             f"{ledger.source} is damaged or cut short ({str(error).strip()}). Export it again."
         ) from None
+
+
+def _read_files(paths: list[str], request: Request, ledger: Ledger) -> Generator[Table]:
+    files: list[tuple[str, dict[str, str]]] = []
+    for path in paths:
+        ledger.source = path
+        folder = Path(os.path.expanduser(path))  # noqa: PTH111
+        files += _parquet_files(folder, ledger) if folder.is_dir() else [(path, {})]
+    refuse_repeats(path for path, _ in files)
+    ledger.has_several_files = len(files) > 1
+    for path, keys in files:
+        ledger.source = "Standard input" if path == "-" else path
+        with ExitStack() as stack:
+            yield _read(_open(path, stack), keys, request, ledger)
+
+
+def _parquet_files(folder: Path, ledger: Ledger) -> list[tuple[str, dict[str, str]]]:
+    """Each with the columns in its path, as in `day=2026-01-01/part-0.parquet`."""
+    files, others = [], []
+    for path in _beneath(folder):
+        parts = path.relative_to(folder).parts
+        if {"_delta_log", ".hoodie"} & {*parts} or path.name.endswith(".metadata.json"):
+            raise InputError(
+                f"{folder} is a versioned table, whose files still hold deleted rows. "
+                "Export it, or open it with its own library and pass the frame."
+            )
+        # Writers keep their bookkeeping in files such as _SUCCESS.
+        if path.is_dir() or any(part[0] in "._" and "=" not in part for part in parts):
+            continue
+        if path.suffix.lower() not in ("", ".parquet", ".parq", ".pq"):
+            others.append(path)
+            continue
+        pairs = (map(unquote, part.split("=", 1)) for part in parts[:-1] if "=" in part)
+        files.append((str(path), {key: "" if x == _NULL_KEY else x for key, x in pairs}))
+    if not files:
+        raise InputError(f"{folder} holds no Parquet files. Name its files, as in {folder}/*.csv.")
+    if others:
+        ledger.record(Event.NOT_PARQUET, len(others), str(others[0]))
+    return files
+
+
+def _beneath(folder: Path) -> Iterator[Path]:
+    """Unlike `rglob`, this passes over no linked or unreadable folder."""
+    for path in sorted(folder.iterdir()):
+        yield path
+        if path.is_dir():
+            yield from _beneath(path)
 
 
 def _read_frame(frame: object, request: Request) -> Table:
@@ -74,7 +126,7 @@ def _open(path: str, stack: ExitStack) -> IO[bytes]:
     return stream
 
 
-def _read(stream: IO[bytes], request: Request, ledger: Ledger) -> Table:
+def _read(stream: IO[bytes], keys: dict[str, str], request: Request, ledger: Ledger) -> Table:
     signature = _signature(stream)
     if signature in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
         from bayescheck.reading.exports.workbook import read_workbook
@@ -83,7 +135,7 @@ def _read(stream: IO[bytes], request: Request, ledger: Ledger) -> Table:
     if request.options.sheet is not None:
         raise InputError(f"{ledger.source} is not a workbook. Leave out --sheet.")
     if signature == b"PAR1":
-        return read_parquet(stream, request, {})
+        return read_parquet(stream, request, keys)
     blocks = text_blocks(stream, request, ledger)
     start = next(blocks)
     if _JSON.match(start):

@@ -11,8 +11,8 @@ from bayescheck.models.errors import InputError
 from bayescheck.models.moments import Reduction
 from bayescheck.reading.cells import TEXT, Indices, as_text
 from bayescheck.reading.labels import doubts, tidied
-from bayescheck.reading.ledger import Ledger
-from bayescheck.reading.observations import Observer
+from bayescheck.reading.ledger import Event, Ledger
+from bayescheck.reading.observations import observe
 from bayescheck.reading.records import Groups, Request
 from bayescheck.reading.table import BATCH_ROWS, Table
 
@@ -31,9 +31,11 @@ class Sums(NamedTuple):
 NOTHING = Sums({}, {"rows": np.empty(0)})
 
 
-def sum_table(table: Table, request: Request, ledger: Ledger, reduction: Reduction) -> Sums:
+def sum_tables(
+    tables: Iterable[Table], request: Request, ledger: Ledger, reduction: Reduction
+) -> Sums:
     total, waiting, rows_waiting = NOTHING, [], 0
-    for labels, columns, rows in Observer(table, request, ledger):
+    for labels, columns, rows in observe(tables, request, ledger):
         terms = reduction.addends(columns)
         waiting.append(Sums(labels, {**terms, "rows": np.ones(rows)}))
         rows_waiting += rows
@@ -52,14 +54,18 @@ def finished(sums: Sums, reduction: Reduction, request: Request, ledger: Ledger)
     for name, labels in sums.keys.items():
         caveats += doubts(name, labels, sums.columns["rows"], are_screened)
     keys = {name: x.cast(pa.string()) if x.type == TEXT else x for name, x in sums.keys.items()}
-    return Groups(keys, sums.columns, tuple(caveats), ledger.unless_counts)
+    return Groups(
+        keys, sums.columns, tuple(caveats), ledger.unless_counts, ledger.examples.get(Event.LATE)
+    )
 
 
 def merge(parts: Sequence[Sums], reduction: Reduction) -> Sums:
     """Add up rows with equal keys from first to last, so that batch sizes change no total."""
     if not (parts := [part for part in parts if part.size]):
         return NOTHING
-    keys = {name: _joined([part.keys[name] for part in parts]) for name in parts[0].keys}
+    # By position, since files may differ in the case of a name.
+    pieces = zip(*(part.keys.values() for part in parts), strict=True)
+    keys = dict(zip(parts[0].keys, map(_joined, pieces), strict=True))
     groups = _number(keys.values())
     # Groups are numbered as they appear, so each starts where the running maximum rises.
     firsts = np.flatnonzero(np.diff(np.maximum.accumulate(groups), prepend=-1))

@@ -13,6 +13,10 @@ from bayescheck.reading.records import Request
 BATCH_ROWS = 250_000
 
 
+class UnknownColumnError(InputError):
+    """Its message does not name the file."""
+
+
 @dataclass(frozen=True)
 class Batch:
     """Some rows, by column. Text has the type `TEXT` and no nulls."""
@@ -51,7 +55,8 @@ def locate(header: Sequence[str], name: str) -> int:
     alike = [i for i, title in enumerate(header) if fold(title) == fold(name)]
     found = [i for i in alike if header[i].strip() == name.strip()] or alike
     if not found:
-        raise unknown("column", name, filter(None, (title.strip() for title in header)))
+        titles = filter(None, (title.strip() for title in header))
+        raise UnknownColumnError(unknown("column", name, titles))
     if len(found) > 1:
         places = " and ".join(str(i + 1) for i in found)
         raise InputError(f"Columns {places} are each named {name!r}. Rename all but one.")

@@ -39,8 +39,8 @@ class Result(ABC):
     keys: Mapping[str, Any] = field(default_factory=dict)
     """A table's labels, as Arrow arrays."""
     parts: Sequence["Result"] = ()
-    source: Path | None = None
-    """The input file, which saving must never overwrite."""
+    sources: Sequence[Path] = ()
+    """The input files and folders, which saving must never overwrite."""
 
     @property
     def verdict(self) -> Verdict:
@@ -105,7 +105,7 @@ class Result(ABC):
 
     def save(self, directory: str | PathLike[str]) -> None:
         """Write the JSON, the draws, the figures and an HTML report. `load` reads them back."""
-        storage.save(Path(directory), self.record, self._write, self.source)
+        storage.save(Path(directory), self.record, self._write, self.sources)
 
     @abstractmethod
     def page(self) -> Page:
@@ -128,7 +128,7 @@ class Result(ABC):
                 idata.to_netcdf(folder / f"{prefix}{storage.DRAWS}", engine="h5netcdf")
             for name in (storage.TABLE, "groups.csv") if part.keys else ():
                 table = tables.to_arrow(part.keys, part.columns)
-                tables.write(table, folder / f"{prefix}{name}", None)
+                tables.write(table, folder / f"{prefix}{name}", ())
         images = {}
         for figure in self.plot():
             path = folder / f"{figure.get_label()}.png"

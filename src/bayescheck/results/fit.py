@@ -18,7 +18,7 @@ from bayescheck.analysis.settings import Settings
 from bayescheck.analysis.simulation.predictive import predictive
 from bayescheck.analysis.verdicts import Verdict
 from bayescheck.inputs import observations
-from bayescheck.inputs.arguments import Given, present, quietly, seed_of
+from bayescheck.inputs.arguments import Given, paths_of, present, quietly, seed_of
 from bayescheck.models.columns import Kind, validate
 from bayescheck.models.distributions.base import Marginal
 from bayescheck.models.errors import Caveat, InputError, unknown
@@ -175,7 +175,8 @@ class FitResult(Result):
         )
         settings = Settings(self.interval, seed_of(seed), self.verdict is not Verdict.UNCHECKED)
         named = {"family": self.record["inputs"]["family"], "columns": None}
-        return self.of(replace(self.family_model, data=both), settings, caveats, named)
+        result = self.of(replace(self.family_model, data=both), settings, caveats, named)
+        return replace(result, sources=(*self.sources, *paths_of(source)))
 
     def page(self) -> Page:
         return pages.fit(self.record)

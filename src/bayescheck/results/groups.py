@@ -130,7 +130,7 @@ class GroupsResult(Result):
 
     def write(self, path: str | PathLike[str]) -> None:
         """The table as CSV, or as Parquet if the name ends in `.parquet`."""
-        tables.write(tables.to_arrow(self.keys, self.columns), Path(path), self.source)
+        tables.write(tables.to_arrow(self.keys, self.columns), Path(path), self.sources)
 
     def to_dict(self, *, groups: bool = True) -> Record:
         if not groups:

@@ -41,7 +41,7 @@ class SensitivityResult(Result):
             movement=movement,
             fits=records,
         )
-        return cls(record, parts=fits, source=fits[0].source)
+        return cls(record, parts=fits, sources=fits[0].sources)
 
     @property
     def fits(self) -> Sequence[FitResult]:

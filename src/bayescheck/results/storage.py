@@ -2,7 +2,7 @@
 
 import json
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,11 +14,11 @@ RECORD, REPORT, DRAWS, TABLE = "result.json", "report.html", "draws.nc", "groups
 
 
 def save(
-    directory: Path, record: Record, write: Callable[[Path], None], source: Path | None
+    directory: Path, record: Record, write: Callable[[Path], None], sources: Sequence[Path]
 ) -> None:
-    """`write` puts the other files in a folder. `source` is the input, which must survive."""
+    """`write` puts the other files in a folder. `sources` are the input, which must survive."""
     try:
-        earlier = check_destination(directory, source)
+        earlier = check_destination(directory, sources)
         directory.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".bayescheck-", dir=directory) as scratch:
             new, old = Path(scratch, "new"), Path(scratch, "old")
@@ -32,7 +32,7 @@ def save(
         raise InputError(f"Cannot save to {directory}: {error.strerror or error}.") from error
 
 
-def check_destination(directory: Path, source: Path | None) -> list[str]:
+def check_destination(directory: Path, sources: Sequence[Path]) -> list[str]:
     """The files of an earlier result there, which a new one replaces."""
     if directory.exists() and not directory.is_dir():
         raise InputError(f"--out {directory} is a file; it must be a folder.")
@@ -45,7 +45,7 @@ def check_destination(directory: Path, source: Path | None) -> list[str]:
     ]
     _refuse_strangers(directory, [RECORD, REPORT], earlier)
     for name in earlier:
-        if source is not None and source.exists() and (directory / name).samefile(source):
+        if any(source.exists() and (directory / name).samefile(source) for source in sources):
             raise InputError(
                 f"Saving to {directory} would replace the input, {name}. Choose another folder."
             )

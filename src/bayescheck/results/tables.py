@@ -2,7 +2,7 @@
 
 import codecs
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -31,20 +31,20 @@ def to_frame(table: Any) -> Any:
     return table.to_pandas(integer_object_nulls=True)
 
 
-def check_destination(path: Path, source: Path | None) -> None:
+def check_destination(path: Path, sources: Sequence[Path]) -> None:
     if path.suffix.lower() not in (".csv", ".tsv", ".parquet"):
         raise InputError(f"--output {path} must end in .csv, .tsv or .parquet.")
     if path.is_dir() or not path.parent.is_dir():
         raise InputError(f"--output {path} must be a file in a folder that exists.")
-    if source is not None and path.exists() and source.exists() and path.samefile(source):
+    if path.exists() and any(source.exists() and path.samefile(source) for source in sources):
         raise InputError(f"--output {path} is the input file. Choose another name.")
 
 
-def write(table: Any, path: Path, source: Path | None) -> None:
+def write(table: Any, path: Path, sources: Sequence[Path]) -> None:
     """An earlier file of that name stays whole until the new one is complete."""
     import pyarrow.parquet
 
-    check_destination(path, source)
+    check_destination(path, sources)
     try:
         with tempfile.TemporaryDirectory(prefix=".bayescheck-", dir=path.parent) as scratch:
             staged = Path(scratch) / path.name
