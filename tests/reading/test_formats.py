@@ -163,6 +163,6 @@ assert not {"pyarrow", "pandas", "dask", "pymc"} & set(sys.modules)
 groups = read_groups("-", ["ad"], {"values": "x"}, {"values": Kind.REAL}, ReadOptions())
 print(groups.sums["values"].tolist())
 """
-    text = "Title\nad;x\na;1,5\na;NA\nb;(2)\nTotal;0\n"
+    text = "Title\nad;x\na;1,5\na;NA\nb;(2)\nGrand total;0\n"
     run = subprocess.run([sys.executable, "-c", script], input=text, capture_output=True, text=True)
     assert run.stdout == "[1.5, -2.0]\n", run.stderr

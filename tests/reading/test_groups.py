@@ -34,7 +34,7 @@ def count(source):
 
 
 def test_labels_stay_as_typed(saved):
-    labels = ["007", "7", "7.0", "NA", "null", "123456789012345678", "123456789012345679", "ad"]
+    labels = ["007", "7", "7.0", "NA", "null", "123456789012345678", "123456789012345679"]
     assert count(saved("\n".join(["ad", *labels]))) == (dict.fromkeys(labels, 1), [])
 
 

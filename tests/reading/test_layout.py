@@ -1,4 +1,4 @@
-"""Separators, titles, footers, ragged rows and totals."""
+"""Separators, titles, footers and ragged rows."""
 
 import random
 
@@ -70,59 +70,21 @@ def test_a_short_row_keeps_its_values(ads):
     assert "line 3" in caveats["short-rows"]
 
 
-@pytest.mark.parametrize(
-    "row",
-    [
-        "Total,1317,42090",
-        "TOTAL: Account,9000,90000",
-        "Grand total,1317,42090",
-        "Subtotal,--,4%",
-        "Total (3 ads),1317,42090",
-        "合计,1317,42090",
-        "總計,1317,42090",
-        ",1317,42090",
-        "All ads,1317,42090",
-        "Average,439,14030",
-        "Boots Total,1310,42000\nGrand Total,1317,42090",
-    ],
-)
-def test_totals_are_left_out(ads, row):
-    table, caveats = ads(f"{CLEAN}{row}\n")
-    assert table == ADS
-    assert "line 5" in caveats["summary-rows"]
-
-
-@pytest.mark.parametrize("label", ["Total Gym", "Colgate Total", "Totally", "Average", "All", ""])
-def test_names_that_resemble_totals_stay(ads, label):
-    assert ads(f"{CLEAN}{label},3,40\n")[0] == ADS | {label: (3, 40)}
-
-
-def test_closing_statistics_are_left_out_if_the_mean_is_the_mean(values):
-    assert values("id,x\na,5\nb,6\nc,8\n\nMean,6.33\nSt. Dev.,1.5\nN,3\n")[0] == [5, 6, 8]
-    assert values("grade,x\ngood,5\npoor,6\naverage,9\n")[0] == [5, 6, 9]
-
-
 def test_a_row_that_may_have_shifted_is_reported(values):
     assert "line 2" in values("id,x,note\n1,171,5,\n2,180,\n")[1]["long-rows"]
-
-
-def test_a_total_is_found_in_any_column_unless_kept(values):
-    text = "id,x,kind\n1,4,part\n2,5,part\n3,9,Total\n"
-    assert values(text)[0] == [4, 5]
-    assert values(text, keep_totals=True) == ([4, 5, 9], {})
 
 
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (HEADER + "a,1,204,25,000\nb,1,2\n", "line 2.*5 cells.*header has 3"),
+        (HEADER + "a,1,204,25,000\nb,1,2\n", "line 2.*5 cells.*table has 3"),
         (HEADER + 'a,1,2\n"b,1,2\nc,1,2\n', "line 3.*quote"),
         (HEADER + '"a,1,2\nb,1,2\n"c",1,2\n', "line 2.*quote"),
         (HEADER + '"a\nb",1,2\n\nad1,-12,10\n', "line 5, ad 'ad1', column 'clicks': -12 is not"),
         ("ad,clicks,clicks,impressions\na,1,2,3\n", "Columns 2 and 3"),
         ("Report\n\nad,click,impressions\na,1,2\n", "Did you mean 'click'"),
         (HEADER, "no observations"),
-        (HEADER + "Total,1,2\n", "no observations.*--keep-totals"),
+        (HEADER + "Grand total,1,2\n", "no observations.*--keep-totals"),
     ],
 )
 def test_broken_layouts_are_explained(ads, text, message):

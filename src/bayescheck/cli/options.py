@@ -65,6 +65,9 @@ Missing = Annotated[str | None, _option(_FILE, "What a blank count means: zero o
 Encoding = Annotated[str | None, _option(_FILE, "Such as gbk or big5; detected if left out.")]
 Decimal = Annotated[str | None, _option(_FILE, "The decimal mark, where a number reads two ways.")]
 Sheet = Annotated[str | None, _option(_FILE, "The sheet of a workbook.")]
+Header = Annotated[
+    bool, _option(_FILE, "There is a header, even if it looks like data.", "--header")
+]
 KeepTotals = Annotated[
     bool, _option(_FILE, "Read rows that look like totals as data.", "--keep-totals")
 ]

@@ -15,6 +15,7 @@ from bayescheck.models.families.family import AnyFamily
 from bayescheck.models.families.model import Data, FamilyModel, subsample_of
 from bayescheck.models.families.statistics import Totals
 from bayescheck.reading import (
+    LONE,
     Groups,
     ReadOptions,
     is_dask,
@@ -50,7 +51,7 @@ def sort_out(data: Any, roles: dict[str, Given]) -> tuple[Any, dict[str, Given]]
     are_labels &= not any(isinstance(name, str) for name in roles.values())
     table = None if are_labels else as_table(data)
     if table is not None or data is None:
-        return table, roles
+        return table, roles or ({} if table is None else {"values": LONE})
     if "values" in roles or "successes" in roles:
         raise InputError("The data were given twice: as numbers, and by name.")
     return None, {"values": data, **roles}

@@ -11,6 +11,7 @@ from bayescheck.models.errors import Caveat, InputError
 from bayescheck.models.moments import Reduction
 from bayescheck.reading.ledger import Ledger
 from bayescheck.reading.records import (
+    LONE,
     Groups,
     ReadOptions,
     Request,
@@ -21,6 +22,7 @@ from bayescheck.reading.records import (
 )
 
 __all__ = [
+    "LONE",
     "Groups",
     "ReadOptions",
     "Source",

@@ -14,9 +14,11 @@ class Event(Enum):
 
     TITLE = "lines-skipped", "Skipped {lines} above the header"
     FOOTER = "lines-skipped", "Skipped {lines} below the table"
+    OTHER_TABLE = "lines-skipped", "Skipped {lines} of other tables"
     HEADER = "lines-skipped", "Skipped {lines} repeating the header"
     NOT_PARQUET = "files-skipped", "Skipped {files} not named as Parquet"
     SUMMARY = "summary-rows", "Left out {rows} of totals, which --keep-totals would keep"
+    KEPT = "totals-kept", "Counted {rows} called a total, as the numbers sum up no other rows"
     EXCLUDED = "rows-excluded", "Left out {rows} as --exclude asked"
     LATE = (
         "late-events",
@@ -26,6 +28,7 @@ class Event(Enum):
     BLANK = "rows-dropped", "Dropped {rows} with a blank value"
     ZERO = "blanks-as-zero", "Read a blank count as 0 in {rows}"
     SHORT = "short-rows", "Found {rows} shorter than the header and took the last cells as blank"
+    ROW_NAMES = "row-names", "Took the first cell of each row for its name, as R writes it"
     LONG = "long-rows", "Found {rows} with extra separators, which may have shifted the cells"
 
 

@@ -10,10 +10,14 @@ from bayescheck.reading.cells import mentions
 
 BLANKS = ["", ".", "-", "--", "---", "–", "—", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "\\n"]
 BLANKS += ["null", "none"]
-YES = ["true", "t", "yes", "y", "是", "ja", "oui", "sí", "si", "wahr", "vrai", "success", "heads"]
-NO = ["false", "f", "no", "n", "否", "nein", "non", "falsch", "faux", "failure", "tails"]
+OUTCOME_PAIRS = [("true", "false"), ("t", "f"), ("yes", "no"), ("y", "n"), ("是", "否")]
+OUTCOME_PAIRS += [("ja", "nein"), ("oui", "non"), ("sí", "no"), ("si", "no"), ("wahr", "falsch")]
+OUTCOME_PAIRS += [("vrai", "faux"), ("success", "failure"), ("heads", "tails")]
+_OUTCOMES = {
+    word: value for pair in OUTCOME_PAIRS for word, value in zip(pair, (1.0, 0.0), strict=True)
+}
 BLANK_WORDS = dict.fromkeys(BLANKS, math.nan)
-OUTCOME_WORDS = BLANK_WORDS | dict.fromkeys(YES, 1.0) | dict.fromkeys(NO, 0.0)
+OUTCOME_WORDS = BLANK_WORDS | _OUTCOMES
 
 # No one groups thousands before an exponent, so either mark there is the decimal one.
 SCIENTIFIC = r"[+-]?(\d+[.,]?\d*|[.,]\d+)e[+-]?\d+"
@@ -35,7 +39,14 @@ _SPACED_THOUSANDS = r"^([+-]?\d{1,3})(?:[ '’](\d{3}))" + r"(?:[ '’](\d{3}))?
 
 def is_value(cell: str) -> bool:
     """A rough test of one cell: whether it is a number or an outcome, and not prose."""
-    return cell.strip().lower() in YES + NO or bool(re.fullmatch(r"\W*\d[\d\W_eE]*", cell))
+    return cell.strip().lower() in _OUTCOMES or bool(re.fullmatch(r"\W*\d[\d\W_eE]*", cell))
+
+
+def is_number(cell: str) -> bool:
+    """Whether a cell is a bare number, and not a date, a range or a percentage."""
+    return bool(
+        re.fullmatch(rf"(?i){'|'.join([*BY_DECIMAL_MARK.values(), SCIENTIFIC])}", cell.strip())
+    )
 
 
 def plain(cells: pa.Array) -> pa.Array:

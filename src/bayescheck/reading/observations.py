@@ -17,8 +17,8 @@ from bayescheck.models.columns import (
 )
 from bayescheck.models.errors import InputError
 from bayescheck.reading.blanks import count_role, resolve_blanks
-from bayescheck.reading.cells import TEXT, Mask, as_text, label_text, texts
-from bayescheck.reading.exports.summaries import evident_summaries, named_summaries
+from bayescheck.reading.cells import Mask, as_text, label_text, texts
+from bayescheck.reading.exports.summaries import Summaries
 from bayescheck.reading.labels import tidied
 from bayescheck.reading.ledger import Event, Ledger, quote
 from bayescheck.reading.records import READS_TWO_WAYS, Request
@@ -65,6 +65,8 @@ class _Observer:
             role: ValueReader(role, request.kinds[role], table.separator, request.options.decimal)
             for role in request.names
         }
+        is_screened = table.is_export and not request.options.keep_totals
+        self.summaries = Summaries(table, request, ledger) if is_screened else None
 
     def __iter__(self) -> Iterator[Observations]:
         self.ledger.has_typed_rows |= not self.table.is_export
@@ -72,6 +74,8 @@ class _Observer:
             if (observations := self._observe(batch)).rows:
                 self.ledger.used += observations.rows
                 yield observations
+        if self.summaries:
+            self.summaries.close()
         for role, reader in self.readers.items():
             if reader.only_as_count:
                 place = f"{self.ledger.source}, column {self.header[self.places[role]]!r}"
@@ -80,19 +84,12 @@ class _Observer:
                 self.ledger.decimal_marks.add((self.header[self.places[role]], reader.mark))
 
     def _observe(self, batch: Batch) -> Observations:
-        drop_totals = self.table.is_export and not self.request.options.keep_totals
-        batch = batch.only(~self._note(Event.HEADER, batch, self._repeated_headers(batch)))
         batch = batch.only(~self._note(Event.EXCLUDED, batch, self._excluded(batch)))
-        if drop_totals:
-            batch = batch.only(~self._note(Event.SUMMARY, batch, named_summaries(batch)))
+        if self.summaries is None:
+            columns = self._numbers(batch)
+        else:
+            batch, columns = self.summaries.without(batch, self._numbers)
         try:
-            columns = {
-                role: self.readers[role].read(batch.columns[place], batch.text_columns)
-                for role, place in self.places.items()
-            }
-            if drop_totals:
-                totals = self._note(Event.SUMMARY, batch, evident_summaries(batch, columns))
-                batch, columns = _without(totals, batch, columns)
             drop, zero = resolve_blanks(columns, self.request, len(batch))
             if self._note(Event.ZERO, batch, zero).any():
                 role = count_role(columns)
@@ -100,23 +97,23 @@ class _Observer:
             batch, columns = _without(self._note(Event.BLANK, batch, drop), batch, columns)
             self._validate(batch, columns)
         except BadValueError as error:
-            place = f"{self.ledger.source}, {self._place(batch, error.row)}"
-            column = self.header[self.places[error.role]]
-            raise InputError(f"{place}, column {column!r}: {error.problem}") from None
+            raise self._placed(error, batch) from None
         labels = {self.header[place]: batch.columns[place] for place in self.by}
         return Observations(labels, columns, len(batch))
 
-    def _repeated_headers(self, batch: Batch) -> Mask:
-        """Rows that name the columns again, as in files joined end to end."""
-        places = [*self.places.values(), *self.by]
-        # In a lone column of labels, one that equals the header is just a label.
-        repeats = np.full(len(batch), bool(self.places) or len(self.header) > 1)
-        repeats &= self.table.is_export
-        for place in places if self.places else range(len(self.header)):
-            if batch.columns[place].type != TEXT or not repeats.any():
-                return np.zeros(len(batch), np.bool_)
-            repeats &= np.array(pc.equal(batch.columns[place], self.table.header[place]))
-        return repeats
+    def _numbers(self, batch: Batch) -> dict[str, Array]:
+        try:
+            return {
+                role: self.readers[role].read(batch.columns[place], batch.text_columns)
+                for role, place in self.places.items()
+            }
+        except BadValueError as error:
+            raise self._placed(error, batch) from None
+
+    def _placed(self, error: BadValueError, batch: Batch) -> InputError:
+        place = f"{self.ledger.source}, {self._place(batch, error.row)}"
+        column = self.header[self.places[error.role]]
+        return InputError(f"{place}, column {column!r}: {error.problem}")
 
     def _excluded(self, batch: Batch) -> Mask:
         excluded = np.zeros(len(batch), np.bool_)
@@ -145,12 +142,7 @@ class _Observer:
 
     def _note(self, event: Event, batch: Batch, rows: Mask) -> Mask:
         if rows.any():
-            row = int(rows.argmax())
-            first = self._place(batch, row)
-            if event is Event.SUMMARY:
-                cells = (column[row].as_py() for column in batch.text_columns)
-                first = f"{self.table.unit} {batch.lines[row]}, {quote(','.join(cells))}"
-            self.ledger.record(event, int(rows.sum()), first)
+            self.ledger.record(event, int(rows.sum()), self._place(batch, int(rows.argmax())))
         return rows
 
     def _place(self, batch: Batch, row: int) -> str:

@@ -21,6 +21,8 @@ type File = str | os.PathLike[str]
 """A path, or `-` for standard input."""
 type Source = File | Sequence[File] | pd.DataFrame | dd.DataFrame | pa.Table
 
+LONE = ""
+"""In place of a name, the only column of a table."""
 READS_TWO_WAYS = (
     "reads two ways, as its mark may group thousands or start the decimals. "
     "Name the file's decimal mark with --decimal . or --decimal ,"
@@ -35,6 +37,7 @@ class ReadOptions:
     encoding: str | None = None
     decimal: Literal[".", ","] | None = None
     sheet: str | None = None
+    header: bool = False
     keep_totals: bool = False
     exclude: str | Sequence[str] | Mapping[str, object] | None = None
 

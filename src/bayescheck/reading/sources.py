@@ -26,6 +26,9 @@ from bayescheck.reading.typed import read_frame, read_json_lines, read_parquet, 
 
 _JSON = re.compile(r'((#|//|```).*\n)*[\s\[]*\{\s*["}]')
 """Wider than JSON Lines, so that an array or a comment is refused for what it is."""
+_MARKUP = re.compile(
+    r"(?i)\s*(<(!doctype|\?xml|html|head|body|meta|style|div|table)\b|<!--|mime-version:)"
+)
 _NULL_KEY = "__HIVE_DEFAULT_PARTITION__"
 
 
@@ -138,6 +141,11 @@ def _read(stream: IO[bytes], keys: dict[str, str], request: Request, ledger: Led
         return read_parquet(stream, request, keys)
     blocks = text_blocks(stream, request, ledger)
     start = next(blocks)
+    if _MARKUP.match(start):
+        raise InputError(
+            f"{ledger.source} is a web page or XML, whatever its name says. "
+            "Open it in a spreadsheet program and save it as xlsx or CSV."
+        )
     if _JSON.match(start):
         return read_json_lines(chain([start], blocks), request, ledger.source)
     return read_delimited(chain([start], blocks), request, ledger)

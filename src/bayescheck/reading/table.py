@@ -4,11 +4,13 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+import numpy as np
 import pyarrow as pa
 
 from bayescheck.models.errors import InputError, unknown
 from bayescheck.reading.cells import TEXT, Indices, Mask
-from bayescheck.reading.records import Request
+from bayescheck.reading.ledger import quote
+from bayescheck.reading.records import LONE, Request
 
 BATCH_ROWS = 250_000
 
@@ -24,14 +26,16 @@ class Batch:
     columns: Sequence[pa.Array]
     lines: Indices
     """Where each row starts in its source, counting from 1."""
+    is_last: bool = False
 
     def __len__(self) -> int:
         return len(self.lines)
 
     def only(self, keep: Mask) -> "Batch":
-        if keep.all():
-            return self
-        return Batch([column.filter(keep) for column in self.columns], self.lines[keep])
+        return self if keep.all() else self.take(np.flatnonzero(keep))
+
+    def take(self, rows: Indices | list[int]) -> "Batch":
+        return Batch([column.take(rows) for column in self.columns], self.lines[rows], self.is_last)
 
     @property
     def text_columns(self) -> list[pa.Array]:
@@ -52,6 +56,13 @@ class Table:
 
 def locate(header: Sequence[str], name: str) -> int:
     """The column called `name`. Case and spaces count only where they tell columns apart."""
+    if name == LONE:
+        if len(header) == 1:
+            return 0
+        raise InputError(
+            f"The table has {len(header)} columns: {quote(', '.join(header))}. Name the one to "
+            "read, as with --values."
+        )
     alike = [i for i, title in enumerate(header) if fold(title) == fold(name)]
     found = [i for i in alike if header[i].strip() == name.strip()] or alike
     if not found:

@@ -1,6 +1,7 @@
 """Separated text, read block by block with every line accounted for."""
 
 import csv
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
@@ -11,79 +12,70 @@ import pyarrow.csv as arrow_csv
 
 from bayescheck.models.errors import InputError
 from bayescheck.reading.cells import TEXT
-from bayescheck.reading.exports.grid import FOOTER_SEARCH_ROWS, Grid, Row
-from bayescheck.reading.exports.header import HEADER_SEARCH_ROWS, find_header
+from bayescheck.reading.exports.dialect import Dialect, choose_dialect
+from bayescheck.reading.exports.grid import FOOTER_SEARCH_ROWS, Grid
+from bayescheck.reading.exports.header import HEADER_SEARCH_ROWS, Row, count_named, find_header
 from bayescheck.reading.ledger import Event, Ledger
-from bayescheck.reading.records import Request
-from bayescheck.reading.table import Batch, Table, locate
-
-# The first wins a tie, so that in a table of one column 4,5 stays one cell.
-SEPARATORS = "\t,;|"
+from bayescheck.reading.numerals import is_value
+from bayescheck.reading.records import LONE, Request
+from bayescheck.reading.table import Batch, Table, fold
 
 
 def read_delimited(blocks: Iterator[str], request: Request, ledger: Ledger) -> Table:
-    """The separator is the one that splits a line into the user's column names."""
-    start = next(blocks)
-    head = [f"{line}\n" for line in start.split("\n", HEADER_SEARCH_ROWS)[:-1]]
-    splits = {separator: _split_head(head, separator) for separator in SEPARATORS}
-    found = {
-        separator: find_header([row.cells for row in rows[:-1]], request.wanted)
-        for separator, rows in splits.items()
-    }
-    separator = max(found, key=lambda separator: found[separator][0])
-    *title, header, below = splits[separator][: found[separator][1] + 2]
-
-    value_columns = [locate(header.cells, name) for name in request.names.values()]
-    spaced = f"{separator} " in head[header.line - 1]
-    grid = Grid(len(header.cells), value_columns, "line", ledger, spaced)
-    grid.note(Event.TITLE, title)
-    body = chain([start[sum(map(len, head[: below.line - 1])) :]], blocks)
-    batches = _Parser(grid, separator, below.line).batches(body)
-    return Table(header.cells, map(grid.without_empty_rows, batches), grid.unit, separator, True)
+    lines = [f"{line}\n" for line in next(blocks).split("\n")[:-1]]
+    dialect, head = _head(lines, request)
+    header = find_header(head, request, f"{ledger.source}, line")
+    above = [Row(i, [line.strip()]) for i, line in enumerate(lines[: head[0].line - 1], 1)]
+    grid = Grid(header._replace(title=[*above, *header.title]), request, "line", ledger)
+    top, below = head[max(header.body - 1, 0)], head[header.body :]
+    grid.spaced = f"{dialect.separator} " in lines[top.line - 1]
+    grid.is_aligned = dialect.padding is not None
+    grid.note(Event.ROW_NAMES, below[:1] if dialect.has_row_names else [])
+    first = below[0].line if below else top.line + 1 + "".join(top.cells).count("\n")
+    body = chain(["".join(lines[first - 1 :])], blocks)
+    batches = _Parser(grid, dialect, first).batches(map(dialect.separated, body))
+    return grid.table(batches, dialect.separator)
 
 
-def _split_head(lines: Sequence[str], separator: str) -> list[Row]:
-    """The first rows, and an empty one that marks where they end."""
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    rows, line = [], 1
-    try:
-        for cells in reader:
-            rows.append(Row(line, cells))
-            line = reader.line_num + 1
-    except csv.Error:  # The wrong separator can make a cell overlong.
-        rows.append(Row(line, []))
-    return [*rows, Row(line, [])]
+def _head(lines: Sequence[str], request: Request) -> tuple[Dialect, list[Row]]:
+    """The first rows, or later ones if the user's table follows a long one."""
+    names = set(map(fold, request.wanted)) - {LONE}
+    merit, dialect, rows = choose_dialect(lines, 0, request)
+    if merit.named < len(names):
+        for start, line in enumerate(lines[HEADER_SEARCH_ROWS:], HEADER_SEARCH_ROWS):
+            may_name = all(name in line.casefold() for name in names)
+            if may_name and count_named(re.split(r'[\t;|,"]', line), names) == len(names):
+                return choose_dialect(lines, start, request)[1:]
+    return dialect, rows
 
 
 @dataclass
 class _Parser:
     grid: Grid
-    separator: str
+    dialect: Dialect
     line: int
     """The number of the first line not yet parsed."""
 
     def batches(self, blocks: Iterator[str]) -> Iterator[Batch]:
-        held, pending = self.grid.batch([]), ""
+        pending = ""
         for block in blocks:
-            if len(held):
-                yield held
             # The last lines wait for the next block: if there is none, they may be a footer.
             text = pending + block
             cut = len(text)
             for _ in range(FOOTER_SEARCH_ROWS + 1):
                 cut = max(text.rfind("\n", 0, cut), 0)
             body, pending = (text[: cut + 1], text[cut + 1 :]) if cut else ("", text)
-            if regular := self._regular(body):
-                held = regular
+            if (regular := self._regular(body)) and self.grid.takes_whole(regular):
+                self.line += len(regular)
+                yield regular
             else:
                 rows, unfinished = self._irregular(body)
-                held, pending = self.grid.batch(rows), unfinished + pending
+                pending = unfinished + pending
+                yield self.grid.batch(rows)
         rows, unfinished = self._irregular(pending)
         if unfinished:
             raise self._stray_quote()
-        last = self.grid.batch(self.grid.without_footer(rows))
-        columns = map(pa.concat_arrays, zip(held.columns, last.columns, strict=True))
-        yield Batch(list(columns), np.concatenate([held.lines, last.lines]))
+        yield self.grid.batch(rows, is_last=True)
 
     def _regular(self, text: str) -> Batch | None:
         """Parse with Arrow, many times quicker, if each line is one full row."""
@@ -98,22 +90,23 @@ class _Parser:
                 arrow_csv.ReadOptions(
                     use_threads=False, block_size=len(data) + 1, column_names=names
                 ),
-                arrow_csv.ParseOptions(delimiter=self.separator, ignore_empty_lines=False),
+                arrow_csv.ParseOptions(delimiter=self.dialect.separator, ignore_empty_lines=False),
                 arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, TEXT)),
             )
         except pa.ArrowInvalid:
             return None
         if len(table) != data.count(b"\n"):
             return None
-        first, self.line = self.line, self.line + len(table)
-        return Batch([c.combine_chunks() for c in table.columns], np.arange(first, self.line))
+        return Batch([c.combine_chunks() for c in table.columns], self.line + np.arange(len(table)))
 
     def _irregular(self, text: str) -> tuple[list[Row], str]:
         """Parse rows of any length and height. Also gives the text of an unfinished last row."""
         lines = [f"{line}\n" for line in text.split("\n")[:-1]]
         spaced = self._has_spaced_quotes(text)
         # An open quote swallows the extra line, which is how an unfinished row shows.
-        reader = csv.reader([*lines, "\n"], delimiter=self.separator, skipinitialspace=spaced)
+        reader = csv.reader(
+            [*lines, "\n"], delimiter=self.dialect.separator, skipinitialspace=spaced
+        )
         rows, done = [], 0
         try:
             for cells in reader:
@@ -121,17 +114,26 @@ class _Parser:
                     break
                 if end - done > 1:  # A stray quote would swallow rows, so allow no sloppiness.
                     next(csv.reader(lines[done:end], reader.dialect, strict=True))
+                    if sum(map(self._is_whole_row, lines[done:end])) > 1:
+                        raise self._stray_quote()
                 rows.append(Row(self.line, cells))
                 self.line, done = self.line + end - done, end
         except csv.Error:
             raise self._stray_quote() from None
         return rows, "".join(lines[done:])
 
+    def _is_whole_row(self, line: str) -> bool:
+        """Whether a line within quotes would be a row of data without them."""
+        cells = line.split(self.dialect.separator)
+        values = self.grid.value_columns
+        is_row = len(cells) == self.grid.width and (bool(values) or self.grid.width > 1)
+        return is_row and all(is_value(cells[i]) for i in values)
+
     def _has_spaced_quotes(self, text: str) -> bool:
-        return '"' in text and f'{self.separator} "' in text
+        return '"' in text and f'{self.dialect.separator} "' in text
 
     def _stray_quote(self) -> InputError:
         return InputError(
-            f"{self.grid.ledger.source}, line {self.line}: a quote is not closed, or a cell is "
-            f"over the limit of {csv.field_size_limit():,} characters. Close or remove the quote."
+            f"{self.grid.ledger.source}, line {self.line}: a quote is not closed on its row, or "
+            f"a cell has over {csv.field_size_limit():,} characters. Close or remove the quote."
         )

@@ -1,44 +1,157 @@
-"""What text files and worksheets share: a title above, a footer below, and rows of any length."""
+"""What text files and worksheets share: one table among titles, remarks and other tables."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import filterfalse
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from bayescheck.models.errors import InputError
-from bayescheck.reading.cells import is_empty, texts
+from bayescheck.reading.cells import Mask, is_empty, texts
+from bayescheck.reading.exports.header import Header, Row, count_named, is_heading, two_tables
+from bayescheck.reading.exports.summaries import named_totals
 from bayescheck.reading.ledger import Event, Ledger, quote
-from bayescheck.reading.numerals import is_value
-from bayescheck.reading.table import Batch
+from bayescheck.reading.numerals import is_number, is_value
+from bayescheck.reading.records import Request
+from bayescheck.reading.table import Batch, Table, fold, locate, value_columns
 
 FOOTER_SEARCH_ROWS = 50
 
 
-class Row(NamedTuple):
-    line: int
-    cells: list[str]
-
-    @property
-    def filled(self) -> list[str]:
-        return [cell for cell in self.cells if cell.strip()]
-
-
-@dataclass(frozen=True)
 class Grid:
-    width: int
-    value_columns: Sequence[int]
-    unit: str
-    ledger: Ledger
-    spaced: bool = False
-    """Whether a space follows the separators of the header."""
+    """Takes the rows below a header in order, and gives those that belong to its table."""
+
+    def __init__(self, header: Header, request: Request, unit: str, ledger: Ledger) -> None:
+        self.header, self.request, self.unit, self.ledger = header, request, unit, ledger
+        self._place = f"{ledger.source}, {unit}"
+        self.width = len(header.names)
+        self.value_columns = value_columns(header.names, request)
+        self.spaced = False
+        """Whether a space follows the separators of the header."""
+        self.is_aligned = False
+        """Whether spaces are the separators."""
+        self.between: list[Row] = []
+        """A gap and the rows of words after it, which may turn out to start another table."""
+        self.is_inside = True
+        self.note(Event.TITLE, header.title)
+
+    def table(self, batches: Iterable[Batch], separator: str | None = None) -> Table:
+        tidy = (batch.only(~self._repeats(batch)) for batch in batches)
+        return Table(self.header.names, _ended(tidy), self.unit, separator, is_export=True)
+
+    def takes_whole(self, batch: Batch) -> bool:
+        """Whether full rows are simply more of the table, with no need to look at each."""
+        if self.width == 1:
+            return True
+        gaps = np.ones(len(batch), np.bool_)
+        for column in batch.columns[1:]:
+            if gaps.any():
+                gaps &= is_empty(column)
+        rows = (Row(0, [cell]) for cell in batch.columns[0].filter(gaps).unique().to_pylist())
+        return self.is_inside and not self.between and not any(row.is_gap for row in rows)
+
+    def batch(self, rows: list[Row], is_last: bool = False) -> Batch:
+        if self.width > 1:
+            rows = list(self._own(rows))
+        rows = self._without_footer(rows + self.between) if is_last else rows
+        # In a lone column an empty row is a blank observation, and is counted as one.
+        rows = [row for row in rows if (self.width == 1 or row.filled) and self._fits(row)]
+        self.note(Event.SHORT, [row for row in rows if len(row.cells) < self.width])
+        if any(len(row.cells) == self.width and row.filled for row in rows):
+            self.note(Event.LONG, [row for row in rows if len(row.cells) > self.width])
+        columns = [
+            texts(cells[i] if i < len(cells) else "" for _, cells in rows)
+            for i in range(self.width)
+        ]
+        return Batch(columns, np.array([row.line for row in rows], np.int64))
 
     def note(self, event: Event, rows: Sequence[Row]) -> None:
         if rows := [row for row in rows if row.filled]:
-            first = f"{self.unit} {rows[0].line}, {quote(','.join(rows[0].filled))}"
-            self.ledger.record(event, len(rows), first)
+            self.ledger.record(event, len(rows), f"{self.unit} {rows[0].line}, {rows[0]}")
 
-    def without_footer(self, rows: list[Row]) -> list[Row]:
+    def _own(self, rows: list[Row]) -> Iterator[Row]:
+        for row in rows:
+            if self.between and self._starts_table(row):
+                *above, heading = self.between
+                self.between, self.is_inside = [], False
+                self.note(Event.OTHER_TABLE, list(filter(self._is_title, above)))
+                yield from filterfalse(self._is_title, above)
+                self._pass_over(heading)
+            if not self.is_inside:
+                self._pass_over(row)
+                continue
+            is_between = row.is_gap or (self.between and not any(map(is_number, row.cells)))
+            self.between.append(row)
+            if not is_between or len(self.between) > FOOTER_SEARCH_ROWS:
+                yield from self.between
+                self.between = []
+
+    def _is_title(self, row: Row) -> bool:
+        return bool(row.filled) and (row.is_gap or self._may_be_remark(row))
+
+    def _starts_table(self, row: Row) -> bool:
+        """Whether the row before this one is a header. A mistyped row must not pass for one."""
+        *above, heading = self.between
+        if not above or not is_heading(heading, row):
+            return False
+        has_title = any(map(self._is_title, above))
+        has_own_width = self.width != len(heading.filled) == len(row.filled)
+        return has_title or has_own_width or count_named(heading.cells, self.header.names) > 0
+
+    def _pass_over(self, row: Row) -> None:
+        """Skip a row of another table, or go on with this one where its header comes again."""
+        if count_named(row.cells, self.request.wanted) == len(set(map(fold, self.request.wanted))):
+            if list(map(fold, row.filled)) != [fold(name) for name in self.header.written]:
+                raise two_tables(self._place, row)
+            self.is_inside = True
+        self.note(Event.HEADER if self.is_inside else Event.OTHER_TABLE, [row])
+
+    def _fits(self, row: Row) -> bool:
+        """False for a total that is named in an extra cell. Any other extra cell is refused."""
+        if self.is_aligned and len(row.cells) < self.width and not row.is_gap:
+            raise InputError(
+                f"{self._place} {row.line}: {row} is short of a cell, and spaces do not show "
+                "which. Write NA for a blank."
+            )
+        if not (extra := [cell for cell in row.cells[self.width :] if cell.strip()]):
+            return True
+        is_unlabelled = len(row.filled) - len(extra) < self.width
+        if (
+            is_unlabelled
+            and named_totals(texts(extra)).all()
+            and not self.request.options.keep_totals
+        ):
+            self.note(Event.SUMMARY, [row])
+            return False
+        raise InputError(
+            f"{self._place} {row.line}: {quote(','.join(row.cells))} has "
+            f"{len(row.cells)} cells, but the table has {self.width}. "
+            "Put quotes around any value that contains the separator."
+        )
+
+    def _repeats(self, batch: Batch) -> Mask:
+        """Rows that name the columns again, as in files joined end to end."""
+        names = self.header.names
+        places = [locate(names, name) for name in self.request.wanted]
+        if not self.value_columns or not any(any(map(str.isalpha, names[i])) for i in places):
+            places = [i for i, name in enumerate(names) if name in self.header.written]
+        # A lone column's header may equal one of its values, if the user says that it is one.
+        may_repeat = self.width > 1 or (
+            bool(self.value_columns) and not self.request.options.header
+        )
+        places = [i for i in places if names[i] in self.header.written]
+        repeats = np.full(len(batch), may_repeat and not all(is_number(names[i]) for i in places))
+        for i in places:
+            if repeats.any():
+                cells = batch.columns[i]
+                repeats &= np.array(pc.is_in(cells, texts([names[i], f"\ufeff{names[i]}"])))
+        if repeats.any():
+            first = f"{self.unit} {batch.lines[repeats.argmax()]}"
+            self.ledger.record(Event.HEADER, int(repeats.sum()), first)
+        return repeats
+
+    def _without_footer(self, rows: list[Row]) -> list[Row]:
         """The last rows of a table, less the remarks and empty rows that end it."""
         end = len(rows)
         for index in reversed(range(len(rows))[-FOOTER_SEARCH_ROWS:]):
@@ -67,28 +180,21 @@ class Grid:
         complete = len(row.filled) == self.width and (self.width > 1 or not values)
         return not complete and not any(map(is_value, values)) and (bool(values) or not any(rest))
 
-    def batch(self, rows: Sequence[Row]) -> Batch:
-        for line, cells in rows:
-            if len(cells) > self.width and "".join(cells[self.width :]).strip():
-                raise InputError(
-                    f"{self.ledger.source}, {self.unit} {line}: {quote(','.join(cells))} has "
-                    f"{len(cells)} cells, but the header has {self.width}. "
-                    "Put quotes around any value that contains the separator."
-                )
-        self.note(Event.SHORT, [row for row in rows if len(row.cells) < self.width])
-        if any(len(row.cells) == self.width and row.filled for row in rows):
-            self.note(Event.LONG, [row for row in rows if len(row.cells) > self.width])
-        columns = [
-            texts(cells[i] if i < len(cells) else "" for _, cells in rows)
-            for i in range(self.width)
-        ]
-        return Batch(columns, np.array([row.line for row in rows], np.int64))
 
-    def without_empty_rows(self, batch: Batch) -> Batch:
-        if self.width == 1:  # Here an empty row is a blank observation, and is counted as one.
-            return batch
-        empty = np.ones(len(batch), np.bool_)
-        for column in batch.columns:
-            if empty.any():
-                empty &= is_empty(column)
-        return batch.only(~empty)
+def _ended(batches: Iterable[Batch]) -> Iterator[Batch]:
+    """With the last one marked, and short ones joined, so that each end has rows beside it."""
+    held: list[Batch] = []
+    short: list[Batch] = []
+    for batch in batches:
+        short += [batch] if len(batch) else []
+        if sum(map(len, short)) > 2 * FOOTER_SEARCH_ROWS:
+            if held:
+                yield _joined(held)
+            held, short = short, []
+    if held or short:
+        yield _joined(held + short, is_last=True)
+
+
+def _joined(batches: Sequence[Batch], is_last: bool = False) -> Batch:
+    columns = map(pa.concat_arrays, zip(*(batch.columns for batch in batches), strict=True))
+    return Batch(list(columns), np.concatenate([batch.lines for batch in batches]), is_last)

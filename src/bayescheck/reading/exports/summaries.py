@@ -1,78 +1,260 @@
-"""Rows that sum up other rows, and so would count them twice."""
+"""Rows that sum up other rows, and so would count them twice.
+
+A row is left out only on firm evidence, and a doubtful one stops the run. The evidence is kept in
+running tallies, so it does not depend on the size of the file.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from bayescheck.models.columns import Columns
+from bayescheck.models.columns import Array
+from bayescheck.models.errors import InputError
 from bayescheck.reading.cells import Mask, is_empty, matches, mentions
-from bayescheck.reading.table import Batch
+from bayescheck.reading.exports import evidence
+from bayescheck.reading.exports.evidence import Reading, Tally
+from bayescheck.reading.ledger import Event, Ledger, quote
+from bayescheck.reading.records import Request
+from bayescheck.reading.table import Batch, Table, locate, value_columns
+from bayescheck.reading.values import COUNTS
 
-_STEMS = "total|gesamt|summe|[合总總小][计計]|汇总|彙總|итого|합계"
-_TOTAL = rf"(grand |sub[ -]?|overall |report )?({_STEMS})(s|e|summe|ergebnis| g[eé]n[eé]ral)?"
-# "Total: Account" and "Total (3 ads)" are summaries. "Total Gym" is a name.
-_QUALIFIER = r"[:：].*|[(（].*[)）]|\W*all\b.*|(of|for) (all\b|\d).*"
-_SUMMARY = rf"[\pZ\s*=-]*{_TOTAL}[\pZ\s]*({_QUALIFIER})?[\pZ\s*=-]*"
+_SUMS = "gesamt(summe|ergebnis)|summe|[合总總小][计計]|汇总|彙總|итого|합계"
+_STEMS = f"total|gesamt|{_SUMS}"
+_TOTAL = rf"(grand |sub[ -]?|overall |report )?({_STEMS})(s|e| g[eé]n[eé]ral)?[\pZ\s]*"
+_SCOPE = r"[:：]\s*\S.*|[(（](\d|all\b).*[)）]|\W*all\b.*|(of|for) (all\b|\d).*"
+_PAD = r"[\pZ\s*=-]*"
+# "Total: Account" and "Total (3 ads)" are summaries, whatever they hold. A bare "Total" may be a
+# kind of knee replacement, and "Total Gym" is a name.
+_CERTAIN = rf"{_PAD}({_TOTAL}({_SCOPE})|(grand total|total g[eé]n[eé]ral|{_SUMS})[:：]?){_PAD}"
+_NAMED = rf"{_CERTAIN}|{_PAD}{_TOTAL}([:：]|[(（].*[)）])?{_PAD}"
 
-_SUM = r"\s*(sum|all|overall|all .+s|total .+s)\W*"
-_MEAN = r"\s*(average|avg|mean|平均值?)\W*"
+_BLANK = r"[\pZ\s–—-]*"
+_ALL = r"\s*(sum|all|overall|all .+s|total .+s)\W*"
+_CENTRE = r"\s*((\pL+ )?(average|avg|mean|平均值?)|median)\W*"
 _SPREAD = r"s\.?[de]|sem|std?\.? ?(dev|err)?|standard (deviation|error)|var(iance)?|range"
-_STATISTIC = rf"{_SUM}|{_MEAN}|\s*({_SPREAD}|median|mode|(min|max)(imum)?|count|n)\W*"
+_STATISTIC = rf"{_ALL}|{_CENTRE}|\s*({_SPREAD}|mode|(min|max)(imum)?|count|n)\W*"
 _MOST_STATISTICS = 12
 _LABEL_COLUMNS = 8
-"""How many of the first columns are searched for these labels."""
+"""How many of the first columns are searched for labels other than "Total"."""
+
+type Numbers = dict[str, Array]
 
 
-def named_totals(cells: pa.Array) -> Mask:
-    return matches(cells, _SUMMARY) if mentions(cells, _STEMS) else np.zeros(len(cells), np.bool_)
+def named_totals(cells: pa.Array, pattern: str = _NAMED) -> Mask:
+    return matches(cells, pattern) if mentions(cells, _STEMS) else np.zeros(len(cells), np.bool_)
 
 
-def named_summaries(batch: Batch) -> Mask:
-    """Rows that some cell calls a total."""
-    summary = np.zeros(len(batch), np.bool_)
-    for column in batch.text_columns:
-        if mentions(column, _STEMS):
-            summary |= matches(column, _SUMMARY)
+@dataclass(frozen=True)
+class _Suspect:
+    tally: Tally
+    row: Batch
+    """The one to show."""
+    column: int | None
+    """Where its label is."""
+    judge: Callable[[Tally, Tally], Reading]
+    """From its tally and that of the data."""
+
+
+class Summaries:
+    """Screens one table, batch by batch."""
+
+    def __init__(self, table: Table, request: Request, ledger: Ledger) -> None:
+        self.table, self.ledger = table, ledger
+        numeric = value_columns(table.header, request)
+        others = [i for i in range(len(table.header)) if i not in numeric]
+        self.keys = [locate(table.header, name) for name in request.by] or others[:1]
+        self.labels = list(dict.fromkeys([*self.keys, *others[:_LABEL_COLUMNS]]))
+        self.is_measured = not any(kind in COUNTS for kind in request.kinds.values())
+        self.is_partial = bool(request.options.exclusions)
+        self.data = Tally.of(np.empty((len(numeric), 0)))
+        self.left_out: dict[str, _Suspect] = {}
+        self.counted: dict[str, _Suspect] = {}
+
+    def without(self, batch: Batch, read: Callable[[Batch], Numbers]) -> tuple[Batch, Numbers]:
+        """The batch and its numbers, less the rows that so far do not look like data."""
+        certain, named, column = _totals_in(batch)
+        batch, named = self._less(certain, batch), named[~certain]
+        try:
+            columns = read(batch)
+        except InputError:  # A total that cannot be read as an observation needs no more proof.
+            if named.sum() != 1 or named.argmax() not in self._ends(batch):
+                raise
+            batch, named = self._less(named, batch), named[~named]
+            columns = read(batch)
+        if not len(batch):
+            return batch, columns
+        numbers = np.reshape(list(columns.values()), (len(columns), len(batch)))
+        out = self._screen(batch, numbers, named, column)
+        self._watch(batch, numbers, named & ~out, column, out)
+        if not out.any():
+            return batch, columns
+        return self._less(out, batch), {role: x[~out] for role, x in columns.items()}
+
+    def close(self) -> None:
+        """Stop, unless the whole table bears out what was done with each suspect."""
+        for suspect in self.left_out.values():
+            if suspect.judge(suspect.tally, self.data) is not Reading.SUMMARY:
+                raise self._doubt(suspect)
+        for suspect in self.counted.values():
+            if evidence.is_half(suspect.tally, self.data):
+                raise self._doubt(suspect)
+
+    def _screen(self, batch: Batch, numbers: Array, named: Mask, column: int | None) -> Mask:
+        suspects = list(self._suspects(batch, numbers, named, column))
+        out = np.zeros(len(batch), np.bool_)
+        for _, rows, _ in suspects:
+            out |= rows
+        self.data += Tally.of(numbers[:, ~out] if suspects else numbers)
+        for name, rows, suspect in suspects:
+            is_new = name not in self.left_out
+            if is_new and suspect.judge(suspect.tally, self.data) is Reading.DATA:
+                self.data += Tally.of(numbers[:, rows])
+                out &= ~rows
+            else:
+                _add(self.left_out, name, suspect)
+        return out
+
+    def _suspects(
+        self, batch: Batch, numbers: Array, named: Mask, column: int | None
+    ) -> Iterator[tuple[str, Mask, _Suspect]]:
+        suspect = partial(_suspect, batch, numbers)
+        index, ends = np.arange(len(batch)), self._ends(batch)
+        block, place = self._statistics(batch, named)
+        if block.sum() == 1 and matches(batch.columns[place].filter(block), _ALL)[0]:
+            block[:] = False
+        for row in ends:
+            if (
+                not (named[row] or block[row])
+                and (blank := self._unlabelled(batch, row)) is not None
+            ):
+                judge = partial(evidence.of_unlabelled, lacks_key=blank in self.keys)
+                yield f"line {batch.lines[row]}", index == row, suspect(index == row, blank, judge)
+        if block.any():
+            centre = np.flatnonzero(block & matches(batch.columns[place], _CENTRE))[:1]
+            judge = partial(evidence.of_statistics, count=int(block.sum()))
+            found = replace(suspect(block, place, judge), tally=Tally.of(numbers[:, centre]))
+            yield "statistics", block, found
+        if column is None or not named.any():
+            return
+        row = int(named.argmax())
+        is_at_end = row in ends or (batch.is_last and (named | block)[row:].all())
+        is_hollow = self._lacks_a_label(batch, named)
+        if named.sum() == 1 and is_at_end and "totals" not in self.left_out:
+            leads = is_hollow or column in (0, *self.keys)
+            is_apart = is_hollow or self.is_partial
+            judge = partial(
+                evidence.of_lone_total, leads=leads, is_measured=self.is_measured, is_apart=is_apart
+            )
+            yield f"line {batch.lines[row]}", named, suspect(named, column, judge)
+        elif "totals" not in self.counted or "totals" in self.left_out:
+            ids = batch.columns[0]
+            have_ids = 0 in self.labels and column > 0 and len(ids.unique()) == len(ids)
+            judge = partial(
+                evidence.of_totals,
+                have_ids=have_ids and not is_hollow,
+                are_hollow=is_hollow,
+                are_mixed=batch.is_last or not named[: named.sum()].all(),
+            )
+            yield "totals", named, suspect(named, column, judge)
+
+    def _watch(
+        self, batch: Batch, numbers: Array, named: Mask, column: int | None, out: Mask
+    ) -> None:
+        """Of the rows that are counted, tally those that could yet prove to be half of all."""
+        suspect = partial(_suspect, batch, numbers, judge=lambda *_: Reading.DATA)
+        if named.any():
+            _add(self.counted, "totals", suspect(named, column))
+            self.ledger.record(Event.KEPT, int(named.sum()), self._shown(batch.only(named)))
+        for key in self.keys:
+            if (blank := np.array(pc.equal(batch.columns[key], "")) & ~out).any():
+                _add(self.counted, f"blank {key}", suspect(blank, key))
+        if len(numbers) and not out.all():
+            row = np.where(out, -np.inf, np.nansum(numbers, axis=0)).argmax()
+            new = suspect(np.arange(len(batch)) == row, next(iter(self.keys), None))
+            old = self.counted.get("largest", new)
+            self.counted["largest"] = max(old, new, key=lambda one: one.tally.total.sum())
+
+    def _ends(self, batch: Batch) -> set[int]:
+        is_first = not (self.data.rows or self.left_out)
+        return {row for row, is_end in ((0, is_first), (len(batch) - 1, batch.is_last)) if is_end}
+
+    def _unlabelled(self, batch: Batch, row: int) -> int | None:
+        """The column in which the row, unlike the others, has no name of its own."""
+        for i in self.labels:
+            if matches(batch.columns[i][row : row + 1], f"{_BLANK}|{_ALL}")[0]:
+                alike = pc.sum(pc.equal(batch.columns[i], batch.columns[i][row])).as_py()
+                if alike == 1 or (i in self.keys and 2 * alike < len(batch)):
+                    return i
+        return None
+
+    def _lacks_a_label(self, batch: Batch, rows: Mask) -> bool:
+        for column in (batch.columns[i] for i in self.labels):
+            if matches(column.filter(rows), _BLANK).all() and not is_empty(column)[~rows].any():
+                return True
+        return False
+
+    def _statistics(self, batch: Batch, named: Mask) -> tuple[Mask, int]:
+        """The last rows, if they have labels such as Mean and SD that no other row has."""
+        block = np.zeros(len(batch), np.bool_)
+        start = max(2, len(batch) - _MOST_STATISTICS)
+        for i in self.labels if batch.is_last and len(self.data.total) else ():
+            labels = batch.columns[i]
+            fits = matches(labels[start:], _STATISTIC)
+            block[start:] = fits & np.logical_and.accumulate((fits | named[start:])[::-1])[::-1]
+            own = labels.filter(block).unique()
+            if block.any() and len(own) == pc.sum(pc.is_in(labels, own)).as_py():
+                return block, i
+        return np.zeros(len(batch), np.bool_), 0
+
+    def _less(self, rows: Mask, batch: Batch) -> Batch:
+        if rows.any():
+            self.ledger.record(Event.SUMMARY, int(rows.sum()), self._shown(batch.only(rows)))
+        return batch.only(~rows)
+
+    def _shown(self, rows: Batch) -> str:
+        cells = ",".join(column[0].as_py() for column in rows.columns)
+        return f"{self.table.unit} {rows.lines[0]}, {quote(cells)}"
+
+    def _doubt(self, suspect: _Suspect) -> InputError:
+        fix = "delete it"
+        if (i := suspect.column) is not None:
+            rule = f"{self.table.header[i].strip()}={suspect.row.columns[i][0].as_py().strip()}"
+            fix = f"leave it out with --exclude {rule!r}"
+        return InputError(
+            f"{self.ledger.source}, {self._shown(suspect.row)}: this may be a total or an average "
+            f"of other rows. If it is, {fix}. If it is an observation, add --keep-totals."
+        )
+
+
+def _totals_in(batch: Batch) -> tuple[Mask, Mask, int | None]:
+    """The rows that must be totals, the others that are called so, and the column that does."""
+    certain, named = np.zeros((2, len(batch)), np.bool_)
+    place = None
+    for i, column in reversed(list(enumerate(batch.columns))):
+        if (found := named_totals(column)).any():
+            certain |= (sure := matches(column, _CERTAIN))
             # Excel's subtotals, such as "East Total", always come with a grand total.
             if matches(column, "grand total").any():
-                summary |= matches(column, ".+ total")
-    return summary
+                certain |= matches(column, ".+ total")
+            named |= found
+            place = i if (found & ~sure).any() else place
+    return certain, named, place
 
 
-def evident_summaries(batch: Batch, columns: Columns) -> Mask:
-    """Rows at either end whose labels could be innocent, but whose numbers sum up the rest."""
-    summary = np.zeros(len(batch), np.bool_)
-    if len(batch) < 3 or not columns:
-        return summary
-    for labels in batch.text_columns[:_LABEL_COLUMNS]:
-        summary[len(batch) - _closing_statistics(labels, columns) :] = True
-        for row in (0, len(batch) - 1):
-            label = labels[row : row + 1]
-            unlabelled = is_empty(label)[0] and is_empty(labels).sum() == 1
-            if unlabelled or matches(label, _SUM)[0]:
-                summary[row] |= _is_sum(row, columns)
-    return summary
+def _suspect(
+    batch: Batch,
+    numbers: Array,
+    rows: Mask,
+    column: int | None,
+    judge: Callable[[Tally, Tally], Reading],
+) -> _Suspect:
+    return _Suspect(Tally.of(numbers[:, rows]), batch.take([int(rows.argmax())]), column, judge)
 
 
-def _is_sum(row: int, columns: Columns) -> bool:
-    cells = np.array([column[row] for column in columns.values()])
-    totals = np.array([np.nansum(column) for column in columns.values()])
-    # Among very few or very small numbers, one is the sum of the others by chance.
-    telling = sum(len(column) - 1 for column in columns.values()) >= 3 and cells.max() > 1
-    return telling and np.allclose(cells, totals - cells, rtol=1e-9, atol=0)
-
-
-def _closing_statistics(labels: pa.Array, columns: Columns) -> int:
-    """How many last rows are a block such as Mean, SD, Max, in which the mean is the true one."""
-    last = labels[2:][-_MOST_STATISTICS:]
-    count = int(np.cumprod(matches(last, _STATISTIC)[::-1]).sum())
-    start = len(labels) - count
-    for row in start + np.flatnonzero(matches(labels[start:], _MEAN)):
-        if matches(labels[:start], _MEAN).any():  # It is one of the categories.
-            break
-        cells = [column[row] for column in columns.values()]
-        means = [np.ma.masked_invalid(column[:start]).mean() for column in columns.values()]
-        if all(
-            abs(cell - mean) <= 5e-3 * abs(mean) for cell, mean in zip(cells, means, strict=True)
-        ):
-            return count
-    return 0
+def _add(suspects: dict[str, _Suspect], name: str, new: _Suspect) -> None:
+    old = suspects.get(name)
+    suspects[name] = replace(old, tally=old.tally + new.tally) if old else new

@@ -13,11 +13,11 @@ from python_calamine import (
 
 from bayescheck.models.errors import Caveat, InputError, unknown
 from bayescheck.reading.cells import label_text, number_text
-from bayescheck.reading.exports.grid import Grid, Row
-from bayescheck.reading.exports.header import HEADER_SEARCH_ROWS, count_named, find_header
-from bayescheck.reading.ledger import Event, Ledger
+from bayescheck.reading.exports.grid import Grid
+from bayescheck.reading.exports.header import HEADER_SEARCH_ROWS, Row, count_named, find_header
+from bayescheck.reading.ledger import Ledger
 from bayescheck.reading.records import Request
-from bayescheck.reading.table import Table, fold, locate
+from bayescheck.reading.table import Table, fold
 
 LARGEST_WORKBOOK = 200_000_000
 """In bytes. Unlike other files, a sheet is held in memory whole."""
@@ -43,24 +43,24 @@ def read_workbook(stream: IO[bytes], request: Request, ledger: Ledger) -> Table:
     if not values:
         raise InputError(f"{ledger.source}: sheet {sheet!r} is empty. Choose another with --sheet.")
 
-    head = [list(map(label_text, row)) for row in values[:HEADER_SEARCH_ROWS]]
-    _, top = find_header(head, request.wanted)
-    header = head[top]
-    value_columns = [locate(header, name) for name in request.names.values()]
-    grid = Grid(len(header), value_columns, f"sheet {sheet!r}, row", ledger)
-    grid.note(Event.TITLE, [Row(line, cells) for line, cells in enumerate(head[:top], 1)])
+    head = [
+        Row(line, list(map(label_text, row)))
+        for line, row in enumerate(values[:HEADER_SEARCH_ROWS], 1)
+    ]
+    unit = f"sheet {sheet!r}, row"
+    header = find_header(head, request, f"{ledger.source}, {unit}")
+    grid = Grid(header, request, unit, ledger)
     # A label merged down several rows belongs to each. A number merged so counts once.
     for (first, column), (last, _) in contents.merged_cell_ranges or []:
-        if first > top and column < grid.width and column not in value_columns:
+        if first >= header.body and column < grid.width and column not in grid.value_columns:
             for row in values[first + 1 : last + 1]:
                 row[column] = values[first][column]
-    writers = [number_text if i in value_columns else label_text for i in range(grid.width)]
+    writers = [number_text if i in grid.value_columns else label_text for i in range(grid.width)]
     rows = [
         Row(line, [write(value) for write, value in zip(writers, row, strict=True)])
-        for line, row in enumerate(values[top + 1 :], top + 2)
+        for line, row in enumerate(values[header.body :], header.body + 1)
     ]
-    batch = grid.without_empty_rows(grid.batch(grid.without_footer(rows)))
-    return Table(header, [batch], grid.unit, is_export=True)
+    return grid.table([grid.batch(rows, is_last=True)])
 
 
 def _load(book: CalamineWorkbook, sheet: str) -> CalamineSheet:
