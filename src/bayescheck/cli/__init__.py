@@ -6,6 +6,7 @@ import signal
 import sys
 import traceback
 import warnings
+from contextlib import suppress
 from importlib import import_module
 from types import ModuleType
 from typing import Any
@@ -50,6 +51,7 @@ def main() -> None:
     except Exception:
         traceback.print_exc()
         status = CRASHED
-    sys.stdout.flush()
-    sys.stderr.flush()
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        with suppress(OSError):  # A result that could not be printed has been reported.
+            stream.flush()
     os._exit(status)

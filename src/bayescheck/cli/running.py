@@ -3,7 +3,7 @@
 import json
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -24,45 +24,66 @@ def run(
     source: Any = None,
     output: Path | None = None,
 ) -> NoReturn:
+    is_saved = out is not None and output is not None and _is_saved_table(output, out)
     try:
-        _check_destinations(out, output, source)
+        if sys.stdout is None:
+            raise InputError("Standard output is closed, so the result cannot be printed.")
+        _check_destinations(out, None if is_saved else output, source)
         with _progress(doing):
             result = task()
-            if output is not None:
-                result.write(output)
             if out is not None:
                 result.save(out)
+            if output is not None and not is_saved:
+                result.write(output)
+        _print(result, as_json, out, output)
     except InputError as error:
-        Console(stderr=True, soft_wrap=True).print(
-            terminal.text("Error: ", "bold red") + terminal.text(str(error))
-        )
-        raise typer.Exit(BAD_INPUT) from None
-    if as_json:
-        print(
-            json.dumps(
-                result.to_dict(groups=False) if output else result.to_dict(), allow_nan=False
+        with suppress(OSError):
+            Console(stderr=True, soft_wrap=True).print(
+                terminal.text("Error: ", "bold red") + terminal.text(str(error))
             )
-        )
-    else:
-        if hasattr(sys.stdout, "reconfigure"):
-            sys.stdout.reconfigure(errors="replace")
-        console = Console(width=None if sys.stdout.isatty() else 100)
-        terminal.show(result.page(), console)
-        for path in filter(None, (output, out and out / "report.html")):
-            console.print(terminal.text(f"Wrote {path}", "dim"), soft_wrap=True)
+        raise typer.Exit(BAD_INPUT) from None
     raise typer.Exit(result.verdict.exit_status)
+
+
+def _print(result: Any, as_json: bool, out: Path | None, output: Path | None) -> None:
+    try:
+        if as_json:
+            record = result.to_dict(groups=False) if output else result.to_dict()
+            print(json.dumps(record, allow_nan=False))
+        else:
+            if hasattr(sys.stdout, "reconfigure"):
+                sys.stdout.reconfigure(errors="replace")
+            console = Console(width=None if sys.stdout.isatty() else 100)
+            terminal.show(result.page(), console)
+            for path in filter(None, (output, out and out / "report.html")):
+                console.print(terminal.text(f"Wrote {path}", "dim"), soft_wrap=True)
+        sys.stdout.flush()
+    except OSError as error:
+        raise InputError(f"Cannot print the result: {error.strerror}.") from error
+
+
+def _is_saved_table(output: Path, out: Path) -> bool:
+    """Whether saving the folder writes that very file."""
+    from bayescheck.results.storage import TABLES
+
+    return output.name in TABLES and output.parent.resolve() == out.resolve()
 
 
 def _check_destinations(out: Path | None, output: Path | None, source: Any) -> None:
     """Before the work, so that none of it is lost to a bad path."""
-    if out is not None or output is not None:
-        from bayescheck.inputs.arguments import paths_of
-        from bayescheck.results import storage, tables
+    if out is None and output is None:
+        return
+    from bayescheck.inputs.arguments import paths_of
+    from bayescheck.results import storage, tables
 
+    try:
         if out is not None:
             storage.check_destination(out, paths_of(source))
         if output is not None:
-            tables.check_destination(output, paths_of(source))
+            is_in_out = out is not None and output.parent.resolve() == out.resolve()
+            tables.check_destination(output, paths_of(source), folder_to_come=is_in_out)
+    except OSError as error:
+        raise InputError(f"Cannot write {error.filename}: {error.strerror}.") from error
 
 
 @contextmanager

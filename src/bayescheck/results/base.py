@@ -125,8 +125,11 @@ class Result(ABC):
         for prefix, part in zip(prefixes, [self, *self.parts], strict=True):
             if part.draws or part.observations:
                 idata = to_idata(part.draws, part.observations)
-                idata.to_netcdf(folder / f"{prefix}{storage.DRAWS}", engine="h5netcdf")
-            for name in (storage.TABLE, "groups.csv") if part.keys else ():
+                # By way of memory, since HDF5 crashes the process if its own write fails.
+                (folder / f"{prefix}{storage.DRAWS}").write_bytes(
+                    idata.to_netcdf(engine="h5netcdf")
+                )
+            for name in storage.TABLES if part.keys else ():
                 table = tables.to_arrow(part.keys, part.columns)
                 tables.write(table, folder / f"{prefix}{name}", ())
         images = {}

@@ -47,9 +47,24 @@ def load(directory: str | PathLike[str]) -> Result:
             _restore(one, folder, files, f"{i + 1}-")
             for i, one in enumerate(record.get("fits", []))
         ]
-        return replace(_restore(record, folder, files, ""), parts=parts)
-    except (KeyError, TypeError, OSError, ValueError) as error:
-        raise InputError(f"The result in {folder} is incomplete or damaged: {error}") from error
+        result = replace(_restore(record, folder, files, ""), parts=parts)
+        for one in (result, *parts):
+            _read_through(one)
+    except (LookupError, TypeError, OSError, ValueError) as error:
+        reason = f"it lacks {error}" if isinstance(error, KeyError) else error
+        raise InputError(f"The result in {folder} is incomplete or damaged: {reason}") from error
+    return result
+
+
+def _read_through(result: Result) -> None:
+    """So that a missing entry shows now, and not at some later call."""
+    record = result.record
+    _ = result.page(), result.checks, result.warnings, result.seed, record["versions"]
+    if record["command"] == "fit":
+        _ = record["predictive_checks"], record["inputs"]["statistics"]
+    if record["command"] == "compare":
+        _ = record["inputs"]["best"], record["inputs"]["baseline"]
+    result.summary()
 
 
 def _restore(record: Record, folder: Path, files: list[str], prefix: str) -> Result:

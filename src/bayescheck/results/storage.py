@@ -1,8 +1,11 @@
 """Save a result to a folder, all or nothing, and without harm to anything else there."""
 
 import json
+import signal
 import tempfile
-from collections.abc import Callable, Sequence
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +14,7 @@ from bayescheck.render.page import Record
 
 FORMAT_VERSION = 2
 RECORD, REPORT, DRAWS, TABLE = "result.json", "report.html", "draws.nc", "groups.parquet"
+TABLES = (TABLE, "groups.csv")
 
 
 def save(
@@ -20,8 +24,8 @@ def save(
     try:
         earlier = check_destination(directory, sources)
         directory.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".bayescheck-", dir=directory) as scratch:
-            new, old = Path(scratch, "new"), Path(scratch, "old")
+        with scratch_in(directory) as scratch:
+            new, old = scratch / "new", scratch / "old"
             new.mkdir()
             old.mkdir()
             write(new)
@@ -30,6 +34,40 @@ def save(
             _swap(directory, new, old, names, earlier)
     except OSError as error:
         raise InputError(f"Cannot save to {directory}: {error.strerror or error}.") from error
+
+
+@contextmanager
+def scratch_in(directory: Path) -> Iterator[Path]:
+    """A folder to write in. Being told to terminate first undoes the work, as Ctrl-C does."""
+
+    was_terminated = False
+
+    def unwind(*_: object) -> None:
+        nonlocal was_terminated
+        was_terminated = True
+        raise KeyboardInterrupt
+
+    is_main = threading.current_thread() is threading.main_thread()
+    is_ours = is_main and signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
+    try:
+        if is_ours:
+            signal.signal(signal.SIGTERM, unwind)
+        with tempfile.TemporaryDirectory(prefix=".bayescheck-", dir=directory) as scratch:
+            yield Path(scratch)
+    finally:
+        if is_ours:
+            signal.signal(signal.SIGTERM, signal.SIG_DFL)
+        if was_terminated:
+            signal.raise_signal(signal.SIGTERM)
+
+
+def refuse_input(path: Path, sources: Sequence[Path]) -> None:
+    """An output in a folder of input would be read as data the next time."""
+    for source in filter(Path.exists, sources):
+        if path.exists() and path.samefile(source):
+            raise InputError(f"{path} is the input, and will not be replaced. Choose another name.")
+        if source.is_dir() and path.resolve().is_relative_to(source.resolve()):
+            raise InputError(f"{path} is in the folder of input. Choose a place outside it.")
 
 
 def check_destination(directory: Path, sources: Sequence[Path]) -> list[str]:
@@ -44,11 +82,8 @@ def check_destination(directory: Path, sources: Sequence[Path]) -> list[str]:
         n for n in listed if isinstance(n, str) and Path(n).name == n and (directory / n).is_file()
     ]
     _refuse_strangers(directory, [RECORD, REPORT], earlier)
-    for name in earlier:
-        if any(source.exists() and (directory / name).samefile(source) for source in sources):
-            raise InputError(
-                f"Saving to {directory} would replace the input, {name}. Choose another folder."
-            )
+    for name in [*earlier, RECORD]:
+        refuse_input(directory / name, sources)
     return earlier
 
 

@@ -1,7 +1,10 @@
 """A table of groups as Arrow, CSV or Parquet."""
 
 import codecs
-import tempfile
+import csv
+import os
+import re
+import shutil
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -10,8 +13,15 @@ import numpy as np
 
 from bayescheck.models.columns import Array
 from bayescheck.models.errors import InputError
+from bayescheck.results import storage
 
 _COUNTS = ("successes", "trials", "count", "rows")
+_SEPARATORS = {".csv": ",", ".tsv": "\t", ".parquet": None}
+_OWN_COLUMN = re.compile(
+    "raw|mean|sd|lower|upper|alpha|beta|widening|effective_.+|prob_(best|beats_baseline)"
+    "|expected_loss|(lift|difference)(_lower|_upper)?"
+)
+_LONGEST_HEADER = 100_000
 _FORMULA = r"^([=@\t\r]|[+-].*[^\d.]|[+-]$)"
 """What a spreadsheet would evaluate; a plain signed number is harmless."""
 
@@ -31,30 +41,61 @@ def to_frame(table: Any) -> Any:
     return table.to_pandas(integer_object_nulls=True)
 
 
-def check_destination(path: Path, sources: Sequence[Path]) -> None:
-    if path.suffix.lower() not in (".csv", ".tsv", ".parquet"):
+def check_destination(path: Path, sources: Sequence[Path], folder_to_come: bool = False) -> None:
+    """Only an earlier table of ours, or an empty file, is ever replaced."""
+    if path.suffix.lower() not in _SEPARATORS:
         raise InputError(f"--output {path} must end in .csv, .tsv or .parquet.")
-    if path.is_dir() or not path.parent.is_dir():
+    if (path.exists() and not path.is_file()) or not (
+        folder_to_come or path.resolve().parent.is_dir()
+    ):
         raise InputError(f"--output {path} must be a file in a folder that exists.")
-    if path.exists() and any(source.exists() and path.samefile(source) for source in sources):
-        raise InputError(f"--output {path} is the input file. Choose another name.")
+    storage.refuse_input(path, sources)
+    if path.name == storage.TABLE and path.with_name(storage.RECORD).exists():
+        raise InputError(f"--output {path} is part of a saved result. Choose another name.")
+    if path.exists() and path.stat().st_size and not _is_ours(_column_names(path)):
+        raise InputError(
+            f"--output {path} exists and is not a table that bayescheck wrote, so it will not be "
+            "replaced. Delete it, or choose another name."
+        )
 
 
 def write(table: Any, path: Path, sources: Sequence[Path]) -> None:
     """An earlier file of that name stays whole until the new one is complete."""
     import pyarrow.parquet
 
-    check_destination(path, sources)
     try:
-        with tempfile.TemporaryDirectory(prefix=".bayescheck-", dir=path.parent) as scratch:
-            staged = Path(scratch) / path.name
-            if path.suffix.lower() == ".parquet":
-                pyarrow.parquet.write_table(table, staged)
+        check_destination(path, sources)
+        target = path.resolve()  # A link keeps pointing to the table.
+        with storage.scratch_in(target.parent) as scratch:
+            staged = scratch / path.name
+            if separator := _SEPARATORS[path.suffix.lower()]:
+                _write_text(table, staged, separator)
             else:
-                _write_text(table, staged)
-            staged.replace(path)
+                pyarrow.parquet.write_table(table, staged)
+            if target.exists():
+                shutil.copymode(target, staged)
+            staged.replace(target)
     except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror or error}.") from error
+        reason = os.strerror(error.errno) if error.errno else error
+        raise InputError(f"Cannot write {path}: {reason}.") from error
+
+
+def _column_names(path: Path) -> list[str]:
+    import pyarrow.parquet
+
+    try:
+        if not (separator := _SEPARATORS[path.suffix.lower()]):
+            return list(pyarrow.parquet.read_schema(path).names)
+        with path.open(encoding="utf-8-sig") as file:
+            return next(csv.reader([file.readline(_LONGEST_HEADER)], delimiter=separator))
+    except (OSError, ValueError, csv.Error):
+        return []
+
+
+def _is_ours(names: Sequence[str]) -> bool:
+    """Whether a table has our estimates, and after them no column that someone has added."""
+    own = names[names.index("raw") :] if "raw" in names else []
+    return {"mean", "sd", "lower", "upper"} <= set(own) and all(map(_OWN_COLUMN.fullmatch, own))
 
 
 def _arrow(x: Array) -> Any:
@@ -64,7 +105,7 @@ def _arrow(x: Array) -> Any:
     return pa.array(x.copy(), mask=~np.isfinite(x))
 
 
-def _write_text(table: Any, path: Path) -> None:
+def _write_text(table: Any, path: Path, separator: str) -> None:
     import pyarrow as pa
     import pyarrow.compute as pc
     import pyarrow.csv
@@ -80,7 +121,7 @@ def _write_text(table: Any, path: Path) -> None:
     names = pa.array(table.column_names)
     columns = [c if is_number(c) else inert(c.combine_chunks()) for c in table.columns]
     texts = [column for column in columns if not is_number(column)]
-    options = pyarrow.csv.WriteOptions(delimiter="\t" if path.suffix.lower() == ".tsv" else ",")
+    options = pyarrow.csv.WriteOptions(delimiter=separator)
     with path.open("wb") as file:
         if not all(pc.all(pc.string_is_ascii(column)).as_py() for column in (names, *texts)):
             file.write(codecs.BOM_UTF8)  # without it, Excel misreads accents and Chinese
