@@ -242,3 +242,17 @@ def test_the_worked_examples():
     assert errors == pytest.approx([0.0152, 0.0380, 0.0148], abs=5e-5)
     assert "-0.056" in repr(result)
     assert {"coin", "large-n", "ctr"} <= {figure.get_label() for figure in result.plot()}
+
+
+@pytest.mark.parametrize(
+    ("call", "nearest"),
+    [
+        (lambda: bc.fit("poisson", [1], priors="Gamma(1, 1)"), "prior"),
+        (lambda: bc.fit("poisson", [1], check=False).update([2], encodng="gbk"), "encoding"),
+        (lambda: bc.compare("ads.csv", by="ad", sucesses="k"), "successes"),
+        (lambda: bc.diagnose([], variable=["x"]), "variables"),
+    ],
+)
+def test_a_mistyped_keyword_is_named_with_the_nearest_one(call, nearest):
+    with pytest.raises(bc.InputError, match=f"Unknown keyword '.*Did you mean '{nearest}'"):
+        call()

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from bayescheck.inputs.arguments import present, quietly, seed_of
+from bayescheck.inputs.arguments import entry_point, present, seed_of
 from bayescheck.models.errors import InputError
 from bayescheck.models.families.categorical import Categorical
 from bayescheck.models.families.model import Data, FamilyModel
@@ -14,7 +14,7 @@ from bayescheck.models.priors.text import category_count
 from bayescheck.results.calibration import CalibrationResult
 
 
-@quietly
+@entry_point
 def calibrate(
     model: Any,
     *,

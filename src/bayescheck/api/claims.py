@@ -10,7 +10,7 @@ from bayescheck.analysis.claims.cases import Sweep
 from bayescheck.analysis.claims.claim import Claim
 from bayescheck.analysis.claims.judge import CASES, judge
 from bayescheck.inputs import observations
-from bayescheck.inputs.arguments import Given, paths_of, present, quietly, seed_of
+from bayescheck.inputs.arguments import Given, entry_point, paths_of, present, seed_of
 from bayescheck.models import formula
 from bayescheck.models.errors import InputError, unknown
 from bayescheck.models.families.categorical import Categorical
@@ -23,7 +23,7 @@ from bayescheck.reading import ReadOptions
 from bayescheck.results.claims import ClaimsResult
 
 
-@quietly
+@entry_point
 def check(
     family: str,
     data: Any = None,

@@ -8,12 +8,12 @@ from bayescheck.analysis.claims import draws as given
 from bayescheck.analysis.claims.objects import claimed_names, read_claims
 from bayescheck.analysis.pipeline import crosscheck
 from bayescheck.analysis.settings import Settings
-from bayescheck.inputs.arguments import paths_of, quietly, seed_of
+from bayescheck.inputs.arguments import entry_point, paths_of, seed_of
 from bayescheck.results.draws import DrawsResult
 from bayescheck.results.netcdf import read_netcdf
 
 
-@quietly
+@entry_point
 def check_model(model: Any, claims: Any = None, *, seed: int | None = None) -> DrawsResult:
     """Check claimed posteriors against a `pm.Model`, which is left unchanged.
 
@@ -29,7 +29,7 @@ def check_model(model: Any, claims: Any = None, *, seed: int | None = None) -> D
     return DrawsResult.of("check_model", crosscheck(read, claimed, Settings(seed=seed)), seed)
 
 
-@quietly
+@entry_point
 def check_draws(draws: Any, claims: Any) -> DrawsResult:
     """Check any sampler's draws against claims given as for `check_model`.
 
@@ -40,7 +40,7 @@ def check_draws(draws: Any, claims: Any) -> DrawsResult:
     return replace(result, sources=paths_of(draws))
 
 
-@quietly
+@entry_point
 def diagnose(draws: Any, *, variables: list[str] | None = None) -> DrawsResult:
     """Say whether draws can be trusted, and if not, why and what to do next."""
     result = DrawsResult.of("diagnose", given.diagnose(_opened(draws), variables or None), None)

@@ -9,10 +9,10 @@ from bayescheck.analysis.settings import Settings
 from bayescheck.inputs import observations
 from bayescheck.inputs.arguments import (
     Given,
+    entry_point,
     items_of,
     paths_of,
     present,
-    quietly,
     seed_of,
 )
 from bayescheck.inputs.observations import Counts
@@ -33,7 +33,7 @@ def fit(
 ) -> SensitivityResult: ...
 @overload
 def fit(family: str, data: Any = None, *, prior: PriorLike = None, **options: Any) -> FitResult: ...
-@quietly
+@entry_point
 def fit(
     family: str,
     data: Any = None,

@@ -11,7 +11,7 @@ from bayescheck.analysis.groups.smoothing import Pool, Pooling
 from bayescheck.analysis.groups.table import Smoothed
 from bayescheck.analysis.references.summaries import Interval
 from bayescheck.analysis.settings import Settings
-from bayescheck.inputs.arguments import paths_of, present, quietly, seed_of
+from bayescheck.inputs.arguments import entry_point, paths_of, present, seed_of
 from bayescheck.inputs.observations import as_table
 from bayescheck.inputs.tables import Rows, Table
 from bayescheck.models.errors import InputError, unknown
@@ -21,7 +21,7 @@ from bayescheck.results.groups import GroupsResult
 from bayescheck.results.storage import read_record
 
 
-@quietly
+@entry_point
 def smooth(
     data: Any,
     *,
@@ -67,11 +67,16 @@ def smooth(
     return _estimate(table, _pooling(pool, prior, hyperprior), settings)[0]
 
 
-@quietly
+@entry_point
 def compare(
     data: Any,
     *,
     by: str | Sequence[str],
+    successes: str | None = None,
+    trials: str | None = None,
+    values: str | None = None,
+    exposure: str | None = None,
+    errors: str | None = None,
     baseline: Any = None,
     best: Literal["highest", "lowest"] = "highest",
     prior: PriorLike | GroupsResult | PathLike[str] = None,
@@ -81,7 +86,7 @@ def compare(
     interval: float = 0.95,
     check: bool = True,
     seed: int | None = None,
-    **columns: Any,
+    **reading: Any,
 ) -> GroupsResult:
     """As `smooth`, with each group's probability of being best and the loss from choosing it.
 
@@ -91,9 +96,10 @@ def compare(
 
     if best not in ("highest", "lowest"):
         raise unknown("--best", best, ("highest", "lowest"))
-    names = ("successes", "trials", "values", "exposure", "errors")
-    roles = present(**{role: columns.pop(role, None) for role in names})
-    table = _table(data, by, roles, rows, ReadOptions(**columns))
+    roles = present(
+        successes=successes, trials=trials, values=values, exposure=exposure, errors=errors
+    )
+    table = _table(data, by, roles, rows, ReadOptions(**reading))
     settings = Settings(Interval(interval), seed_of(seed), check)
     result, smoothed = _estimate(table, _pooling(pool, prior, hyperprior), settings)
     if len(smoothed.groups.x) < 2:

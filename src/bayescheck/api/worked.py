@@ -12,7 +12,7 @@ from bayescheck.analysis.report import ReferenceEstimate
 from bayescheck.analysis.verdicts import Check, Verdict
 from bayescheck.api.fitting import fit
 from bayescheck.api.grouping import smooth
-from bayescheck.inputs.arguments import quietly, seed_of
+from bayescheck.inputs.arguments import entry_point, seed_of
 from bayescheck.models.errors import unknown
 from bayescheck.models.examples import data
 from bayescheck.results.base import Result
@@ -27,7 +27,7 @@ _SLOPE = 0.05
 """The gap is a random multiple of 1/n, so a fitted slope is only roughly -1."""
 
 
-@quietly
+@entry_point
 def examples(name: str | None = None, *, seed: int | None = None) -> ExamplesResult:
     """Run one worked example, or all of them. Their models are in `bayescheck.models.examples`."""
     if name is not None and name not in EXAMPLES:

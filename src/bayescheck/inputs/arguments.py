@@ -1,9 +1,11 @@
 """Arguments that every function treats alike."""
 
+import inspect
 import os
 import re
 import secrets
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import fields
 from functools import wraps
 from numbers import Integral
 from pathlib import Path
@@ -12,18 +14,30 @@ from typing import Any
 import numpy as np
 
 from bayescheck.models.columns import Array, Kind, validate
-from bayescheck.models.errors import InputError
-from bayescheck.reading import paths_in
+from bayescheck.models.errors import InputError, unknown
+from bayescheck.reading import ReadOptions, paths_in
 
 type Given = Any
 """With a table, the name of a column. Without one: a number, numbers, or text such as "4,6,8"."""
 
 
-def quietly[**P, R](function: Callable[P, R]) -> Callable[P, R]:
-    """Densities are probed far into their tails on purpose, so overflow there is no news."""
+class UnknownKeywordError(InputError, TypeError):
+    """Bad input, and also what Python raises for it."""
+
+
+def entry_point[**P, R](function: Callable[P, R]) -> Callable[P, R]:
+    """What every public function does around its work. Its `**reading` are `ReadOptions`."""
+    keywords = list(inspect.signature(function).parameters)
+    if "reading" in keywords:
+        keywords += [option.name for option in fields(ReadOptions)]
+    keywords = [name for name in dict.fromkeys(keywords) if name not in ("self", "reading")]
 
     @wraps(function)
     def wrapper(*args: P.args, **kwargs: P.kwargs) -> R:
+        for name in kwargs:
+            if name not in keywords:
+                raise UnknownKeywordError(unknown("keyword", name, keywords))
+        # Densities are probed far into their tails on purpose, so overflow there is no news.
         with np.errstate(all="ignore"):
             return function(*args, **kwargs)
 

@@ -18,7 +18,7 @@ from bayescheck.analysis.settings import Settings
 from bayescheck.analysis.simulation.predictive import predictive
 from bayescheck.analysis.verdicts import Verdict
 from bayescheck.inputs import observations
-from bayescheck.inputs.arguments import Given, paths_of, present, quietly, seed_of
+from bayescheck.inputs.arguments import Given, entry_point, paths_of, present, seed_of
 from bayescheck.models.columns import Kind, validate
 from bayescheck.models.distributions.base import Marginal
 from bayescheck.models.errors import Caveat, InputError, unknown
@@ -154,7 +154,7 @@ class FitResult(Result):
         with np.errstate(all="ignore"):
             return predictive(self.family_model, design)
 
-    @quietly
+    @entry_point
     def update(
         self,
         data: Any = None,
