@@ -9,6 +9,9 @@ import numpy as np
 from bayescheck.models.columns import Array
 from bayescheck.models.parameters import ParameterSpace
 
+FEWEST_DRAWS = 8
+"""In a chain: each half needs four."""
+
 
 @dataclass(frozen=True)
 class Effort:
@@ -80,7 +83,7 @@ def effective_size(x: Array) -> float:
 
 
 def _mixing(x: Array) -> Mixing:
-    if not np.isfinite(x).all() or np.ptp(x) == 0 or x.shape[1] < 8:
+    if not np.isfinite(x).all() or np.ptp(x) == 0 or x.shape[1] < FEWEST_DRAWS:
         return Mixing(np.nan, np.nan, np.nan, np.nan)
     # R-hat splits chains in two, so it can judge a lone chain by its halves.
     chains = x if len(x) > 1 else x[:, : x.shape[1] // 2 * 2].reshape(2, -1)

@@ -1,7 +1,6 @@
 """`check_model`, `check_draws` and `diagnose`: users' own models, and any sampler's draws."""
 
 from dataclasses import replace
-from os import PathLike
 from typing import Any
 
 from bayescheck.analysis.claims import draws as given
@@ -9,8 +8,8 @@ from bayescheck.analysis.claims.objects import claimed_names, read_claims
 from bayescheck.analysis.pipeline import crosscheck
 from bayescheck.analysis.settings import Settings
 from bayescheck.inputs.arguments import entry_point, paths_of, seed_of
+from bayescheck.inputs.draws import open_draws
 from bayescheck.results.draws import DrawsResult
-from bayescheck.results.netcdf import read_netcdf
 
 
 @entry_point
@@ -33,19 +32,23 @@ def check_model(model: Any, claims: Any = None, *, seed: int | None = None) -> D
 def check_draws(draws: Any, claims: Any) -> DrawsResult:
     """Check any sampler's draws against claims given as for `check_model`.
 
-    `draws` is an ArviZ object, a NetCDF file, or an array of chains by draws. The best verdict is
-    `consistent`; `detectable_error` is the smallest shift, in sds, that would have shown.
+    `draws` are given as for `diagnose`. The best verdict is `consistent`; `detectable_error` is
+    the smallest shift, in sds, that would have shown.
     """
-    result = DrawsResult.of("check_draws", given.check_draws(_opened(draws), claims), None)
+    result = DrawsResult.of("check_draws", given.check_draws(open_draws(draws), claims), None)
     return replace(result, sources=paths_of(draws))
 
 
 @entry_point
-def diagnose(draws: Any, *, variables: list[str] | None = None) -> DrawsResult:
-    """Say whether draws can be trusted, and if not, why and what to do next."""
-    result = DrawsResult.of("diagnose", given.diagnose(_opened(draws), variables or None), None)
+def diagnose(draws: Any, *, variables: str | list[str] | None = None) -> DrawsResult:
+    """Say whether draws can be trusted, and if not, why and what to do next.
+
+    Args:
+        draws: An ArviZ object or its NetCDF file; CmdStan's CSV files; a table with `chain` and
+            `draw` columns; a sampler of NumPyro's or emcee's; or an array of chains by draws,
+            alone or in a dict.
+        variables: The only ones to examine.
+    """
+    wanted = [variables] if isinstance(variables, str) else variables or None
+    result = DrawsResult.of("diagnose", given.diagnose(open_draws(draws), wanted), None)
     return replace(result, sources=paths_of(draws))
-
-
-def _opened(draws: Any) -> Any:
-    return read_netcdf(draws) if isinstance(draws, str | PathLike) else draws

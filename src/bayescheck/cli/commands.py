@@ -231,7 +231,13 @@ def compare(
 
 @app.command()
 def diagnose(
-    draws: Annotated[Path, typer.Argument(help="A NetCDF file of ArviZ draws, from any sampler.")],
+    draws: Annotated[
+        list[Path],
+        typer.Argument(
+            help="ArviZ's NetCDF, CmdStan's CSV files, or tables with chain and draw columns.",
+            readable=False,
+        ),
+    ],
     variables: Annotated[
         list[str] | None,
         typer.Option("--variable", help="Examine only this; repeat it for several."),

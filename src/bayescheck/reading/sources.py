@@ -19,10 +19,16 @@ import pyarrow as pa
 from bayescheck.models.errors import InputError
 from bayescheck.reading.exports.delimited import read_delimited
 from bayescheck.reading.ledger import Event, Ledger
-from bayescheck.reading.records import Request, Source, paths_in, refuse_repeats
+from bayescheck.reading.records import ReadOptions, Request, Source, paths_in, refuse_repeats
 from bayescheck.reading.table import Table, UnknownColumnError
 from bayescheck.reading.text import text_blocks
-from bayescheck.reading.typed import read_frame, read_json_lines, read_parquet, read_stream
+from bayescheck.reading.typed import (
+    open_parquet,
+    read_frame,
+    read_json_lines,
+    read_parquet,
+    read_stream,
+)
 
 _JSON = re.compile(r'((#|//|```).*\n)*[\s\[]*\{\s*["}]')
 """Wider than JSON Lines, so that an array or a comment is refused for what it is."""
@@ -35,12 +41,27 @@ _NULL_KEY = "__HIVE_DEFAULT_PARTITION__"
 @contextmanager
 def open_tables(source: Source, request: Request, ledger: Ledger) -> Iterator[Iterable[Table]]:
     """One table for each file. Each is opened when the one before it has been read."""
-    try:
+    with _explained(ledger):
         if paths := paths_in(source):
             with closing(_read_files(paths, request, ledger)) as tables:
                 yield tables
         else:
             yield [_read_frame(source, request)]
+
+
+def read_whole(path: str) -> str | pa.Table:
+    """A file that is held in memory as it is: its text, or its table if it is Parquet."""
+    ledger = Ledger(path)
+    with _explained(ledger), ExitStack() as stack:
+        if _signature(stream := _open(path, stack)) == b"PAR1":
+            return open_parquet(stream).read()
+        return "".join(text_blocks(stream, Request((), {}, {}, ReadOptions()), ledger))
+
+
+@contextmanager
+def _explained(ledger: Ledger) -> Iterator[None]:
+    try:
+        yield
     except UnknownColumnError as error:
         raise InputError(
             f"{ledger.source}: {error}" if ledger.has_several_files else str(error)

@@ -8,6 +8,7 @@ import numpy as np
 
 from bayescheck.analysis.draws.chains import Draws
 from bayescheck.analysis.draws.reading import read_draws
+from bayescheck.inputs.draws import read_netcdf
 from bayescheck.models.errors import InputError
 from bayescheck.models.parameters import ParameterSpace
 from bayescheck.render.page import Record
@@ -18,7 +19,6 @@ from bayescheck.results.draws import DrawsResult
 from bayescheck.results.examples import ExamplesResult
 from bayescheck.results.fit import FitResult
 from bayescheck.results.groups import GroupsResult
-from bayescheck.results.netcdf import read_netcdf
 from bayescheck.results.sensitivity import SensitivityResult
 from bayescheck.results.storage import DRAWS, TABLE, read_record
 
@@ -83,7 +83,9 @@ def _restore(record: Record, folder: Path, files: list[str], prefix: str) -> Res
                 statistics={k: x.to_numpy() for k, x in tree.get("sample_stats", {}).items()},
             )
             labels = tuple(record["inputs"].get("constants", {}).get("categories", ()))
-            space = ParameterSpace(tuple(replace(one, labels=labels) for one in draws.space))
+            space = ParameterSpace(
+                tuple(replace(one, labels=labels or one.labels) for one in draws.space)
+            )
             result = replace(result, draws=Draws(sample, space))
     if prefix + TABLE in files:
         from bayescheck.reading.typed import open_parquet

@@ -1,0 +1,64 @@
+"""Draws as samplers leave them, brought to the forms that `read_draws` takes."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from bayescheck.inputs.draw_tables import from_tables, read_table
+from bayescheck.models.errors import InputError
+from bayescheck.reading import is_frame, paths_in, refuse_repeats
+
+_HDF5 = b"\x89HDF"
+
+
+def open_draws(source: Any) -> Any:
+    if hasattr(source, "runset"):  # CmdStanPy's files say more than ArviZ takes from them.
+        source = source.runset.csv_files
+    if paths := [os.path.expanduser(path) for path in paths_in(source)]:  # noqa: PTH111
+        return _read_files(paths)
+    if is_frame(source) or (isinstance(source, dict) and {"chain", "draw"} <= source.keys()):
+        return from_tables({"The table": _as_pandas(source)})
+    library = type(source).__module__.partition(".")[0]
+    if library in ("emcee", "numpyro") and not isinstance(source, Mapping):
+        import arviz_base
+
+        return getattr(arviz_base, f"from_{library}")(source)
+    return source
+
+
+def read_netcdf(path: str | os.PathLike[str]) -> Any:
+    import xarray
+
+    try:
+        with xarray.open_datatree(Path(path), engine="h5netcdf") as tree:
+            return tree.load()
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"{path} is not a NetCDF file of ArviZ draws, as written by to_netcdf."
+        ) from error
+
+
+def _read_files(paths: list[str]) -> Any:
+    refuse_repeats(paths)
+    for path in paths:
+        try:
+            with Path(path).open("rb") as file:
+                signature = file.read(len(_HDF5))
+        except OSError as error:
+            raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+        if signature == _HDF5 and len(paths) > 1:
+            raise InputError(f"{path} is NetCDF, which holds all its chains. Name it alone.")
+        if signature == _HDF5:
+            return read_netcdf(path)
+    return from_tables({path: read_table(path) for path in paths})
+
+
+def _as_pandas(frame: Any) -> Any:
+    import pandas as pd
+    import pyarrow as pa
+
+    if not isinstance(frame, pd.DataFrame | dict):
+        return pa.table(frame).to_pandas()
+    frame = pd.DataFrame(frame)
+    return frame.reset_index() if any(frame.index.names) else frame
