@@ -10,7 +10,7 @@ from scipy.special import expit, ndtr, ndtri
 
 from bayescheck.analysis.draws.chains import Sample, effective_size
 from bayescheck.analysis.references import summaries
-from bayescheck.analysis.references.quadrature.panels import tabulate
+from bayescheck.analysis.references.quadrature.bare_density import tabulate
 from bayescheck.analysis.references.summaries import Interval
 from bayescheck.analysis.verdicts import Check, Figure, Verdict, figures_of
 from bayescheck.models.columns import Array
@@ -28,6 +28,8 @@ SINGLE_STAGE = 1e-3
 
 _MOST_KURTOSIS, _MOST_KURTOSIS_OF_SQUARES = 100, 500
 """Past these, a mean of a few thousand draws, or of their squares, is far from Normal."""
+_LEAST_VARIANCE = 0.5
+"""If the grid of quantiles holds less of the variance, the rest is further out than draws go."""
 _SUMMED = 1e-9
 """In sds: more than summing draws in another order can move their mean or sd."""
 _CONSTANT = 1e-6
@@ -56,6 +58,8 @@ class Expected:
         """The fourth and eighth, standardised."""
         far = (self.quantiles[len(QUANTILES) :] - self.marginal.mean) / (self.marginal.sd or 1.0)
         far = np.nan_to_num(far).clip(-1e30, 1e30)
+        if _LEVEL_WEIGHTS @ far**2 < _LEAST_VARIANCE:
+            return np.inf, np.inf
         return _LEVEL_WEIGHTS @ far**4, _LEVEL_WEIGHTS @ far**8
 
 

@@ -10,8 +10,7 @@ from numpy.polynomial import chebyshev, legendre
 
 from bayescheck.models.columns import Array
 from bayescheck.models.distributions.base import Marginal, Numbers
-from bayescheck.models.errors import InputError
-from bayescheck.models.parameters import EDGE, Support
+from bayescheck.models.parameters import Support
 
 ORDER = 16
 NODES, WEIGHTS = legendre.leggauss(ORDER)
@@ -151,21 +150,3 @@ class Tabulated(Marginal):
         return panel, np.clip(
             2 * (free - self.edges[panel]) / np.diff(self.edges)[panel] - 1, -1, 1
         )
-
-
-def tabulate(
-    log_density: Callable[[Array], Array], support: Support, pilot: Array, name: str
-) -> Tabulated:
-    """A log density of rows of one value, on fixed panels around some draws from near it."""
-    free = support.to_free(pilot).clip(-EDGE, EDGE) if any(support.bounded) else pilot
-    low, middle, high = np.quantile(free, [0.16, 0.5, 0.84])
-    edges = middle + (high - low) / 2 * np.sinh(np.linspace(-12, 12, 241))
-    nodes, weights = nodes_and_weights(edges)
-    with np.errstate(all="ignore"):
-        logs = log_density(support.to_value(nodes)[:, None]) + support.log_jacobian(nodes)
-    if not np.isfinite(logs).any():
-        raise InputError(f"The claimed log density of {name} is nowhere finite.")
-    masses = weights * np.exp(
-        np.where(np.isfinite(logs), logs, -np.inf) - logs[np.isfinite(logs)].max()
-    )
-    return Tabulated(support, edges, masses / masses.sum())
