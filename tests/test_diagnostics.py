@@ -27,7 +27,17 @@ def codes(result):
         (GOOD, {"energy": GOOD, "diverging": GOOD > 9}, None),
         (GOOD[:1], {}, None),
         (np.round(GOOD), {}, None),
+        (np.maximum(GOOD, 0), {}, None),
+        (GOOD.clip(-1.5, 1.5), {}, None),
+        (1.0 * (GOOD > 0), {}, None),
+        (GOOD, {"energy": np.stack([GOOD, -GOOD], axis=-1)}, None),
         (np.ones((4, 1000)), {}, "moving"),
+        (1.0 * SOMETIMES, {}, "moving"),
+        (np.tile(GOOD[0], (4, 1)), {}, "copies"),
+        (np.maximum(stats.cauchy.rvs(size=(4, 1000), random_state=0), 0), {}, "tails"),
+        (GOOD, {"reached_max_tree_depth": GOOD < 9}, "tree_depth"),
+        (GOOD, {"num_steps": np.where(SOMETIMES, 1023, 7)}, "tree_depth"),
+        (GOOD, {"energy": np.stack([GOOD, GOOD.cumsum(axis=1)], axis=-1)}, "e_bfmi"),
         (np.where(SOMETIMES, np.nan, GOOD), {}, "finite"),
         (GOOD + np.arange(4)[:, None], {}, "r_hat"),
         (GOOD[:, :50], {}, "ess"),
@@ -43,6 +53,47 @@ def test_each_fault_has_its_finding(draws, statistics, finding):
     failed = [check.name for check in result.checks if not check.passed]
     assert (result.verdict, finding in failed) == ("inconclusive", True) if finding else not failed
     assert result.plot()
+
+
+@pytest.mark.parametrize(
+    ("odd", "finding"),
+    [
+        (1 + np.spacing(1) * np.sign(GOOD), "constant"),
+        (np.float32(1) + np.spacing(np.float32(1)) * (GOOD > 0), "constant"),
+        (1.0 * (GOOD > 3.2), "rare"),
+        (np.where(SOMETIMES, np.nan, GOOD), "finite"),
+        (GOOD * [[0], [1], [1], [1]], "moving"),
+    ],
+)
+def test_an_odd_variable_is_named_and_hides_nothing(odd, finding):
+    checks = {check.name: check for check in bc.diagnose({"odd": odd, "x": GOOD}).checks}
+    assert "odd" in checks[finding].detail
+    assert checks["r_hat"].passed
+    assert checks[finding].applies == (finding in ("finite", "moving"))
+    apart = bc.diagnose({"odd": odd, "x": GOOD + np.arange(4)[:, None]})
+    assert any("R-hat reaches" in check.detail for check in apart.checks)
+
+
+def test_a_sampler_that_wakes_late_is_not_a_rare_event():
+    late = GOOD[::-1].cumsum(axis=1) * (np.arange(1000) > 990)
+    assert bc.diagnose({"late": late, "x": GOOD}).verdict == "inconclusive"
+
+
+def test_failures_are_worded_as_failures_with_their_cause_first():
+    x = GOOD + 9 * np.arange(4)[:, None]
+    tree = az.from_dict({"posterior": {"x": x}})
+    r_hat, ess, *_ = bc.diagnose(tree).checks
+    assert r_hat.detail.startswith(f"R-hat reaches {az.rhat(tree)['x'].item():.3f}")
+    assert ess.detail.startswith(f"ESS falls to {az.ess(tree)['x'].item():.0f} in the bulk")
+    assert "settled in different places" in r_hat.detail
+    result = bc.diagnose({"x": x, "y": GOOD[::-1], "diverging": SOMETIMES, "energy": GOOD})
+    assert [check.name for check in result.checks[:3]] == ["divergences", "r_hat", "ess"]
+    assert [figure.get_label() for figure in result.plot()] == ["chains", "pairs", "energy"]
+
+
+def test_a_curved_ridge_is_not_called_a_funnel():
+    ridge = {"a": GOOD, "b": GOOD**2 + 0.03 * GOOD[::-1], "diverging": np.abs(GOOD) < 0.02}
+    assert bc.diagnose(ridge).checks[0].name == "divergences"
 
 
 @pytest.mark.parametrize("centred", [True, False])
@@ -61,6 +112,8 @@ def test_the_eight_schools_funnel(centred, tmp_path):
     idata.to_netcdf(tmp_path / "draws.nc")
     result = bc.diagnose(tmp_path / "draws.nc")
     assert result.verdict == ("inconclusive" if centred else "consistent")
+    assert ("spread of theta" in result.checks[0].detail) == centred
+    assert "Run them longer" not in repr(result)
     assert result.summary().loc["tau", "r_hat"] == pytest.approx(az.rhat(idata)["tau"].item())
 
 

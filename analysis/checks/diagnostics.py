@@ -1,12 +1,14 @@
 """Whether draws can be trusted, in plain words. NaN is always a failure."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 import numpy as np
 
-from bayescheck.analysis.draws.chains import Draws, Sample, arviz
+from bayescheck.analysis.draws.chains import Draws, Sample, arviz, bfmi
+from bayescheck.analysis.draws.movement import Movement, movement
+from bayescheck.analysis.draws.trouble import find_funnel, stay_apart
 from bayescheck.analysis.verdicts import Check, Verdict
+from bayescheck.models.columns import Array
 
 MAX_R_HAT, MIN_ESS = 1.01, 400
 """The limits of Vehtari et al. (arXiv:1903.08008), for four chains."""
@@ -14,16 +16,16 @@ MIN_BFMI = 0.3
 """Betancourt's (arXiv:1604.00695)."""
 MAX_PARETO_K = 0.7
 """Past this, a mean needs an impractical number of draws (Vehtari et al., arXiv:1507.02646)."""
-
-
-def findings(sample: Sample, names: Sequence[str]) -> list[Check]:
-    """One check for each diagnostic that the sample allows."""
-    return [*_of_parameters(sample, names), *_of_sampler(sample)]
+_MOST_NAMED = 5
+_TIED = 0.01
+"""A tail whose last value has this share of the draws ends there."""
+_FEWEST_VALUES = 100
+"""With fewer distinct values, or with under a tenth distinct, there is no tail to fit."""
 
 
 def healthy(sample: Sample, names: Sequence[str]) -> Check:
-    """The findings as one check."""
-    found = findings(sample, names)
+    """As one check, for parameters that must all move."""
+    found = _Examination(sample, names, may_be_fixed=False).findings()
     if failures := [finding.detail for finding in found if not finding.passed]:
         return Check("diagnostics", Verdict.INCONCLUSIVE, " ".join(failures))
     chains, draws, _ = sample.values.shape
@@ -32,101 +34,177 @@ def healthy(sample: Sample, names: Sequence[str]) -> Check:
 
 
 def diagnose(draws: Draws) -> list[Check]:
-    checks = findings(draws.sample, draws.names)
-    if checks[0].name != "r_hat":  # constant or NaN draws, of which nothing more can be said
-        return checks
-    shapes = [_pareto_k(draws.sample.of(i)) for i in range(len(draws.names))]
-    worst = int(np.argmax(shapes))
-    if shapes[worst] <= MAX_PARETO_K:
-        return [*checks, Check("tails", Verdict.CONSISTENT, "No tail is too heavy for a mean.")]
-    detail = (
-        f"{draws.names[worst]} has a heavy tail (Pareto k = {shapes[worst]:.2f}, limit "
-        f"{MAX_PARETO_K}): its mean, sd and MCSE cannot be trusted and may not exist. Report its "
-        "median and interval, or use a prior with lighter tails."
-    )
-    return [*checks, Check("tails", Verdict.INCONCLUSIVE, detail)]
+    """One check for each diagnostic that the draws allow. Failures come first, causes first."""
+    examination = _Examination(draws.sample, draws.names, may_be_fixed=True)
+    checks = [*examination.findings(), *examination.tails(), *examination.fixed()]
+    return sorted(checks, key=lambda check: check.verdict is not Verdict.INCONCLUSIVE)
 
 
-def _pareto_k(x: np.ndarray) -> float:
-    if len(np.unique(x)) < max(100, x.size / 10):  # a discrete quantity has no tail to fit
-        return 0.0
-    with np.errstate(all="ignore"):
-        return float(
-            np.nan_to_num(
-                arviz().pareto_khat((x - np.median(x)) / np.ptp(x), chain_axis=0, draw_axis=1)
+class _Examination:
+    def __init__(self, sample: Sample, names: Sequence[str], may_be_fixed: bool) -> None:
+        self.sample, self.names = sample, names
+        self.movements = [movement(sample.of(i), may_be_fixed) for i in range(len(names))]
+        self.moving = self._that_are(Movement.MOVING)
+
+    def findings(self) -> list[Check]:
+        """Each comes before those that it could explain."""
+        with np.errstate(all="ignore"):
+            causes = [*self._of_movement(), *self._of_sampler()]
+            checks = [*causes, *self._of_mixing()]
+            if all(check.passed for check in checks) or not (funnel := list(self._funnel())):
+                return checks
+            return [*funnel, *causes, *self._of_mixing("Mend the funnel first.")]
+
+    def tails(self) -> Iterator[Check]:
+        shapes = {i: _pareto_k(self.sample.of(i)) for i in self.moving}
+        if heavy := [i for i, k in shapes.items() if k > MAX_PARETO_K]:
+            yield _failure(
+                "tails",
+                f"Pareto k reaches {max(shapes.values()):.2f} (limit {MAX_PARETO_K})",
+                f"{self._listed(heavy)} may have no mean or sd, so those and the MCSE cannot be "
+                "trusted. For such a heavy tail, report the median and interval, or use a prior "
+                "with lighter tails.",
             )
-        )
+        elif shapes:
+            yield _pass("tails", "No tail is too heavy for a mean")
+
+    def fixed(self) -> Iterator[Check]:
+        if constant := self.moving and self._that_are(Movement.CONSTANT):
+            detail = (
+                f"Not judged, as every draw is the same: {self._listed(constant)}. "
+                "Check that this is meant."
+            )
+            yield Check("constant", Verdict.UNCHECKED, detail)
+        if rare := self.moving and self._that_are(Movement.RARE):
+            detail = f"Not judged, as nearly every draw is the same: {self._listed(rare)}."
+            yield Check("rare", Verdict.UNCHECKED, detail)
+
+    def _of_movement(self) -> Iterator[Check]:
+        if broken := self._that_are(Movement.BROKEN):
+            advice = "look for an overflow, or the log of a negative number, in the model."
+            fact = f"Some draws of {self._listed(broken)} are NaN or infinite"
+            yield _failure("finite", fact, advice)
+        still = () if self.moving else (Movement.CONSTANT, Movement.RARE)
+        if stuck := self._that_are(Movement.STUCK, *still):
+            fact = f"A chain stands still in {self._listed(stuck)}"
+            yield _failure("moving", fact, "check the starting point and the step size.")
+        chains = self.sample.values[..., self.moving[:_MOST_NAMED]]
+        if self.moving and len({chain.tobytes() for chain in chains}) < len(chains):
+            yield _failure(
+                "copies", "Two chains have the very same draws", "give each its own seed."
+            )
+
+    def _funnel(self) -> Iterator[Check]:
+        if funnel := find_funnel(self.sample, self.names):
+            scale, body = self.names[funnel.scale], self.names[funnel.body]
+            yield _failure(
+                "funnel",
+                f"The posterior is a funnel, in which the spread of {body.partition('[')[0]} is "
+                f"{funnel.narrowing:,.0f} times narrower where {scale} is "
+                f"{'low' if funnel.is_low else 'high'}",
+                "no one step size suits both ends. Use a non-centred form, which draws standard "
+                "Normals and then scales them.",
+            )
+
+    def _of_sampler(self) -> Iterator[Check]:
+        statistics = self.sample.statistics
+        if "diverging" in statistics:
+            if share := _share(statistics["diverging"]):
+                advice = (
+                    "the sampler met curvature that it could not follow, so the draws may be "
+                    "biased. Raise target_accept, or reparameterise."
+                )
+                yield _failure("divergences", f"{share} ended in a divergence", advice)
+            else:
+                yield _pass("divergences", "No divergences")
+        if "reached_max_treedepth" in statistics:
+            if share := _share(statistics["reached_max_treedepth"]):
+                advice = (
+                    "trajectories were cut short. Rescale or decorrelate the parameters, or raise "
+                    "the limit."
+                )
+                yield _failure("tree_depth", f"{share} hit the tree depth limit", advice)
+            else:
+                yield _pass("tree_depth", "No draws hit the tree depth limit")
+        if "energy" in statistics:
+            if (lowest := bfmi(statistics["energy"]).min()) >= MIN_BFMI:
+                yield _pass("e_bfmi", f"E-BFMI is at least {lowest:.2f}")
+            elif np.isnan(lowest):
+                yield _failure("e_bfmi", "The energy is constant or NaN", "E-BFMI cannot be told.")
+            else:
+                advice = (
+                    "the sampler moves too slowly between energy levels to explore the tails. "
+                    "Reparameterise, or use priors with lighter tails."
+                )
+                yield _failure(
+                    "e_bfmi", f"E-BFMI falls to {lowest:.2f} ({MIN_BFMI} needed)", advice
+                )
+
+    def _of_mixing(self, remedy: str | None = None) -> Iterator[Check]:
+        if not (mixings := {i: self.sample.mixing(i) for i in self.moving}):
+            return
+        r_hats = {i: np.nan_to_num(one.r_hat, nan=np.inf) for i, one in mixings.items()}
+        worst = max(r_hats, key=r_hats.__getitem__)
+        if r_hats[worst] < MAX_R_HAT:
+            yield _pass("r_hat", f"R-hat is at most {r_hats[worst]:.3f}")
+        else:
+            if not remedy and stay_apart(self.sample.of(worst)):
+                remedy = "The chains have settled in different places: look for a second mode."
+            differing = sorted(
+                (i for i in r_hats if r_hats[i] >= MAX_R_HAT), key=lambda i: -r_hats[i]
+            )
+            yield _failure(
+                "r_hat",
+                f"R-hat reaches {r_hats[worst]:.3f} (limit {MAX_R_HAT})",
+                f"the chains differ about {self._listed(differing)}, so they have not converged. "
+                f"{remedy or 'Run them longer; if that fails, look for a second mode.'}",
+            )
+        sizes = {i: np.nan_to_num([one.ess_bulk, one.ess_tail]) for i, one in mixings.items()}
+        bulk, tail = np.min(list(sizes.values()), axis=0)
+        if few := sorted(
+            (i for i in sizes if sizes[i].min() <= MIN_ESS), key=lambda i: sizes[i].min()
+        ):
+            yield _failure(
+                "ess",
+                f"ESS falls to {min(bulk, tail):,.0f} in the {'bulk' if bulk <= tail else 'tails'} "
+                f"({MIN_ESS} needed)",
+                f"there are too few effective draws of {self._listed(few)} to trust a mean or an "
+                f"interval. {remedy or 'Draw more, or reparameterise.'}",
+            )
+        else:
+            yield _pass(
+                "ess", f"ESS is at least {bulk:,.0f} in the bulk and {tail:,.0f} in the tails"
+            )
+
+    def _that_are(self, *movements: Movement) -> list[int]:
+        return [i for i, one in enumerate(self.movements) if one in movements]
+
+    def _listed(self, columns: Sequence[int]) -> str:
+        shown = ", ".join(self.names[i] for i in columns[:_MOST_NAMED])
+        return f"{shown} and {len(columns) - _MOST_NAMED} more" if columns[_MOST_NAMED:] else shown
 
 
-def _finding(name: str, passed: object, fact: str, advice: str) -> Check:
-    if passed:
-        return Check(name, Verdict.CONSISTENT, f"{fact}.")
+def _pass(name: str, fact: str) -> Check:
+    return Check(name, Verdict.CONSISTENT, f"{fact}.")
+
+
+def _failure(name: str, fact: str, advice: str) -> Check:
     return Check(name, Verdict.INCONCLUSIVE, f"{fact}: {advice}")
 
 
-def _of_parameters(sample: Sample, names: Sequence[str]) -> Iterator[Check]:
-    def listed(flags: Any) -> str:
-        chosen = [name for name, flag in zip(names, flags, strict=True) if flag]
-        return ", ".join(chosen[:5]) + (f" and {len(chosen) - 5} more" if chosen[5:] else "")
-
-    values = sample.values[:, :, : len(names)]
-    if broken := listed(~np.isfinite(values).all(axis=(0, 1))):
-        advice = "look for an overflow, or the log of a negative number, in the model."
-        yield _finding("finite", False, f"Some draws of {broken} are NaN or infinite", advice)
-        return
-    if stuck := listed((np.ptp(values, axis=1) == 0).any(axis=0)):
-        advice = (
-            "check the starting point and the step size, or leave out what is meant to be fixed."
-        )
-        yield _finding("moving", False, f"A chain never moved in {stuck}", advice)
-        return
-    mixings = [sample.mixing(index) for index in range(len(names))]
-    r_hats = np.array([mixing.r_hat for mixing in mixings])
-    yield _finding(
-        "r_hat",
-        (r_hats < MAX_R_HAT).all(),
-        f"R-hat is at most {r_hats.max():.3f}",
-        f"the chains differ about {listed(~(r_hats < MAX_R_HAT))}, so they have not converged "
-        f"(limit {MAX_R_HAT}). Run them longer; if that fails, look for a second mode.",
-    )
-    sizes = np.array([(mixing.ess_bulk, mixing.ess_tail) for mixing in mixings])
-    bulk, tail = sizes.min(axis=0)
-    yield _finding(
-        "ess",
-        (sizes > MIN_ESS).all(),
-        f"ESS is at least {bulk:,.0f} in the bulk and {tail:,.0f} in the tails",
-        f"too few effective draws of {listed(~(sizes > MIN_ESS).all(axis=1))} to trust a mean or "
-        f"an interval ({MIN_ESS} needed). Draw more, or reparameterise.",
-    )
+def _share(flags: Array) -> str:
+    """Empty if none is set."""
+    count = np.count_nonzero(flags)
+    return f"{count:,} of {flags.size:,} draws" if count else ""
 
 
-def _of_sampler(sample: Sample) -> Iterator[Check]:
-    statistics = sample.statistics
-    if "diverging" in statistics:
-        count = int(np.count_nonzero(statistics["diverging"]))
-        yield _finding(
-            "divergences",
-            count == 0,
-            f"{count or 'No'} divergence{'s' * (count != 1)}",
-            "the sampler met curvature that it could not follow, so the draws may be biased. "
-            "Raise target_accept; in a hierarchy, use a non-centred form.",
-        )
-    if "reached_max_treedepth" in statistics:
-        count = int(np.count_nonzero(statistics["reached_max_treedepth"]))
-        yield _finding(
-            "tree_depth",
-            count == 0,
-            f"{count or 'No'} draw{'s' * (count != 1)} hit the tree depth limit",
-            "trajectories were cut short. Rescale or decorrelate the parameters, or raise the "
-            "limit.",
-        )
-    if "energy" in statistics:
-        with np.errstate(all="ignore"):
-            lowest = float(np.min(arviz().bfmi(statistics["energy"])))
-        yield _finding(
-            "e_bfmi",
-            lowest >= MIN_BFMI,
-            f"E-BFMI is at least {lowest:.2f}",
-            f"the sampler moves too slowly between energy levels to explore the tails "
-            f"({MIN_BFMI} needed). Reparameterise, or use priors with lighter tails.",
-        )
+def _pareto_k(x: Array) -> float:
+    """Of the heavier tail. A tied tail is light, and a discrete quantity has none to fit."""
+    if len(np.unique(x)) < max(_FEWEST_VALUES, x.size / 10):
+        return 0.0
+    scaled, shapes = (x - np.median(x)) / np.ptp(x), [0.0]
+    for side in (scaled, -scaled):
+        if np.mean(side == side.max()) < _TIED:
+            with np.errstate(all="ignore"):
+                shapes.append(arviz().pareto_khat(side, chain_axis=0, draw_axis=1, tail="right"))
+    return float(np.nanmax(shapes))

@@ -82,6 +82,13 @@ def effective_size(x: Array) -> float:
     return float(arviz().ess((x - x.flat[0]) / spread, method="mean"))
 
 
+def bfmi(energy: Array) -> Array:
+    """Step by chain. Samplers that take turns each have an energy of their own."""
+    steps = np.moveaxis(energy.reshape(*energy.shape[:2], -1), 2, 0)
+    with np.errstate(all="ignore"):
+        return np.array([np.ravel(arviz().bfmi(step)) for step in steps])
+
+
 def _mixing(x: Array) -> Mixing:
     if not np.isfinite(x).all() or np.ptp(x) == 0 or x.shape[1] < FEWEST_DRAWS:
         return Mixing(np.nan, np.nan, np.nan, np.nan)

@@ -83,7 +83,7 @@ def _chain_by_draw(name: str, x: Any, lone_chain: int | None) -> Array:
     if array.ndim < 2 or not len(array) or array.shape[1] < FEWEST_DRAWS:
         raise InputError(
             f"The draws of {name} have shape {array.shape}. They must be chain by draw, with at "
-            f"least {FEWEST_DRAWS} draws in each chain."
+            f"least {FEWEST_DRAWS} draws in each chain. For one chain, pass x[None]."
         )
     if labelled is None and array.shape[1] < len(array):
         raise InputError(

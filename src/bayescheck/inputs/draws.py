@@ -1,7 +1,6 @@
 """Draws as samplers leave them, brought to the forms that `read_draws` takes."""
 
 import os
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -13,14 +12,14 @@ _HDF5 = b"\x89HDF"
 
 
 def open_draws(source: Any) -> Any:
-    if hasattr(source, "runset"):  # CmdStanPy's files say more than ArviZ takes from them.
-        source = source.runset.csv_files
+    library = type(source).__module__.partition(".")[0]
+    if library == "cmdstanpy":  # Its files give the limit on depth, which ArviZ leaves out.
+        source = getattr(source, "runset", source).csv_files
     if paths := [os.path.expanduser(path) for path in paths_in(source)]:  # noqa: PTH111
         return _read_files(paths)
     if is_frame(source) or (isinstance(source, dict) and {"chain", "draw"} <= source.keys()):
         return from_tables({"The table": _as_pandas(source)})
-    library = type(source).__module__.partition(".")[0]
-    if library in ("emcee", "numpyro") and not isinstance(source, Mapping):
+    if library in ("emcee", "numpyro"):
         import arviz_base
 
         return getattr(arviz_base, f"from_{library}")(source)

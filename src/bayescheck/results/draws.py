@@ -40,4 +40,6 @@ class DrawsResult(Result):
         from bayescheck.render import chain_figures
 
         assert self.draws is not None
-        return [chain_figures.chains(self.draws.sample, self.draws.names)]
+        sample, names = self.draws.sample, self.draws.names
+        figures = chain_figures.pairs(sample, names), chain_figures.energy(sample)
+        return [chain_figures.chains(sample, names), *filter(None, figures)]
