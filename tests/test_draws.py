@@ -39,6 +39,7 @@ def assert_same_draws(result, chains=slice(None)):
         IDATA.posterior.to_dataset().transpose("draw", ..., "chain"),
         IDATA.posterior.to_dataset().rename(chain="walker", draw="step"),
         SHUFFLED,
+        SHUFFLED.assign(model="first"),
         SHUFFLED.set_index(["chain", "draw"]),
         SHUFFLED.rename(columns={"chain": ".chain", "draw": ".iteration"}),
         SHUFFLED.to_dict("list"),
@@ -65,7 +66,9 @@ def test_tables_in_files(tmp_path):
     SHUFFLED.to_csv(tmp_path / "a.csv")
     SHUFFLED.to_parquet(tmp_path / "b")
     (tmp_path / "c").write_bytes(gzip.compress(SHUFFLED.to_csv(sep="\t").encode("utf-16")))
-    for name in ("a.csv", "b", "c"):
+    SHUFFLED.to_csv(tmp_path / "d", sep=";", decimal=",", index=False)
+    SHUFFLED.to_csv(tmp_path / "e", sep=" ", index=False)
+    for name in ("a.csv", "b", "c", "d", "e"):
         assert_same_draws(bc.diagnose(tmp_path / name))
 
 
@@ -126,7 +129,7 @@ def test_what_is_not_a_set_of_chains_is_refused(tmp_path):
     refused(files, "has 97 draws")
     refused(stan_files(tmp_path, "# method = variational\n"), "no Markov chain")
     refused(TABLE.melt(["chain", "draw"]), "one row a draw")
-    refused(TABLE.assign(note="a"), "'note'")
+    refused(TABLE.assign(mu=["oops", *TABLE.mu[1:]]), "'mu': 'oops' is not a number")
     refused(az.extract(IDATA).isel(sample=slice(None, None, 7)), "a selection")
     refused({"a": MU, "b": MU[:, :100]}, "numbers of chains and draws differ")
     refused({"a": MU * 1j}, "real numbers")

@@ -33,6 +33,7 @@ def test_a_lone_column_of_any_kind(lone):
     assert lone("heads\ntails\ntails\n", "bernoulli") == [1, 0, 0]
     assert lone("success\ntrue\nfalse\n", "bernoulli") == [1, 0]
     assert lone("4,5\n6,25\n", "exponential", decimal=",") == [4.5, 6.25]
+    assert lone("4,\n6,\n") == lone("x;\n4;\n6;\n") == [4, 6]
     assert lone("0\n3\n0\n", header=True) == [3, 0]
     assert (
         lone(pd.DataFrame({"x": [3, 4]}))
@@ -52,7 +53,10 @@ def test_a_lone_column_of_any_kind(lone):
         ("a,1\nb,2\nc,1\n", "poisson", "1", "column1, column2"),
         ("a,1\nb,2\nc,1\n", "poisson", "x", "column1, column2"),
         ("red\nblue\nred\n", "categorical", "red", "not taken for a header"),
-        ("red\nblue\nblue\n", "categorical", None, "a header or a label"),
+        ("red\nblue\nblue\n", "categorical", None, "a header or an observation"),
+        ("about 5\n6\n7\n", "poisson", None, "a header or an observation"),
+        ("inf\n6\n7\n", "poisson", None, "line 1.*inf is not"),
+        ("#DIV/0!\n6\n7\n", "poisson", None, "line 1.*not a number"),
         ("<5\n6\n7\n", "poisson", None, "line 1.*not a number"),
         ("id,x\n1,2\n3,4\n", "poisson", None, "2 columns.*--values"),
         ("1 2\n3 4\n", "poisson", None, "column1, column2"),

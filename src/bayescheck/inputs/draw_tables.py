@@ -34,11 +34,13 @@ def read_table(path: str) -> pd.DataFrame:
     try:
         if not isinstance(content, str):
             return content.to_pandas(ignore_metadata=True)
-        header = re.search(r"(?m)^[^#\n].*", content)
-        separator = max(",\t; ", key=(header[0] if header else "").replace(", ", ",").count)
+        body = re.sub(r"(?m)^#.*", "", content).lstrip("\n")
+        header = body.partition("\n")[0]
+        separator = next((mark for mark in "\t;," if mark in re.sub(r"\[.*?]", "", header)), r"\s+")
         table = pd.read_csv(
-            StringIO(re.sub(r"(?m)^#.*", "", content)),
-            sep=r"\s+" if separator == " " else separator,
+            StringIO(body),
+            sep=separator,
+            decimal="," if separator == ";" and "." not in body[len(header) :] else ".",
             skipinitialspace=True,
             float_precision="round_trip",
             low_memory=False,
@@ -70,9 +72,7 @@ def from_tables(tables: Mapping[str, pd.DataFrame]) -> dict[str, Any]:
 
 def _chains(source: str, table: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
     """Each with its draws in order, and a name for messages."""
-    from bayescheck.reading.numerals import is_number
-
-    table = table.rename(columns=lambda name: str(name).strip())
+    table = table.rename(columns=lambda name: str(name).strip()).dropna(how="all")
     if table.columns.has_duplicates:
         raise InputError(
             f"{source} has two columns named {table.columns[table.columns.duplicated()][0]!r}."
@@ -92,16 +92,35 @@ def _chains(source: str, table: pd.DataFrame) -> Iterator[tuple[str, pd.DataFram
             "column a variable."
         )
     scalars = table.sort_values(draw).drop(columns=chain + draw + warmup + unnamed)
-    for name, column in scalars.items():
-        if column.dtype.kind not in "biuf" or is_number(name):
-            raise InputError(
-                f"{source}: column {quote(name)} is not a named column of numbers. A table of "
-                "draws has a header, and one column a variable beside chain and draw."
-            )
+    scalars = _numeric(source, scalars, may_have_labels=bool(chain + draw))
     if not chain:
         yield source, scalars
     for label, rows in scalars.groupby(table[chain[0]], dropna=False) if chain else ():
         yield f"{source}, chain {label}", rows
+
+
+def _numeric(source: str, table: pd.DataFrame, may_have_labels: bool) -> pd.DataFrame:
+    """Less any column of labels, such as the model's name."""
+    import pandas as pd
+
+    from bayescheck.reading.numerals import is_number
+
+    for name, column in list(table.items()):
+        if is_number(name):
+            raise InputError(f"{source} has no header. A table of draws names its variables.")
+        if column.dtype.kind in "biuf":
+            continue
+        numbers = pd.to_numeric(column.astype(object), errors="coerce")
+        if not (odd := column[numbers.isna() & column.notna()]).size:
+            table[name] = numbers
+        elif may_have_labels and not column.astype(str).str.fullmatch(r"\W*\d[\d\W]*").any():
+            del table[name]
+        else:
+            raise InputError(
+                f"{source}, column {quote(name)}: {quote(str(odd.iloc[0]))} is not a number. A "
+                "table of draws has one header row, and then one column of numbers a variable."
+            )
+    return table
 
 
 def _variables(names: list[str], values: Any) -> Iterator[tuple[str, Any]]:

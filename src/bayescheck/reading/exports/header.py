@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from typing import NamedTuple
 
 from bayescheck.models.errors import InputError
@@ -79,7 +79,8 @@ def likeliest(rows: Sequence[Row], wanted: Sequence[str]) -> tuple[Merit, int]:
 def find_header(rows: Sequence[Row], request: Request, place: str) -> Header:
     """Among the first rows. `place` goes before a row's number in a message."""
     merit, top = likeliest(rows, request.wanted)
-    if LONE in request.wanted and not merit.fits:
+    is_wide = merit.fits and any(cell.strip() for row in rows for cell in row.cells[1:])
+    if LONE in request.wanted and not is_wide:
         return _of_lone_column(rows, request, place)
     if not merit.named and all(re.fullmatch(r"column\d+", fold(name)) for name in request.wanted):
         return _by_position(rows, len(rows[top].cells))
@@ -133,23 +134,33 @@ def _by_position(rows: Sequence[Row], width: int) -> Header:
 
 
 def _of_lone_column(rows: Sequence[Row], request: Request, place: str) -> Header:
-    cells = {i: row.cells[0] for i, row in enumerate(rows) if not row.is_gap and row.cells}
-    top, column = next(iter(cells), 0), list(cells.values())
-
-    def is_word(cell: str, below: Sequence[str]) -> bool:
-        is_datum = _is_datum(cell, Row(0, []), below, not request.names) or fold(cell) in BLANKS
-        return not is_datum and re.match(r"\W*[^\W\d]", cell) is not None
-
+    places = [i for i, row in enumerate(rows) if not row.is_gap] or [0]
+    column = ["".join(rows[i].cells[:1]) for i in places]
+    is_label = not request.names
+    words = 1
     if not request.options.header:
-        if not column or not is_word(column[0], column[1:]):
-            return Header(["column1"], rows[:top], top)
-        if not request.names and not all(map(is_value, column[1:])):
-            raise InputError(
-                f"{place} {rows[top].line}: {quote(column[0])} may be a header or a label. "
-                "If it is the header, add --header. If it is a label, add --values column1."
-            )
-        for position, (i, cell) in enumerate(cells.items()):  # Words above the last are a title.
-            if not is_word(cell, column[position + 1 :]) or is_value(cell):
-                break
-            top = i
-    return Header(rows[top].cells, rows[:top], top + 1, rows[top].cells)
+        are_words = (_is_word(cell, column[i + 1 :], is_label) for i, cell in enumerate(column))
+        words = len(list(takewhile(bool, are_words)))
+    if not words:
+        return Header(["column1"], rows[: places[0]], places[0])
+    top = rows[places[words - 1]]  # Words above the last are a title.
+    # Among labels, only numbers below show a header. Among numbers, "about 4.5" may be one.
+    is_unclear = (
+        not all(map(is_value, column[1:]))
+        if is_label
+        else re.search(r"\s\d[\d.,]*\s*$", top.cells[0])
+    )
+    if is_unclear and not request.options.header:
+        first = rows[places[0]] if is_label else top
+        raise InputError(
+            f"{place} {first.line}: {first} may be a header or an observation. If it is the "
+            "header, add --header. If it is not, add --values column1."
+        )
+    return Header(top.cells[:1], rows[: places[words - 1]], places[words - 1] + 1, top.cells[:1])
+
+
+def _is_word(cell: str, below: Sequence[str], is_label: bool) -> bool:
+    is_failed_number = fold(cell) in BLANKS or re.fullmatch(r"\W?inf(inity)?|#\S+[!?]", fold(cell))
+    if is_failed_number or not re.match(r"\W*[^\W\d]", cell):
+        return False
+    return not _is_datum(cell, Row(0, []), below, is_label)
