@@ -144,6 +144,17 @@ def test_other_tables_in_an_export_are_skipped(ads, gap, header, row, rows):
         assert (table, list(caveats)) == (ADS, ["lines-skipped"])
 
 
+@pytest.mark.parametrize("rows", range(150, 160))
+def test_a_table_ends_wherever_a_block_does(ads, small_blocks, rows):
+    text = (
+        "ad,clicks,impressions\n"
+        + "a,1,9\n\n" * rows
+        + "land,clicks,impressions\n"
+        + "UK,1,5\n" * 200
+    )
+    assert ads(text)[0] == {"a": (rows, 9 * rows)}
+
+
 def test_a_table_goes_on_where_its_header_comes_again(ads, small_blocks):
     text = (CSV + "\nDay,Users\n" + "1,5\n" * 150 + "\n# Next\n") * 4
     assert ads(text)[0] == {ad: (4 * k, 4 * n) for ad, (k, n) in ADS.items()}

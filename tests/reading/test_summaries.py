@@ -83,6 +83,9 @@ def test_a_rounded_average_is_left_out(values):
         "team,x\nA,5.4\nB,4.9\nC,3.8\nD,4.0\n,4.5\n",
         "team,x\nA,5.4\nB,4.9\nC,3.8\nD,4.0\nTotal,4.7\n",
         "team,x\nA,5.4\nB,4.9\nC,3.8\nMax,5.4\nSD,0.8\n",
+        "team,x\nAvg,4.5\nA,5.4\nB,4.9\nC,3.8\nD,4.0\n",
+        "team,x\nA,5.4\nB,4.9\nAvg,5.2\nC,3.8\nD,4.0\nAvg,3.9\n",
+        "team,x\nA,5.4\nB,4.9\nC,3.8\n,30\nD,\n",
         "x\n3\n5\n9\n4\n6\n27\n",
     ],
 )
@@ -138,6 +141,14 @@ def test_total_as_a_kind_of_operation_is_data(values, seed):
     ):
         found, caveats = values(patients.assign(x=x).to_csv(index=False), kind)
         assert (found, list(caveats)) == (x.tolist(), ["totals-kept"])
+
+
+def test_an_average_above_an_unlabelled_total(values):
+    assert values("team,x\nA,5.4\nB,4.9\nC,3.8\nAvg,4.7\n,14.1\n")[0] == [5.4, 4.9, 3.8]
+
+
+def test_a_note_that_mentions_a_total_is_data(values):
+    assert values("id,x,note\n1,4,\n2,5,Total: 3 items\n3,6,\n4,7,\n")[0] == [4, 5, 6, 7]
 
 
 def test_a_company_called_total_is_data_and_the_sum_of_all_is_not(ads):

@@ -26,7 +26,11 @@ def matches(cells: pa.Array, pattern: str) -> Mask:
 
 def mentions(cells: pa.Array, pattern: str) -> bool:
     """Whether the pattern occurs in the cells run together: far quicker than asking each."""
-    joined = pc.binary_join(pa.LargeListArray.from_arrays([0, len(cells)], cells), texts([""])[0])
+    if not len(cells):
+        return False
+    _, offsets, data = cells.buffers()
+    ends = np.frombuffer(offsets, np.int64)[[cells.offset, cells.offset + len(cells)]]
+    joined = pa.Array.from_buffers(TEXT, 1, [None, pa.py_buffer(ends), data])
     return bool(pc.match_substring_regex(joined, f"(?i){pattern}")[0].as_py())
 
 

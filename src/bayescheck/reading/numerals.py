@@ -26,6 +26,7 @@ BY_DECIMAL_MARK = {
     ".": r"[+-]?((\d+|[1-9]\d{0,2}(,\d{2,3})*,\d{3})(\.\d*)?|\.\d+)",
     ",": r"[+-]?((\d+|[1-9]\d{0,2}(\.\d{3})+)(,\d+)?|,\d+)",
 }
+NUMBER = rf"\s*({'|'.join([*BY_DECIMAL_MARK.values(), SCIENTIFIC])})\s*"
 
 _REWRITES = [
     (r"\p{Cf}|\x00+$", ""),  # Invisible direction marks, byte-order marks and padding.
@@ -44,9 +45,7 @@ def is_value(cell: str) -> bool:
 
 def is_number(cell: str) -> bool:
     """Whether a cell is a bare number, and not a date, a range or a percentage."""
-    return bool(
-        re.fullmatch(rf"(?i){'|'.join([*BY_DECIMAL_MARK.values(), SCIENTIFIC])}", cell.strip())
-    )
+    return re.fullmatch(NUMBER, cell, re.IGNORECASE) is not None
 
 
 def plain(cells: pa.Array) -> pa.Array:

@@ -65,9 +65,9 @@ class _Parser:
             for _ in range(FOOTER_SEARCH_ROWS + 1):
                 cut = max(text.rfind("\n", 0, cut), 0)
             body, pending = (text[: cut + 1], text[cut + 1 :]) if cut else ("", text)
-            if (regular := self._regular(body)) and self.grid.takes_whole(regular):
+            if (regular := self._regular(body)) and (own := self.grid.whole(regular)):
                 self.line += len(regular)
-                yield regular
+                yield own
             else:
                 rows, unfinished = self._irregular(body)
                 pending = unfinished + pending

@@ -72,7 +72,7 @@ class Tally:
     def is_sum_of(self, rest: "Tally", times: float = 1) -> bool:
         slack = np.where(rest.total % 1, _ROUNDING * np.abs(rest.total), 0)
         equal = np.abs(self.total - times * rest.total) <= slack
-        return bool(rest.total.any() and equal.all())
+        return bool(rest.rows and equal.size and equal.all())
 
     def is_mean_of(self, rest: "Tally") -> bool:
         """To its own last digit, if that is fine enough to tell."""
@@ -97,7 +97,8 @@ def of_lone_total(
     It `leads` if that word starts the row, and `is_apart` if something else sets it off.
     """
     if row.is_sum_of(rest):
-        return Reading.DOUBTFUL if row.is_binary else Reading.SUMMARY
+        is_firm = not row.is_binary and (is_apart or rest.nonzero.sum() > 1)
+        return Reading.SUMMARY if is_firm else Reading.DOUBTFUL
     if row.exceeds(rest):  # An export may list only some of the rows that its total covers.
         is_firm = leads and (is_apart or rest.rows >= _MANY) and not (is_measured or row.is_binary)
         return Reading.SUMMARY if is_firm else Reading.DOUBTFUL
@@ -131,11 +132,16 @@ def of_unlabelled(row: Tally, rest: Tally, lacks_key: bool) -> Reading:
 
     It `lacks_key` if that is in the column that names the rows, and not in some other.
     """
-    is_sum = row.is_sum_of(rest) and not row.is_binary
-    if is_sum and rest.nonzero.sum() >= 3:
+    is_sum = row.is_sum_of(rest)
+    if is_sum and not row.is_binary and rest.nonzero.sum() >= 3:
         return Reading.SUMMARY
     stands_out = rest.rows > 1 and not row.is_binary and (row.exceeds(rest) or row.is_mean_of(rest))
     return Reading.DOUBTFUL if lacks_key and (is_sum or stands_out) else Reading.DATA
+
+
+def of_opening_mean(row: Tally, rest: Tally) -> Reading:
+    """A first row called Average, which is also where the alphabet puts a grade of that name."""
+    return Reading.DOUBTFUL if row.is_mean_of(rest) else Reading.DATA
 
 
 def of_statistics(centre: Tally, rest: Tally, count: int) -> Reading:

@@ -1,6 +1,7 @@
 """What text files and worksheets share: one table among titles, remarks and other tables."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 from itertools import filterfalse
 
 import numpy as np
@@ -8,13 +9,20 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from bayescheck.models.errors import InputError
-from bayescheck.reading.cells import Mask, is_empty, texts
-from bayescheck.reading.exports.header import Header, Row, count_named, is_heading, two_tables
+from bayescheck.reading.cells import Mask, is_empty, matches, mentions, texts
+from bayescheck.reading.exports.header import (
+    COMMENT,
+    Header,
+    Row,
+    count_named,
+    is_heading,
+    two_tables,
+)
 from bayescheck.reading.exports.summaries import named_totals
 from bayescheck.reading.ledger import Event, Ledger, quote
-from bayescheck.reading.numerals import is_number, is_value
+from bayescheck.reading.numerals import NUMBER, is_number, is_value
 from bayescheck.reading.records import Request
-from bayescheck.reading.table import Batch, Table, fold, locate, value_columns
+from bayescheck.reading.table import Batch, Table, fold, value_columns
 
 FOOTER_SEARCH_ROWS = 50
 
@@ -40,16 +48,29 @@ class Grid:
         tidy = (batch.only(~self._repeats(batch)) for batch in batches)
         return Table(self.header.names, _ended(tidy), self.unit, separator, is_export=True)
 
-    def takes_whole(self, batch: Batch) -> bool:
-        """Whether full rows are simply more of the table, with no need to look at each."""
+    def whole(self, batch: Batch) -> Batch | None:
+        """Full rows less the empty ones, if they are simply more of the table. None if one of
+        them may start another, so that each must be looked at."""
         if self.width == 1:
-            return True
-        gaps = np.ones(len(batch), np.bool_)
-        for column in batch.columns[1:]:
-            if gaps.any():
-                gaps &= is_empty(column)
-        rows = (Row(0, [cell]) for cell in batch.columns[0].filter(gaps).unique().to_pylist())
-        return self.is_inside and not self.between and not any(row.is_gap for row in rows)
+            return batch
+        empty = np.ones(len(batch), np.bool_)
+        for column in batch.columns:
+            if empty.any():
+                empty &= is_empty(column)
+        wordy = np.append(bool(self.between), empty[:-1]) & ~empty
+        for column in batch.columns:
+            if wordy.any():
+                wordy[wordy] = ~matches(column.filter(wordy), NUMBER)
+        has_comments = mentions(batch.columns[0], "#") and matches(batch.columns[0], COMMENT).any()
+        if (
+            wordy.any()
+            or has_comments
+            or not self.is_inside
+            or any(row.filled for row in self.between)
+        ):
+            return None
+        self.between = [Row(batch.lines[-1], [])] if empty[-1] else []
+        return batch.only(~empty)
 
     def batch(self, rows: list[Row], is_last: bool = False) -> Batch:
         if self.width > 1:
@@ -132,24 +153,26 @@ class Grid:
 
     def _repeats(self, batch: Batch) -> Mask:
         """Rows that name the columns again, as in files joined end to end."""
-        names = self.header.names
-        places = [locate(names, name) for name in self.request.wanted]
-        if not self.value_columns or not any(any(map(str.isalpha, names[i])) for i in places):
-            places = [i for i, name in enumerate(names) if name in self.header.written]
-        # A lone column's header may equal one of its values, if the user says that it is one.
-        may_repeat = self.width > 1 or (
-            bool(self.value_columns) and not self.request.options.header
-        )
-        places = [i for i in places if names[i] in self.header.written]
-        repeats = np.full(len(batch), may_repeat and not all(is_number(names[i]) for i in places))
-        for i in places:
+        repeats = np.full(len(batch), bool(self.telling))
+        for i in self.telling:
             if repeats.any():
-                cells = batch.columns[i]
-                repeats &= np.array(pc.is_in(cells, texts([names[i], f"\ufeff{names[i]}"])))
+                name = self.header.names[i]
+                repeats &= np.array(pc.is_in(batch.columns[i], texts([name, f"\ufeff{name}"])))
         if repeats.any():
             first = f"{self.unit} {batch.lines[repeats.argmax()]}"
             self.ledger.record(Event.HEADER, int(repeats.sum()), first)
         return repeats
+
+    @cached_property
+    def telling(self) -> list[int]:
+        """The columns that show a repeated header; none if a row of data could match them all."""
+        names = self.header.names
+        words = [
+            i for i, name in enumerate(names) if name in self.header.written and not is_number(name)
+        ]
+        if self.width == 1 and (self.request.options.header or not self.value_columns):
+            return []
+        return [i for i in words if i in self.value_columns] or words
 
     def _without_footer(self, rows: list[Row]) -> list[Row]:
         """The last rows of a table, less the remarks and empty rows that end it."""

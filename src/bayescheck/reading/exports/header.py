@@ -12,6 +12,8 @@ from bayescheck.reading.records import LONE, Request
 from bayescheck.reading.table import fold
 
 HEADER_SEARCH_ROWS = 200
+COMMENT = r"#([\s#-].*)?"
+"""Not a hashtag, nor #N/A."""
 _GLANCE = 20
 """Rows enough to show how wide a table is."""
 _BY_POSITION = "call the columns column1, column2 and so on"
@@ -33,7 +35,7 @@ class Row(NamedTuple):
     def is_gap(self) -> bool:
         """Empty, or a comment."""
         filled = self.filled
-        return not filled or (len(filled) == 1 and bool(re.match(r"#(\s|#|-|$)", filled[0])))
+        return not filled or (len(filled) == 1 and bool(re.fullmatch(COMMENT, filled[0])))
 
     def __str__(self) -> str:
         return quote(",".join(self.filled))

@@ -4,7 +4,7 @@ A row is left out only on firm evidence, and a doubtful one stops the run. The e
 running tallies, so it does not depend on the size of the file.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -35,6 +35,7 @@ _NAMED = rf"{_CERTAIN}|{_PAD}{_TOTAL}([:：]|[(（].*[)）])?{_PAD}"
 _BLANK = r"[\pZ\s–—-]*"
 _ALL = r"\s*(sum|all|overall|all .+s|total .+s)\W*"
 _CENTRE = r"\s*((\pL+ )?(average|avg|mean|平均值?)|median)\W*"
+_ONLY_MEAN = r"\s*(avg|mean|平均值)\W*"
 _SPREAD = r"s\.?[de]|sem|std?\.? ?(dev|err)?|standard (deviation|error)|var(iance)?|range"
 _STATISTIC = rf"{_ALL}|{_CENTRE}|\s*({_SPREAD}|mode|(min|max)(imum)?|count|n)\W*"
 _MOST_STATISTICS = 12
@@ -44,8 +45,8 @@ _LABEL_COLUMNS = 8
 type Numbers = dict[str, Array]
 
 
-def named_totals(cells: pa.Array, pattern: str = _NAMED) -> Mask:
-    return matches(cells, pattern) if mentions(cells, _STEMS) else np.zeros(len(cells), np.bool_)
+def named_totals(cells: pa.Array) -> Mask:
+    return matches(cells, _NAMED) if mentions(cells, _STEMS) else np.zeros(len(cells), np.bool_)
 
 
 @dataclass(frozen=True)
@@ -76,12 +77,12 @@ class Summaries:
 
     def without(self, batch: Batch, read: Callable[[Batch], Numbers]) -> tuple[Batch, Numbers]:
         """The batch and its numbers, less the rows that so far do not look like data."""
-        certain, named, column = _totals_in(batch)
+        certain, named, column = _totals_in(batch, self.keys)
         batch, named = self._less(certain, batch), named[~certain]
         try:
             columns = read(batch)
         except InputError:  # A total that cannot be read as an observation needs no more proof.
-            if named.sum() != 1 or named.argmax() not in self._ends(batch):
+            if named.sum() != 1 or named.argmax() not in self._ends(batch, np.arange(len(batch))):
                 raise
             batch, named = self._less(named, batch), named[~named]
             columns = read(batch)
@@ -121,45 +122,64 @@ class Summaries:
     def _suspects(
         self, batch: Batch, numbers: Array, named: Mask, column: int | None
     ) -> Iterator[tuple[str, Mask, _Suspect]]:
-        suspect = partial(_suspect, batch, numbers)
-        index, ends = np.arange(len(batch)), self._ends(batch)
-        block, place = self._statistics(batch, named)
-        if block.sum() == 1 and matches(batch.columns[place].filter(block), _ALL)[0]:
-            block[:] = False
-        for row in ends:
-            if (
-                not (named[row] or block[row])
-                and (blank := self._unlabelled(batch, row)) is not None
-            ):
+        """Each with a name that is the same in every batch, and its rows."""
+        suspect, index = partial(_suspect, batch, numbers), np.arange(len(batch))
+        is_void = np.isnan(numbers).all(axis=0) & bool(len(numbers))
+        named, ends = named & ~is_void, self._ends(batch, np.flatnonzero(~is_void))
+        unlabelled = {row: self._unlabelled(batch, row) for row in ends if not named[row]}
+        aside = (
+            named
+            | is_void
+            | np.isin(index, [row for row in unlabelled if unlabelled[row] is not None])
+        )
+        block, place = self._statistics(batch, aside)
+        for row, blank in unlabelled.items():
+            if blank is not None and not block[row]:
                 judge = partial(evidence.of_unlabelled, lacks_key=blank in self.keys)
                 yield f"line {batch.lines[row]}", index == row, suspect(index == row, blank, judge)
+            elif (
+                self.keys
+                and not block[row]
+                and matches(batch.columns[self.keys[0]][row : row + 1], _CENTRE)[0]
+            ):
+                yield (
+                    f"line {batch.lines[row]}",
+                    index == row,
+                    suspect(index == row, self.keys[0], evidence.of_opening_mean),
+                )
         if block.any():
             centre = np.flatnonzero(block & matches(batch.columns[place], _CENTRE))[:1]
             judge = partial(evidence.of_statistics, count=int(block.sum()))
             found = replace(suspect(block, place, judge), tally=Tally.of(numbers[:, centre]))
             yield "statistics", block, found
-        if column is None or not named.any():
-            return
-        row = int(named.argmax())
-        is_at_end = row in ends or (batch.is_last and (named | block)[row:].all())
+        if column is not None and named.any():
+            row = int(named.argmax())
+            is_at_end = row in ends or (batch.is_last and (aside | block)[row:].all())
+            if named.sum() == 1 and is_at_end and "totals" not in self.left_out:
+                judge = self._judge_of_lone_total(batch, named, column)
+                yield f"line {batch.lines[row]}", named, suspect(named, column, judge)
+            elif "totals" not in self.counted or "totals" in self.left_out:
+                judge = self._judge_of_totals(batch, named, column)
+                yield "totals", named, suspect(named, column, judge)
+
+    def _judge_of_lone_total(self, batch: Batch, named: Mask, column: int) -> "partial[Reading]":
         is_hollow = self._lacks_a_label(batch, named)
-        if named.sum() == 1 and is_at_end and "totals" not in self.left_out:
-            leads = is_hollow or column in (0, *self.keys)
-            is_apart = is_hollow or self.is_partial
-            judge = partial(
-                evidence.of_lone_total, leads=leads, is_measured=self.is_measured, is_apart=is_apart
-            )
-            yield f"line {batch.lines[row]}", named, suspect(named, column, judge)
-        elif "totals" not in self.counted or "totals" in self.left_out:
-            ids = batch.columns[0]
-            have_ids = 0 in self.labels and column > 0 and len(ids.unique()) == len(ids)
-            judge = partial(
-                evidence.of_totals,
-                have_ids=have_ids and not is_hollow,
-                are_hollow=is_hollow,
-                are_mixed=batch.is_last or not named[: named.sum()].all(),
-            )
-            yield "totals", named, suspect(named, column, judge)
+        return partial(
+            evidence.of_lone_total,
+            leads=is_hollow or column in (0, *self.keys),
+            is_measured=self.is_measured,
+            is_apart=is_hollow or self.is_partial,
+        )
+
+    def _judge_of_totals(self, batch: Batch, named: Mask, column: int) -> "partial[Reading]":
+        is_hollow, ids = self._lacks_a_label(batch, named), batch.columns[0]
+        have_ids = 0 in self.labels and column > 0 and len(ids.unique()) == len(ids)
+        return partial(
+            evidence.of_totals,
+            have_ids=have_ids and not is_hollow,
+            are_hollow=is_hollow,
+            are_mixed=batch.is_last or not named[: named.sum()].all(),
+        )
 
     def _watch(
         self, batch: Batch, numbers: Array, named: Mask, column: int | None, out: Mask
@@ -178,9 +198,10 @@ class Summaries:
             old = self.counted.get("largest", new)
             self.counted["largest"] = max(old, new, key=lambda one: one.tally.total.sum())
 
-    def _ends(self, batch: Batch) -> set[int]:
+    def _ends(self, batch: Batch, rows: Array) -> set[int]:
+        """The table's first and last, if they are among these rows of a batch."""
         is_first = not (self.data.rows or self.left_out)
-        return {row for row, is_end in ((0, is_first), (len(batch) - 1, batch.is_last)) if is_end}
+        return {*(rows[:1] if is_first else ()), *(rows[-1:] if batch.is_last else ())}
 
     def _unlabelled(self, batch: Batch, row: int) -> int | None:
         """The column in which the row, unlike the others, has no name of its own."""
@@ -197,16 +218,18 @@ class Summaries:
                 return True
         return False
 
-    def _statistics(self, batch: Batch, named: Mask) -> tuple[Mask, int]:
-        """The last rows, if they have labels such as Mean and SD that no other row has."""
+    def _statistics(self, batch: Batch, aside: Mask) -> tuple[Mask, int]:
+        """The last rows but those set `aside`, if they have labels such as Mean and SD."""
         block = np.zeros(len(batch), np.bool_)
         start = max(2, len(batch) - _MOST_STATISTICS)
         for i in self.labels if batch.is_last and len(self.data.total) else ():
             labels = batch.columns[i]
-            fits = matches(labels[start:], _STATISTIC)
-            block[start:] = fits & np.logical_and.accumulate((fits | named[start:])[::-1])[::-1]
+            fits = matches(labels[start:], _STATISTIC) & ~aside[start:]
+            block[start:] = fits & np.logical_and.accumulate((fits | aside[start:])[::-1])[::-1]
+            # One that other rows have too is a grade or a state, unless it can only be a mean.
             own = labels.filter(block).unique()
-            if block.any() and len(own) == pc.sum(pc.is_in(labels, own)).as_py():
+            is_category = len(own) < pc.sum(pc.is_in(labels, own)).as_py()
+            if block.any() and (not is_category or matches(own, _ONLY_MEAN).any()):
                 return block, i
         return np.zeros(len(batch), np.bool_), 0
 
@@ -230,19 +253,22 @@ class Summaries:
         )
 
 
-def _totals_in(batch: Batch) -> tuple[Mask, Mask, int | None]:
-    """The rows that must be totals, the others that are called so, and the column that does."""
+def _totals_in(batch: Batch, keys: Sequence[int]) -> tuple[Mask, Mask, int | None]:
+    """The rows that must be totals, all that are called so, and the column that calls them so."""
     certain, named = np.zeros((2, len(batch)), np.bool_)
-    place = None
-    for i, column in reversed(list(enumerate(batch.columns))):
+    places = []
+    for i, column in enumerate(batch.columns):
         if (found := named_totals(column)).any():
-            certain |= (sure := matches(column, _CERTAIN))
+            sure = matches(column, _CERTAIN)
+            # Further along a row, "Total: 3 items" is someone's note.
+            for earlier in batch.columns[:i] if i not in keys else ():
+                sure &= matches(earlier, _BLANK)
             # Excel's subtotals, such as "East Total", always come with a grand total.
-            if matches(column, "grand total").any():
-                certain |= matches(column, ".+ total")
-            named |= found
-            place = i if (found & ~sure).any() else place
-    return certain, named, place
+            if matches(column.filter(sure), "grand total").any():
+                sure |= matches(column, ".+ total")
+            certain, named = certain | sure, named | found
+            places += [i] if (found & ~sure).any() else []
+    return certain, named, next(iter(places), None)
 
 
 def _suspect(
