@@ -155,3 +155,22 @@ def test_a_company_called_total_is_data_and_the_sum_of_all_is_not(ads):
     assert ads(HEADER + "BP,9,90\nShell,8,70\nTotal,3,40\n")[0]["Total"] == (3, 40)
     with pytest.raises(InputError, match="--keep-totals"):
         ads(HEADER + "Total,3,40\n" + MANY + "Total,1200,99840\n")
+
+
+@pytest.mark.parametrize("label", [None, "Total", "All", "", "Avg", "Mean"])
+def test_a_random_export_is_read_rightly_or_refused(values, label):
+    rng, refusals = np.random.default_rng(0), 0
+    for _ in range(60):
+        kind = rng.choice([Kind.COUNT, Kind.REAL])
+        x = rng.lognormal(4, rng.uniform(0.1, 2), rng.integers(3, 30)).round(int(kind is Kind.REAL))
+        rows = [f"r{i},x,{value}" for i, value in enumerate(x)]
+        is_mean = label in ("Avg", "Mean")
+        summary = x.mean().round() if is_mean else x.sum() * rng.integers(1, 3)
+        if label is not None:
+            at = len(rows) if is_mean or rng.random() < 0.7 else 0
+            rows.insert(at, f"{label},{rng.choice(['', 'x'])},{summary}")
+        try:
+            assert values("\n".join(["id,type,x", *rows]), kind)[0] == x.tolist()
+        except InputError:
+            refusals += 1
+    assert refusals <= (0 if label is None else 45)

@@ -132,7 +132,7 @@ class Summaries:
             | is_void
             | np.isin(index, [row for row in unlabelled if unlabelled[row] is not None])
         )
-        block, place = self._statistics(batch, aside)
+        block, place = self._statistics(batch, named, aside)
         for row, blank in unlabelled.items():
             if blank is not None and not block[row]:
                 judge = partial(evidence.of_unlabelled, lacks_key=blank in self.keys)
@@ -218,18 +218,19 @@ class Summaries:
                 return True
         return False
 
-    def _statistics(self, batch: Batch, aside: Mask) -> tuple[Mask, int]:
-        """The last rows but those set `aside`, if they have labels such as Mean and SD."""
+    def _statistics(self, batch: Batch, named: Mask, aside: Mask) -> tuple[Mask, int]:
+        """The last rows, if they have labels such as Mean and SD. Others set `aside` may follow."""
         block = np.zeros(len(batch), np.bool_)
         start = max(2, len(batch) - _MOST_STATISTICS)
         for i in self.labels if batch.is_last and len(self.data.total) else ():
             labels = batch.columns[i]
-            fits = matches(labels[start:], _STATISTIC) & ~aside[start:]
+            fits = matches(labels[start:], _STATISTIC)
             block[start:] = fits & np.logical_and.accumulate((fits | aside[start:])[::-1])[::-1]
+            block &= ~named
             # One that other rows have too is a grade or a state, unless it can only be a mean.
             own = labels.filter(block).unique()
             is_category = len(own) < pc.sum(pc.is_in(labels, own)).as_py()
-            if block.any() and (not is_category or matches(own, _ONLY_MEAN).any()):
+            if not matches(own, _ALL).all() and (not is_category or matches(own, _ONLY_MEAN).any()):
                 return block, i
         return np.zeros(len(batch), np.bool_), 0
 
