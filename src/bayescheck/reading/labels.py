@@ -8,9 +8,9 @@ import pyarrow.compute as pc
 
 from bayescheck.models.columns import Array
 from bayescheck.models.errors import Caveat
-from bayescheck.reading.cells import TEXT, as_text, is_empty, matches, mentions, texts
 from bayescheck.reading.exports.summaries import named_totals
 from bayescheck.reading.ledger import quote
+from bayescheck.reading.table import TEXT, as_text, is_empty, matches, mentions, texts
 
 _INVISIBLE = r"[\x00\x{a0}\x{202f}\x{feff}]"
 """Padding, no-break spaces and byte-order marks, which show as a space or as nothing."""

@@ -2,11 +2,12 @@
 
 import math
 import re
+from collections.abc import Sequence
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from bayescheck.reading.cells import mentions
+from bayescheck.reading.table import Mask, matches, mentions
 
 BLANKS = ["", ".", "-", "--", "---", "–", "—", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "\\n"]
 BLANKS += ["null", "none"]
@@ -27,6 +28,9 @@ BY_DECIMAL_MARK = {
     ",": r"[+-]?((\d+|[1-9]\d{0,2}(\.\d{3})+)(,\d+)?|,\d+)",
 }
 NUMBER = rf"\s*({'|'.join([*BY_DECIMAL_MARK.values(), SCIENTIFIC])})\s*"
+
+GLANCE = 1000
+"""Rows enough to show a column's habits."""
 
 _REWRITES = [
     (r"\p{Cf}|\x00+$", ""),  # Invisible direction marks, byte-order marks and padding.
@@ -57,3 +61,54 @@ def plain(cells: pa.Array) -> pa.Array:
     for pattern, replacement in [*_REWRITES, (_SPACED_THOUSANDS, r"\1\2\3\4\5\6")]:
         cells = pc.replace_substring_regex(cells, pattern, replacement)
     return cells
+
+
+def reads_two_ways(cells: pa.Array) -> Mask:
+    return matches(cells, r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
+
+
+def votes(cells: pa.Array) -> tuple[int, int]:
+    """How many cells can be read only with a decimal point, and only with a decimal comma."""
+    point, comma = (matches(cells, BY_DECIMAL_MARK[mark]) for mark in ".,")
+    return int((point & ~comma).sum()), int((comma & ~point).sum())
+
+
+def decimal_mark(
+    cells: pa.Array, are_counts: bool, separator: str | None, neighbours: Sequence[pa.Array]
+) -> str | None:
+    """Whether 1,204 is about one or about a thousand; None if nothing in the table shows it."""
+    open_cells = cells.filter(reads_two_ways(cells))
+    with_point = int(matches(open_cells, r".*\..*").sum())
+    with_comma = len(open_cells) - with_point
+    point, comma = votes(cells)
+    if point > comma:
+        return "."
+    if comma:
+        # One mistyped 1,5 must not turn a column of 1.204 into thousands.
+        return "," if comma >= with_point or separator == ";" else None
+    if bool(with_point) == bool(with_comma):
+        return None
+
+    nearby = _mark_nearby(neighbours)
+    if with_point and separator == ",":
+        # Only a count of 25.000 among counts such as 58 gives pause in a file like this.
+        return None if are_counts and nearby != "." and matches(cells, r"\d+").any() else "."
+    if are_counts:
+        decimal, grouping = (".", ",") if with_point else (",", ".")
+        whole_anyway = matches(open_cells, ".*000").all() and not matches(cells, r"\d+").any()
+        if not whole_anyway and (with_comma or separator == ";"):
+            return grouping if nearby != decimal or separator != ";" else None
+        return nearby or ("." if separator == "," else None)
+    if with_point and separator != ";":
+        return None if nearby == "," else "."
+    return nearby
+
+
+def _mark_nearby(columns: Sequence[pa.Array]) -> str | None:
+    """The mark used by the table's columns of numbers, if they agree."""
+    marks = set()
+    for column in columns:
+        cells = pc.replace_substring_regex(column[:GLANCE], r"[\p{Z}%\p{Sc}]", "")
+        if not matches(cells, r".*\pL{4}.*").any():
+            marks |= {mark for mark, count in zip(".,", votes(cells), strict=True) if count}
+    return marks.pop() if len(marks) == 1 else None

@@ -10,19 +10,18 @@ import pyarrow.compute as pc
 from bayescheck.models.columns import (
     Array,
     BadValueError,
+    Columns,
     Kind,
     overfull,
     validate_kinds,
     validate_room,
 )
 from bayescheck.models.errors import InputError
-from bayescheck.reading.blanks import count_role, resolve_blanks
-from bayescheck.reading.cells import Mask, as_text, label_text, texts
 from bayescheck.reading.exports.summaries import Summaries
 from bayescheck.reading.labels import tidied
 from bayescheck.reading.ledger import Event, Ledger, quote
 from bayescheck.reading.records import READS_TWO_WAYS, Request
-from bayescheck.reading.table import Batch, Table, locate
+from bayescheck.reading.table import Batch, Mask, Table, as_text, label_text, locate, texts
 from bayescheck.reading.values import COUNTS, RATES_ARE_NOT_COUNTS, ValueReader
 
 MOST_ROWS = 200_000_000
@@ -90,9 +89,9 @@ class _Observer:
         else:
             batch, columns = self.summaries.without(batch, self._numbers)
         try:
-            drop, zero = resolve_blanks(columns, self.request, len(batch))
+            drop, zero = _resolve_blanks(columns, self.request, len(batch))
             if self._note(Event.ZERO, batch, zero).any():
-                role = count_role(columns)
+                role = _count_role(columns)
                 columns[role] = np.where(zero, 0.0, columns[role])
             batch, columns = _without(self._note(Event.BLANK, batch, drop), batch, columns)
             self._validate(batch, columns)
@@ -157,3 +156,52 @@ def _without(rows: Mask, batch: Batch, columns: dict[str, Array]) -> tuple[Batch
     if not rows.any():
         return batch, columns
     return batch.only(~rows), {role: column[~rows] for role, column in columns.items()}
+
+
+def _resolve_blanks(columns: Columns, request: Request, rows: int) -> tuple[Mask, Mask]:
+    """Which rows to drop, and in which to read the blank count as 0."""
+    blank = {role: np.isnan(column) for role, column in columns.items()}
+    drop, zero = np.zeros(rows, np.bool_), np.zeros(rows, np.bool_)
+    for mask in blank.values():
+        drop |= mask
+    missing = request.options.missing
+    if missing == "drop" or not drop.any():
+        return drop, zero
+
+    observed = _count_role(columns)
+    size = next((role for role in ("trials", "exposure") if role in columns), None)
+    if size is not None:
+        # With no trials the count can only be 0, and the group keeps its place.
+        zero = blank[observed] & (~blank[size] if missing == "zero" else columns[size] == 0)
+        _refuse(
+            blank[observed] & ~blank[size] & ~zero,
+            observed,
+            f"the count is blank though {request.names[size]!r} is not. "
+            "Use --missing zero if a blank means none, or --missing drop if it means unknown.",
+        )
+    elif missing == "zero" and request.kinds.get(observed) in (
+        Kind.OUTCOME,
+        Kind.COUNT,
+        Kind.AMOUNT,
+    ):
+        zero = blank[observed]
+
+    for role in sorted(columns.keys() - {observed}):
+        informative = ~blank[observed] & ((columns[observed] != 0) | (role != size))
+        _refuse(
+            blank[role] & informative,
+            role,
+            f"the cell is blank though {request.names[observed]!r} is not. "
+            "Fill it in, or leave such rows out with --missing drop.",
+        )
+    return drop & ~zero, zero
+
+
+def _count_role(columns: Columns) -> str:
+    """The role of what was observed, as against how much it was observed in."""
+    return next((role for role in ("successes", "values") if role in columns), next(iter(columns)))
+
+
+def _refuse(rows: Mask, role: str, problem: str) -> None:
+    if rows.any():
+        raise BadValueError(role, int(rows.argmax()), problem)

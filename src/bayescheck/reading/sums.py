@@ -9,12 +9,11 @@ import pyarrow as pa
 from bayescheck.models.columns import Array
 from bayescheck.models.errors import InputError
 from bayescheck.models.moments import Reduction
-from bayescheck.reading.cells import TEXT, Indices, as_text
 from bayescheck.reading.labels import doubts, tidied
 from bayescheck.reading.ledger import Event, Ledger
 from bayescheck.reading.observations import observe
 from bayescheck.reading.records import Groups, Request
-from bayescheck.reading.table import BATCH_ROWS, Table
+from bayescheck.reading.table import BATCH_ROWS, TEXT, Indices, Table, as_text
 
 MOST_GROUPS = 20_000_000
 

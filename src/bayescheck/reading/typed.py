@@ -14,10 +14,18 @@ import pyarrow as pa
 import pyarrow.json
 
 from bayescheck.models.errors import InputError
-from bayescheck.reading.cells import as_cells, from_objects, label_text
 from bayescheck.reading.ledger import quote
 from bayescheck.reading.records import Request
-from bayescheck.reading.table import BATCH_ROWS, Batch, Table, locate, value_columns
+from bayescheck.reading.table import (
+    BATCH_ROWS,
+    Batch,
+    Table,
+    as_cells,
+    from_objects,
+    label_text,
+    locate,
+    value_columns,
+)
 
 if TYPE_CHECKING:
     import pandas as pd

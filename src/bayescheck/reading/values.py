@@ -9,8 +9,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from bayescheck.models.columns import Array, BadValueError, Kind
-from bayescheck.reading import decimal_mark, numerals
-from bayescheck.reading.cells import (
+from bayescheck.reading import numerals
+from bayescheck.reading.ledger import quote
+from bayescheck.reading.records import READS_TWO_WAYS
+from bayescheck.reading.table import (
     TEXT,
     Indices,
     as_text,
@@ -18,8 +20,6 @@ from bayescheck.reading.cells import (
     mentions,
     texts,
 )
-from bayescheck.reading.ledger import quote
-from bayescheck.reading.records import READS_TWO_WAYS
 
 COUNTS = (Kind.OUTCOME, Kind.COUNT, Kind.POSITIVE_COUNT)
 RATES_ARE_NOT_COUNTS = (
@@ -44,11 +44,11 @@ class ValueReader:
         if cells.type != TEXT:
             return self._typed(cells)
         if self.mark is None:
-            point, comma = decimal_mark.votes(cells[: decimal_mark.GLANCE])
+            point, comma = numerals.votes(cells[: numerals.GLANCE])
             self.mark = "." if point > comma else None
         # Arrow is slow to fail on many cells, so it tries a few first.
         with suppress(pa.ArrowInvalid):
-            self._bare(cells[: decimal_mark.GLANCE])
+            self._bare(cells[: numerals.GLANCE])
             return self._bare(cells)
 
         cells = pc.utf8_trim_whitespace(cells)
@@ -82,7 +82,7 @@ class ValueReader:
 
     def _numerals(self, typed: pa.Array, rows: Indices, neighbours: Sequence[pa.Array]) -> Array:
         with suppress(pa.ArrowInvalid):
-            self._bare(typed[: decimal_mark.GLANCE])
+            self._bare(typed[: numerals.GLANCE])
             return self._bare(typed)
 
         def refuse(index: int | np.intp, problem: str) -> BadValueError:
@@ -99,10 +99,12 @@ class ValueReader:
 
         cells = numerals.plain(typed)
         if self.mark is None:
-            self.mark = decimal_mark.settle(cells, self.kind in COUNTS, self.separator, neighbours)
-        if self.mark is None and (two_ways := decimal_mark.reads_two_ways(cells)).any():
+            self.mark = numerals.decimal_mark(
+                cells, self.kind in COUNTS, self.separator, neighbours
+            )
+        if self.mark is None and (two_ways := numerals.reads_two_ways(cells)).any():
             if self.kind is Kind.AMOUNT:  # whether it holds counts is known only at the end
-                self.mark = decimal_mark.settle(cells, True, self.separator, neighbours)
+                self.mark = numerals.decimal_mark(cells, True, self.separator, neighbours)
                 self.only_as_count = quote(typed[int(two_ways.argmax())].as_py())
             if self.mark is None:
                 raise refuse(two_ways.argmax(), READS_TWO_WAYS)
@@ -123,7 +125,7 @@ class ValueReader:
             if self.kind in COUNTS:
                 return f"is a rate. {RATES_ARE_NOT_COUNTS}"
             return "is a percentage, which reads two ways. Write it without the % sign."
-        if any(decimal_mark.votes(cell)):
+        if any(numerals.votes(cell)):
             return (
                 f"does not fit the decimal mark {self.mark or '.'!r} that the column is read with. "
                 "Write all its numbers one way, or name the mark with --decimal."

@@ -18,8 +18,8 @@ from bayescheck.models.errors import Caveat, InputError, unknown
 from bayescheck.models.populations.registry import POPULATIONS
 from bayescheck.models.priors.component import conjugate_text
 from bayescheck.models.priors.text import PriorText
-from bayescheck.reading.cells import label_text
 from bayescheck.reading.labels import joined_labels, labeller
+from bayescheck.reading.table import label_text
 from bayescheck.render import group_pages
 from bayescheck.render.group_view import View
 from bayescheck.render.page import Page, Record

@@ -110,7 +110,7 @@ def _write_text(table: Any, path: Path, separator: str) -> None:
     import pyarrow.compute as pc
     import pyarrow.csv
 
-    from bayescheck.reading.cells import as_text
+    from bayescheck.reading.table import as_text
 
     def inert(column: Any) -> Any:
         return pc.replace_substring_regex(as_text(column), f"(?s){_FORMULA}", r"'\1")

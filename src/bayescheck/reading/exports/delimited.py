@@ -11,14 +11,13 @@ import pyarrow as pa
 import pyarrow.csv as arrow_csv
 
 from bayescheck.models.errors import InputError
-from bayescheck.reading.cells import TEXT
 from bayescheck.reading.exports.dialect import Dialect, choose_dialect
 from bayescheck.reading.exports.grid import FOOTER_SEARCH_ROWS, Grid
 from bayescheck.reading.exports.header import HEADER_SEARCH_ROWS, Row, count_named, find_header
 from bayescheck.reading.ledger import Event, Ledger
 from bayescheck.reading.numerals import is_value
 from bayescheck.reading.records import LONE, Request
-from bayescheck.reading.table import Batch, Table, fold
+from bayescheck.reading.table import TEXT, Batch, Table, fold
 
 
 def read_delimited(blocks: Iterator[str], request: Request, ledger: Ledger) -> Table:

@@ -9,7 +9,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from bayescheck.models.errors import InputError
-from bayescheck.reading.cells import Mask, is_empty, matches, mentions, texts
 from bayescheck.reading.exports.header import (
     COMMENT,
     Header,
@@ -22,7 +21,17 @@ from bayescheck.reading.exports.summaries import named_totals
 from bayescheck.reading.ledger import Event, Ledger, quote
 from bayescheck.reading.numerals import NUMBER, is_number, is_value
 from bayescheck.reading.records import Request
-from bayescheck.reading.table import Batch, Table, fold, value_columns
+from bayescheck.reading.table import (
+    Batch,
+    Mask,
+    Table,
+    fold,
+    is_empty,
+    matches,
+    mentions,
+    texts,
+    value_columns,
+)
 
 FOOTER_SEARCH_ROWS = 50
 

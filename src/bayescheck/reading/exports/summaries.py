@@ -14,12 +14,20 @@ import pyarrow.compute as pc
 
 from bayescheck.models.columns import Array
 from bayescheck.models.errors import InputError
-from bayescheck.reading.cells import Mask, is_empty, matches, mentions
 from bayescheck.reading.exports import evidence
 from bayescheck.reading.exports.evidence import Reading, Tally
 from bayescheck.reading.ledger import Event, Ledger, quote
 from bayescheck.reading.records import Request
-from bayescheck.reading.table import Batch, Table, locate, value_columns
+from bayescheck.reading.table import (
+    Batch,
+    Mask,
+    Table,
+    is_empty,
+    locate,
+    matches,
+    mentions,
+    value_columns,
+)
 from bayescheck.reading.values import COUNTS
 
 _SUMS = "gesamt(summe|ergebnis)|summe|[合总總小][计計]|汇总|彙總|итого|합계"

@@ -12,12 +12,11 @@ from python_calamine import (
 )
 
 from bayescheck.models.errors import Caveat, InputError, unknown
-from bayescheck.reading.cells import label_text, number_text
 from bayescheck.reading.exports.grid import Grid
 from bayescheck.reading.exports.header import HEADER_SEARCH_ROWS, Row, count_named, find_header
 from bayescheck.reading.ledger import Ledger
 from bayescheck.reading.records import Request
-from bayescheck.reading.table import Table, fold
+from bayescheck.reading.table import Table, fold, label_text, number_text
 
 LARGEST_WORKBOOK = 200_000_000
 """In bytes. Unlike other files, a sheet is held in memory whole."""
