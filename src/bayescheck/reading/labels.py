@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from bayescheck.models.columns import Array
 from bayescheck.models.errors import Caveat
-from bayescheck.reading.exports.summaries import named_totals
+from bayescheck.reading.exports.suspects import named_totals
 from bayescheck.reading.ledger import quote
 from bayescheck.reading.table import TEXT, as_text, is_empty, matches, mentions, texts
 

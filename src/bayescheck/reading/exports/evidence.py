@@ -153,11 +153,12 @@ def of_statistics(centre: Tally, rest: Tally, count: int) -> Reading:
     )
 
 
-def is_half(part: Tally, whole: Tally) -> bool:
-    """Whether rows that were taken for data turn out to be the sum of all the others."""
+def of_half(part: Tally, whole: Tally) -> Reading:
+    """Rows that were taken for data, and so are in the whole: are they the sum of the others?"""
     others = (whole.nonzero - part.nonzero).min(initial=whole.rows)
-    is_rare = others >= _MANY or (
-        others >= 3 and len(part.total) > 1 and part.rarity > _BY_CHANCE**2
-    )
+    are_large = len(part.total) > 1 and part.rarity > _BY_CHANCE**2
+    is_telling = (others >= _MANY and part.rarity >= 2 * _MANY) or (others >= 3 and are_large)
     is_few = 2 * part.rows < whole.rows - part.rows
-    return is_rare and is_few and part.rarity >= 2 * _MANY and part.is_sum_of(whole, 0.5)
+    return (
+        Reading.DOUBTFUL if is_telling and is_few and part.is_sum_of(whole, 0.5) else Reading.DATA
+    )

@@ -1,6 +1,7 @@
 """What text files and worksheets share: one table among titles, remarks and other tables."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 from itertools import filterfalse
 
@@ -17,7 +18,7 @@ from bayescheck.reading.exports.header import (
     is_heading,
     two_tables,
 )
-from bayescheck.reading.exports.summaries import named_totals
+from bayescheck.reading.exports.suspects import named_totals
 from bayescheck.reading.ledger import Event, Ledger, quote
 from bayescheck.reading.numerals import NUMBER, is_number, is_value
 from bayescheck.reading.records import Request
@@ -228,5 +229,7 @@ def _ended(batches: Iterable[Batch]) -> Iterator[Batch]:
 
 
 def _joined(batches: Sequence[Batch], is_last: bool = False) -> Batch:
+    if len(batches) == 1:
+        return replace(batches[0], is_last=is_last)
     columns = map(pa.concat_arrays, zip(*(batch.columns for batch in batches), strict=True))
     return Batch(list(columns), np.concatenate([batch.lines for batch in batches]), is_last)
