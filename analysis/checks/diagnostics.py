@@ -21,6 +21,20 @@ _TIED = 0.01
 """A tail whose last value has this share of the draws ends there."""
 _FEWEST_VALUES = 100
 """With fewer distinct values, or with under a tenth distinct, there is no tail to fit."""
+_FLAGS = {
+    "diverging": (
+        "divergences",
+        "ended in a divergence",
+        "the sampler met curvature that it could not follow, so the draws may be biased. Raise "
+        "target_accept, or reparameterise.",
+    ),
+    "reached_max_treedepth": (
+        "tree_depth",
+        "hit the tree depth limit",
+        "trajectories were cut short. Rescale or decorrelate the parameters, or raise the limit.",
+    ),
+}
+"""For each flag that a sampler may raise: the finding, what it means, and what to do."""
 
 
 def healthy(sample: Sample, names: Sequence[str]) -> Check:
@@ -108,24 +122,13 @@ class _Examination:
 
     def _of_sampler(self) -> Iterator[Check]:
         statistics = self.sample.statistics
-        if "diverging" in statistics:
-            if share := _share(statistics["diverging"]):
-                advice = (
-                    "the sampler met curvature that it could not follow, so the draws may be "
-                    "biased. Raise target_accept, or reparameterise."
-                )
-                yield _failure("divergences", f"{share} ended in a divergence", advice)
+        for statistic, (name, event, advice) in _FLAGS.items():
+            if (flags := statistics.get(statistic)) is None:
+                continue
+            if count := np.count_nonzero(flags):
+                yield _failure(name, f"{count:,} of {flags.size:,} draws {event}", advice)
             else:
-                yield _pass("divergences", "No divergences")
-        if "reached_max_treedepth" in statistics:
-            if share := _share(statistics["reached_max_treedepth"]):
-                advice = (
-                    "trajectories were cut short. Rescale or decorrelate the parameters, or raise "
-                    "the limit."
-                )
-                yield _failure("tree_depth", f"{share} hit the tree depth limit", advice)
-            else:
-                yield _pass("tree_depth", "No draws hit the tree depth limit")
+                yield _pass(name, f"No draws {event}")
         if "energy" in statistics:
             if (lowest := bfmi(statistics["energy"]).min()) >= MIN_BFMI:
                 yield _pass("e_bfmi", f"E-BFMI is at least {lowest:.2f}")
@@ -190,12 +193,6 @@ def _pass(name: str, fact: str) -> Check:
 
 def _failure(name: str, fact: str, advice: str) -> Check:
     return Check(name, Verdict.INCONCLUSIVE, f"{fact}: {advice}")
-
-
-def _share(flags: Array) -> str:
-    """Empty if none is set."""
-    count = np.count_nonzero(flags)
-    return f"{count:,} of {flags.size:,} draws" if count else ""
 
 
 def _pareto_k(x: Array) -> float:
