@@ -53,6 +53,7 @@ def test_a_lone_column_of_any_kind(lone):
         ("a,1\nb,2\nc,1\n", "poisson", "1", "column1, column2"),
         ("a,1\nb,2\nc,1\n", "poisson", "x", "column1, column2"),
         ("red\nblue\nred\n", "categorical", "red", "not taken for a header"),
+        ("red,1\nblue,2\nred,3\n", "categorical", "red", "not taken for a header"),
         ("red\nblue\nblue\n", "categorical", None, "a header or an observation"),
         ("about 5\n6\n7\n", "poisson", None, "a header or an observation"),
         ("inf\n6\n7\n", "poisson", None, "line 1.*inf is not"),
@@ -89,6 +90,11 @@ def test_columns_with_no_header_go_by_position(ads, separator):
 )
 def test_columns_aligned_by_spaces(ads, text):
     assert ads(text) == (ADS, {})
+
+
+@pytest.mark.parametrize("separator", [" ", ","])
+def test_a_header_in_a_comment_as_numpy_writes_it(ads, separator):
+    assert ads("# " + FRAME.to_csv(index=False, sep=separator)) == (ADS, {})
 
 
 def test_spaces_within_labels(ads):
@@ -181,4 +187,6 @@ def test_no_row_is_skipped_on_a_guess(ads, text, message):
 
 def test_an_outcome_can_name_a_column_of_counts(values, lone):
     assert lone("question,yes,no\nq1,5,7\nq2,6,1\n", values="yes") == [5, 6]
+    assert lone("k,n\n1,5\nk,n\n2,6\n\n# Days\nday,m\n1,7\n", values="n") == [5, 6]
+    assert lone("id,y\n1,yes\nid,y\n2,no\n", "bernoulli", values="y") == [1, 0]
     assert values("x\n1\nx\n0\n", Kind.OUTCOME)[0] == [1, 0]

@@ -34,6 +34,15 @@ def test_a_group_called_total_is_counted_and_pointed_out():
     assert "'ad=Total'" in result.warnings[0].message
 
 
+def test_a_margin_in_the_index_is_counted_and_pointed_out(values):
+    found, caveats = values(pd.DataFrame({"x": [1, 2, 3]}, index=[0, 1, "Total"]))
+    assert (found, list(caveats)) == ([1, 2, 3], ["totals-kept"])
+
+
+def test_zero_is_one_label_whatever_its_sign():
+    assert smooth({"ad": [0.0, -0.0, 1.0], **COUNTS}).table.trials.tolist() == [30, 30]
+
+
 def test_parquet_columns_go_by_name(tmp_path):
     names = ["note", "ad", "note", "clicks", "views", "ad.id"]
     columns = [list("xyz"), list("aab"), list("uvw"), *COUNTS.values(), [7, 8, 9]]

@@ -2,6 +2,7 @@
 
 import unicodedata
 from collections.abc import Callable, Iterator, Mapping
+from typing import TYPE_CHECKING
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -10,7 +11,10 @@ from bayescheck.models.columns import Array
 from bayescheck.models.errors import Caveat
 from bayescheck.reading.exports.suspects import named_totals
 from bayescheck.reading.ledger import quote
-from bayescheck.reading.table import TEXT, as_text, is_empty, matches, mentions, texts
+from bayescheck.reading.table import TEXT, as_text, is_empty, label_text, matches, mentions, texts
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 _INVISIBLE = r"[\x00\x{a0}\x{202f}\x{feff}]"
 """Padding, no-break spaces and byte-order marks, which show as a space or as nothing."""
@@ -57,4 +61,14 @@ def doubts(name: str, labels: pa.Array, rows: Array, are_screened: bool) -> Iter
             "totals-kept",
             f"Every row of typed data is counted. If {quote(rule)} sums up the others, leave it "
             "out with --exclude.",
+        )
+
+
+def doubts_of_last_row(frame: "pd.DataFrame") -> Iterator[Caveat]:
+    """A margin is put in a pandas frame by `frame.loc["Total"] = frame.sum()`."""
+    if named_totals(labels := texts(map(label_text, frame.index[-1:]))).any():
+        yield Caveat(
+            "totals-kept",
+            f"Every row of typed data is counted. If row {quote(labels[0].as_py())} sums up the "
+            "others, drop it first.",
         )

@@ -18,6 +18,7 @@ import pyarrow as pa
 
 from bayescheck.models.errors import InputError
 from bayescheck.reading.exports.delimited import read_delimited
+from bayescheck.reading.labels import doubts_of_last_row
 from bayescheck.reading.ledger import Event, Ledger
 from bayescheck.reading.records import ReadOptions, Request, Source, paths_in, refuse_repeats
 from bayescheck.reading.table import Table, UnknownColumnError
@@ -46,7 +47,7 @@ def open_tables(source: Source, request: Request, ledger: Ledger) -> Iterator[It
             with closing(_read_files(paths, request, ledger)) as tables:
                 yield tables
         else:
-            yield [_read_frame(source, request)]
+            yield [_read_frame(source, request, ledger)]
 
 
 def read_whole(path: str) -> str | pa.Table:
@@ -121,10 +122,12 @@ def _beneath(folder: Path) -> Iterator[Path]:
             yield from _beneath(path)
 
 
-def _read_frame(frame: object, request: Request) -> Table:
+def _read_frame(frame: object, request: Request, ledger: Ledger) -> Table:
     import pandas as pd
 
     if isinstance(frame, pd.DataFrame):
+        if not request.options.keep_totals:
+            ledger.remarks += doubts_of_last_row(frame)
         return read_frame(frame, request)
     if hasattr(frame, "__arrow_c_stream__"):
         return read_stream(frame, request)

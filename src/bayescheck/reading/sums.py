@@ -93,5 +93,7 @@ def _number(keys: Iterable[pa.Array]) -> Indices:
 
 def _codes(array: pa.Array) -> Indices:
     stored = getattr(array, "storage", array)
-    hashable = as_text(array) if pa.types.is_nested(stored.type) else stored
+    # Arrow hashes no nested value, and tells 0.0 from -0.0.
+    is_awkward = pa.types.is_nested(stored.type) or pa.types.is_floating(stored.type)
+    hashable = as_text(array) if is_awkward else stored
     return np.asarray(hashable.dictionary_encode(null_encoding="encode").indices, np.int64)

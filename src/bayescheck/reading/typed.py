@@ -57,7 +57,12 @@ def read_parquet(stream: IO[bytes], request: Request, keys: Mapping[str, str]) -
 
 def read_stream(frame: object, request: Request) -> Table:
     """Anything with Arrow's stream interface, such as a Polars frame."""
-    reader = pa.RecordBatchReader.from_stream(frame)
+    try:
+        reader = pa.RecordBatchReader.from_stream(frame)
+    except pa.ArrowException as error:
+        raise InputError(
+            f"Arrow cannot take one of the frame's columns ({error}). Cast it, or drop it."
+        ) from None
     places = _wanted(reader.schema.names, request)
     parts = (
         [part.column(i).slice(start, BATCH_ROWS) for i in places]

@@ -40,6 +40,12 @@ def _head(lines: Sequence[str], request: Request) -> tuple[Dialect, list[Row]]:
     """The first rows, or later ones if the user's table follows a long one."""
     names = set(map(fold, request.wanted)) - {LONE}
     merit, dialect, rows = choose_dialect(lines, 0, request)
+    # NumPy writes its header as a comment.
+    bare = [re.sub(r"^# *", "", line) for line in lines[:HEADER_SEARCH_ROWS]]
+    if names and bare != lines[:HEADER_SEARCH_ROWS]:
+        found = choose_dialect(bare, 0, request)
+        if found[0].named == len(names) and found[0][:2] > merit[:2]:
+            return found[1:]
     if merit.named < len(names):
         for start, line in enumerate(lines[HEADER_SEARCH_ROWS:], HEADER_SEARCH_ROWS):
             may_name = all(name in line.casefold() for name in names)

@@ -86,12 +86,13 @@ def find_header(rows: Sequence[Row], request: Request, place: str) -> Header:
         return _of_lone_column(rows, request, place)
     if not merit.named and all(re.fullmatch(r"column\d+", fold(name)) for name in request.wanted):
         return _by_position(rows, len(rows[top].cells))
-    header, below = rows[top], rows[top + 1 :]
+    header = rows[top]
+    below = [row for row in rows[top + 1 :] if len(row.cells) == 1 or row.cells != header.cells]
     names = [cell if cell.strip() else f"column{i + 1}" for i, cell in enumerate(header.cells)]
     wanted = set(map(fold, request.wanted))
+    is_label = not request.names and (len(names) == 1 or any(map(is_number, names)))
     for i, name in enumerate(header.cells if not request.options.header else ()):
         column = [row.cells[i] for row in below if i < len(row.cells)]
-        is_label = not request.names and len(names) == 1
         if (fold(name) in wanted or not merit.named) and _is_datum(name, header, column, is_label):
             raise InputError(
                 f"{place} {header.line}, {header}: {quote(name)} is a value, so this row is not "
@@ -122,9 +123,12 @@ def _is_datum(cell: str, row: Row, below: Sequence[str], is_label: bool) -> bool
     if is_number(cell):  # Beside a word such as "country", a year is the name of a column.
         is_year = re.fullmatch(r"\s*(19|20)\d\d\s*", cell) is not None
         return not (is_year and any(map(str.isalpha, "".join(row.cells))))
-    word = fold(cell)
+    word, others = fold(cell), set(map(fold, below))
+    if is_label and word in others:
+        return True
+    # Over numbers, n and success are names. Over y and n, n is an outcome.
     kin = {other for pair in OUTCOME_PAIRS if word in pair for other in pair}
-    return not (kin | ({word} if is_label else set())).isdisjoint(map(fold, below))
+    return bool(kin & others) and not any(map(is_number, others))
 
 
 def _by_position(rows: Sequence[Row], width: int) -> Header:
