@@ -70,7 +70,9 @@ class _Examination:
             return [*funnel, *causes, *self._of_mixing("Mend the funnel first.")]
 
     def tails(self) -> Iterator[Check]:
-        shapes = {i: _pareto_k(self.sample.of(i)) for i in self.moving}
+        shapes = {
+            i: _pareto_k(self.sample.of(i), self.sample.mixing(i).ess_tail) for i in self.moving
+        }
         if heavy := [i for i, k in shapes.items() if k > MAX_PARETO_K]:
             yield _failure(
                 "tails",
@@ -195,13 +197,14 @@ def _failure(name: str, fact: str, advice: str) -> Check:
     return Check(name, Verdict.INCONCLUSIVE, f"{fact}: {advice}")
 
 
-def _pareto_k(x: Array) -> float:
+def _pareto_k(x: Array, ess_tail: float) -> float:
     """Of the heavier tail. A tied tail is light, and a discrete quantity has none to fit."""
     if len(np.unique(x)) < max(_FEWEST_VALUES, x.size / 10):
         return 0.0
     scaled, shapes = (x - np.median(x)) / np.ptp(x), [0.0]
+    efficiency = np.nan_to_num(ess_tail / x.size, nan=1)
     for side in (scaled, -scaled):
         if np.mean(side == side.max()) < _TIED:
             with np.errstate(all="ignore"):
-                shapes.append(arviz().pareto_khat(side, chain_axis=0, draw_axis=1, tail="right"))
+                shapes.append(arviz().pareto_khat(side, 0, 1, r_eff=efficiency, tail="right"))
     return float(np.nanmax(shapes))
