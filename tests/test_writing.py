@@ -101,6 +101,7 @@ def test_the_table_may_go_into_the_saved_folder(ads, shell, tmp_path, name):
     "line",
     [
         "ulimit -f 2; bayescheck fit poisson --values 1,2 --no-check --out s",
+        "ulimit -f 20; NUMBA_CACHE_DIR=$PWD/cold bayescheck fit poisson --values 1,2 --out s",
         "ulimit -f 0; bayescheck smooth {ads} {SMOOTH} --output s/a.parquet",
         "bayescheck smooth {ads} {SMOOTH} >&-",
         "bayescheck smooth {ads} {SMOOTH} > /dev/full",

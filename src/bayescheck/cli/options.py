@@ -22,7 +22,7 @@ Family = Annotated[
 ]
 _FILES = "CSV, TSV, xlsx, JSON Lines, Parquet or a folder of Parquet; - for standard input."
 File = Annotated[list[Path] | None, typer.Argument(help=_FILES, readable=False)]
-Table = Annotated[list[Path], typer.Argument(metavar="FILE...", help=_FILES, readable=False)]
+Table = Annotated[list[Path], typer.Argument(metavar="FILE", help=_FILES, readable=False)]
 Prior = Annotated[str | None, _option(None, "In PyMC's names, as in 'Beta(2, 2)'.")]
 Pool = Annotated[
     str | None,

@@ -37,12 +37,19 @@ def run(
                 result.write(output)
         _print(result, as_json, out, output)
     except InputError as error:
-        with suppress(OSError):
-            Console(stderr=True, soft_wrap=True).print(
-                terminal.text("Error: ", "bold red") + terminal.text(str(error))
-            )
-        raise typer.Exit(BAD_INPUT) from None
+        _stop(str(error))
+    except OSError as error:  # such as a full disk under the compiler's cache
+        file = error.filename or "a working file"
+        _stop(f"Cannot read or write {file}: {error.strerror or error}.")
     raise typer.Exit(result.verdict.exit_status)
+
+
+def _stop(message: str) -> NoReturn:
+    with suppress(OSError):
+        Console(stderr=True, soft_wrap=True).print(
+            terminal.text("Error: ", "bold red") + terminal.text(message)
+        )
+    raise typer.Exit(BAD_INPUT)
 
 
 def _print(result: Any, as_json: bool, out: Path | None, output: Path | None) -> None:
