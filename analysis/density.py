@@ -14,6 +14,8 @@ from bayescheck.models.parameters import Parameter, ParameterSpace
 EPSILON = float(np.finfo(float).eps)
 USUAL = 1e18
 """Widths up to this many times larger or smaller than 1 are found without a unit."""
+_FEW_AXES = 2
+"""With more, a scale is searched for only where a guess from the gradient fails."""
 _SHEER = 100
 """A jump is a ledge if it is this many times the changes before and after it."""
 
@@ -27,6 +29,8 @@ class Compiled:
     """Given inputs and points, fills rows with as much as they hold of the log density, its
     gradient, the values and the terms."""
     value_count: int
+    constants: int = 0
+    """How many numbers the graph holds: a rough measure of its cost."""
 
 
 @dataclass(frozen=True)
@@ -66,19 +70,27 @@ class Density:
 
     def line(self, axis: int, through: Array) -> "Density":
         """The density of one coordinate of a box, with the others held fixed."""
-
-        def evaluate(inputs: Array, places: Array, results: Array) -> None:
-            whole = np.empty((len(places), 1 + self.size))
-            self.compiled.evaluate(inputs, along(axis, through, places.ravel()), whole)
-            results[:] = whole[:, [0, 1 + axis][: results.shape[1]]]
-
         space = ParameterSpace((Parameter(self.space.names[axis], self.space.ranges[axis]),))
-        return Density(replace(self.compiled, evaluate=evaluate), self.inputs, space)
+        return self._restricted(space, np.array([axis]), np.array([axis]), through)
+
+    def given(self, name: str, through: Array) -> "Density":
+        """The density of one variable, with the other free coordinates held fixed."""
+        axes, columns = self.space.coordinates([name]), self.space.columns([name])
+        return self._restricted(self.space.select([name]), axes, columns, through)
+
+    def precision(self, point: Array, steps: Array) -> Array:
+        """Minus the Hessian, in units of the columns of `steps`, from slopes a step either side."""
+        above, below = (self.log_and_gradient(point + side * steps.T)[1] for side in (1, -1))
+        changes = (below - above) @ steps / 2
+        return np.asarray((changes + changes.T) / 2)
 
     def local_scale(self, point: Array) -> Array:
         """For each axis, the distance over which the log density bends by about 1."""
         height, scale = self.log(point)[0], np.ones(self.size)
-        for axis in range(self.size):
+        settled = np.zeros(self.size, dtype=bool)
+        if self.size > _FEW_AXES:
+            scale, settled = self._scale_by_slopes(point, height)
+        for axis in map(int, np.flatnonzero(~settled)):
             distances = self._unit(point, axis) * 4.0 ** np.arange(-40, 41)
             falls = np.array([self._falls(point, axis, sign * distances) for sign in (-1, 1)])
             # Beside a cliff, the side that has a density gives the scale.
@@ -107,6 +119,32 @@ class Density:
         heights = self.log(centre + scale * (0.3 + 1e-4 * np.arange(12)[:, None]))
         scatter = np.abs(np.diff(heights, 3)).mean() / 4 if np.isfinite(heights).all() else 0.0
         return float(scatter + (np.spacing(np.abs(centre)) / scale).sum())
+
+    def _restricted(
+        self, space: ParameterSpace, axes: Array, columns: Array, through: Array
+    ) -> "Density":
+        places = np.concatenate([[0], 1 + axes, 1 + self.size + columns])
+
+        def evaluate(inputs: Array, parts: Array, results: Array) -> None:
+            points, wanted = np.tile(through, (len(parts), 1)), places[: results.shape[1]]
+            points[:, axes] = parts
+            whole = np.empty((len(parts), 1 + wanted.max()))
+            self.compiled.evaluate(inputs, points, whole)
+            results[:] = whole[:, wanted]
+
+        compiled = replace(self.compiled, evaluate=evaluate, value_count=len(columns))
+        return Density(compiled, self.inputs, space)
+
+    @np.errstate(all="ignore")
+    def _scale_by_slopes(self, point: Array, height: float) -> tuple[Array, Array]:
+        """From the change in slope, and the axes where the heights bear it out. Others get 1."""
+        slope, scale = self.log_and_gradient(point)[1][0], np.ones(self.size)
+        for _ in range(2):
+            changes = slope - np.diag(self.log_and_gradient(point + np.diag(scale))[1])
+            scale = np.where(changes > 0, np.sqrt(scale / changes), 1)
+        bends = 2 * height - self.log(point + np.diag(scale)) - self.log(point - np.diag(scale))
+        settled = (bends > 0.5) & (bends < 2)
+        return np.where(settled, scale, 1), settled
 
     def _unit(self, point: Array, axis: int) -> float:
         """1, unless the point shows that a real coordinate is in units of an extreme size."""

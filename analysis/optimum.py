@@ -43,6 +43,11 @@ class Optimum:
     height: float
     converged: bool
 
+    @property
+    def log_mass(self) -> float:
+        """Roughly, and up to a constant that all peaks share."""
+        return float(self.height + np.log(self.scale).sum())
+
 
 def with_scipy(size: int, objective: Objective, method: str, **options: Any) -> Array:
     from scipy.optimize import minimize
@@ -67,11 +72,11 @@ def climb_from(
         if np.isfinite(density.log(start)[0]) and not any(
             only_rises(density, start, optimum.point) for optimum in optima
         ):
-            optima.append(_climb(density, start, maximise))
+            optima.append(climb(density, start, maximise))
     return sorted(optima, key=lambda optimum: -optimum.height)
 
 
-def _climb(density: Density, point: Array, maximise: Maximiser) -> Optimum:
+def climb(density: Density, point: Array, maximise: Maximiser = with_scipy) -> Optimum:
     scale = density.local_scale(point)
     for attempt in (_by_height, _by_height, _by_slope, _by_simplex, _by_height):
         found = point + scale * attempt(density, point, scale, maximise)

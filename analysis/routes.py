@@ -5,6 +5,7 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
@@ -17,6 +18,9 @@ from bayescheck.models.errors import InputError
 from bayescheck.models.model import BuiltInModel, Model
 from bayescheck.models.parameters import ROUNDS_TO_BOUND
 from bayescheck.models.posterior import Posterior
+
+if TYPE_CHECKING:
+    from bayescheck.analysis.backend.user_model import UserModel
 
 _MOST_STARTS = 12
 _MOST_LANDMARKS = 200
@@ -36,6 +40,11 @@ class Bulk:
 @dataclass(frozen=True)
 class Routes:
     model: Model
+
+    @property
+    def user(self) -> "UserModel":
+        """The model, where it is known to be a user's."""
+        return cast("UserModel", self.model)
 
     @cached_property
     def density(self) -> Density:
@@ -66,6 +75,8 @@ class Routes:
     @cached_property
     def peaks(self) -> list[Optimum]:
         """Of the density that NUTS samples, which includes the Jacobian."""
+        if not isinstance(self.model, BuiltInModel):
+            return self.user.peaks
         if not (optima := climb_from(self.density, self.starts)):
             raise InputError("The model's density is zero or undefined at every starting point.")
         return optima

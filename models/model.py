@@ -55,6 +55,16 @@ class Model(ABC):
         return None
 
     @property
+    @abstractmethod
+    def has_evidence(self) -> bool:
+        """Whether the prior integrates to 1, so that the density integrates to p(data)."""
+
+    @property
+    def precision(self) -> float:
+        """The relative error in the density's shape, beyond that of double precision."""
+        return 0.0
+
+    @property
     def evidence_rounding(self) -> float:
         return 0.0
 
@@ -75,6 +85,10 @@ class BuiltInModel(Model):
     """A prior and a likelihood of ours. SciPy and plain PyMC each have a twin of both."""
 
     prior: JointPrior
+
+    @property
+    def has_evidence(self) -> bool:
+        return self.prior.proper
 
     @property
     @abstractmethod

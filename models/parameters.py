@@ -96,7 +96,15 @@ class Transformed:
     free_size: int
 
 
-type Constraint = Support | tuple[Support, ...] | Simplex | Transformed
+@dataclass(frozen=True)
+class Whole:
+    """Whole numbers from `lower` to `upper`. Each is its own free coordinate."""
+
+    lower: float = -inf
+    upper: float = inf
+
+
+type Constraint = Support | tuple[Support, ...] | Simplex | Transformed | Whole
 """A tuple gives each element its own interval."""
 
 
@@ -135,6 +143,17 @@ class Parameter:
             case Support():
                 return (self.constraint,) * self.size
         return (UNIT if isinstance(self.constraint, Simplex) else REAL,) * self.size
+
+    @property
+    def is_box(self) -> bool:
+        """Whether each scalar is a continuous function of its own free coordinate alone."""
+        return isinstance(self.constraint, Support | tuple)
+
+    @property
+    def axes(self) -> tuple[Support | None, ...]:
+        """The interval that each free coordinate maps onto, if it stands for one scalar."""
+        is_plain = self.is_box or isinstance(self.constraint, Whole)
+        return self.ranges if is_plain else (None,) * self.free_size
 
 
 @dataclass(frozen=True)
@@ -178,8 +197,11 @@ class ParameterSpace:
 
     @cached_property
     def is_box(self) -> bool:
-        """Whether each scalar is a function of its own free coordinate alone."""
-        return all(isinstance(parameter.constraint, Support | tuple) for parameter in self)
+        return all(parameter.is_box for parameter in self)
+
+    @cached_property
+    def axes(self) -> tuple[Support | None, ...]:
+        return tuple(support for parameter in self for support in parameter.axes)
 
     @property
     def is_simplex(self) -> bool:
@@ -188,9 +210,22 @@ class ParameterSpace:
     @cached_property
     def curved(self) -> Array:
         """Which free coordinates are, or may be, a log or a logit."""
-        if not self.is_box:
-            return np.ones(self.free_size, dtype=bool)
-        return np.array([any(support.bounded) for support in self.ranges])
+        return np.array([support is None or any(support.bounded) for support in self.axes])
+
+    @cached_property
+    def whole(self) -> Array:
+        """Which free coordinates are whole numbers."""
+        kinds = [isinstance(parameter.constraint, Whole) for parameter in self]
+        return np.repeat(kinds, [parameter.free_size for parameter in self])
+
+    def admits(self, points: Array) -> Array:
+        """Which rows of free coordinates have whole numbers, in range, wherever they must."""
+        admitted = np.ones(len(points), dtype=bool)
+        for parameter in self:
+            if isinstance(whole := parameter.constraint, Whole):
+                x = points[:, self.coordinates([parameter.name])]
+                admitted &= ((whole.lower <= x) & (x <= whole.upper) & (x % 1 == 0)).all(axis=1)
+        return admitted
 
     def constrained(self, constraints: Sequence[Constraint]) -> "ParameterSpace":
         pairs = zip(self, constraints, strict=True)

@@ -4,10 +4,11 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from math import prod
 
+import numpy as np
 import pytensor
 import pytensor.tensor as pt
 from pymc.pytensorf import rewrite_pregrad
-from pytensor.graph import graph_replace, rewrite_graph
+from pytensor.graph import Constant, ancestors, graph_replace, rewrite_graph
 
 from bayescheck.analysis.backend import native
 from bayescheck.analysis.density import Compiled
@@ -37,4 +38,6 @@ def compile_density(
     mode = pytensor.compile.get_mode("NUMBA").including("local_check_parameter_to_ninf_switch")
     function = pytensor.function([point, inputs], outputs, mode=mode, on_unused_input="ignore")
     dispatcher, address = native.entry_point(function.vm.jit_fn)
-    return Compiled(dispatcher, address, partial(native.evaluate, address), value_count)
+    constants = sum(np.size(v.data) for v in ancestors([log_density]) if isinstance(v, Constant))
+    evaluate = partial(native.evaluate, address, constants)
+    return Compiled(dispatcher, address, evaluate, value_count, constants)

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 import pytensor
+import pytensor.tensor as pt
 from pytensor.compile import Mode
 
-from bayescheck.models.libraries import PYTENSOR_LOCK
+from bayescheck.models.libraries import PYTENSOR_LOCK, Tensor
 
 INTERPRETED = Mode("py", optimizer=None)
 """For graphs that run a few times: compiling them would take far longer than running them."""
@@ -22,3 +23,8 @@ def building(precision: str = "float64") -> Iterator[None]:
         warnings.catch_warnings(action="ignore", category=UserWarning),
     ):
         yield
+
+
+def plain(variable: Tensor) -> Tensor:
+    """Without the labels that `pymc.dims` gives its axes."""
+    return pt.as_tensor(variable, allow_xtensor_conversion=True)

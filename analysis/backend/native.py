@@ -27,7 +27,7 @@ _DOUBLES = types.CPointer(types.double)
 _NO_SLOPE = 1e-10
 _CORES = os.cpu_count() or 1
 _WORTH_A_THREAD = 30_000
-"""Points times inputs, a rough measure of work: about half a millisecond of it."""
+"""Points times numbers in the model, a rough measure of work: about half a millisecond of it."""
 
 
 def entry_point(dispatcher: Any) -> tuple[Any, int]:
@@ -65,15 +65,19 @@ def _evaluate(address: int, inputs: Array, points: Array, results: Array) -> Non
     """Fill each row of `results` with as much of (log density, gradient, values) as it holds."""
     size = points.shape[1]
     for i in range(len(points)):
-        log_density, gradient, values = _call(address, (points[i], inputs))
+        try:
+            log_density, gradient, values = _call(address, (points[i], inputs))
+        except Exception:  # such as a matrix that is singular in floats
+            results[i] = np.nan
+            continue
         results[i, 0] = log_density.item()
         for j in range(1, results.shape[1]):
             results[i, j] = gradient[j - 1] if j <= size else values[j - 1 - size]
 
 
-def evaluate(address: int, inputs: Array, points: Array, results: Array) -> None:
-    """`_evaluate`, on every core if there is enough to do."""
-    threads = min(_CORES, len(points) * len(inputs) // _WORTH_A_THREAD, len(points))
+def evaluate(address: int, constants: int, inputs: Array, points: Array, results: Array) -> None:
+    """`_evaluate`, on every core if there is enough to do. The graph holds `constants` numbers."""
+    threads = min(_CORES, len(points) * (len(inputs) + constants) // _WORTH_A_THREAD, len(points))
     if threads < 2:
         _evaluate_natively(address, inputs, points, results)
         return

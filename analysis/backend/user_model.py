@@ -1,7 +1,6 @@
 """A user's own `pm.Model` as a compiled density. The model itself is only read."""
 
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from math import prod
@@ -9,41 +8,52 @@ from typing import Any, Self
 
 import numpy as np
 import pymc as pm
-import pytensor
-import pytensor.tensor as pt
-from pymc.initial_point import make_initial_point_fn
-from pytensor.compile import SharedVariable
-from pytensor.graph import ancestors, graph_replace
+from pymc.distributions.transforms import _default_transform
 
-from bayescheck.analysis.backend.compiler import compile_density
+from bayescheck.analysis.backend import reparameterise, starts
+from bayescheck.analysis.backend.constraints import as_intervals, whole_numbers
 from bayescheck.analysis.backend.graphs import INTERPRETED, building
-from bayescheck.analysis.density import Compiled, Density
-from bayescheck.analysis.optimum import climb_from
+from bayescheck.analysis.backend.user_graphs import UserGraphs, is_random
+from bayescheck.analysis.density import Density
+from bayescheck.analysis.optimum import Optimum
+from bayescheck.analysis.search import find_peaks
 from bayescheck.models.columns import Array
-from bayescheck.models.errors import InputError, unknown
+from bayescheck.models.errors import Caveat, InputError, unknown
 from bayescheck.models.model import Model
-from bayescheck.models.parameters import EDGE, Parameter, ParameterSpace, Support, Transformed
+from bayescheck.models.parameters import Parameter, ParameterSpace, Support, Transformed
 from bayescheck.models.posterior import Posterior
 
-_PRIOR_DRAWS = 40
-_STARTS = 8
-_OBSERVED = 30
-_SAME_TRANSFORM = 1e-12
-"""The relative rounding error by which two spellings of one transform can differ."""
+MOST_DERIVED = 200
+"""Scalars of `Deterministic`s that are given figures, besides any that a claim names."""
+
+_ROUND_TRIP = 1e-5
+"""Relative: more than rounding can move a value on its way to free coordinates and back."""
+_SINGLE_PRECISION = 1e-5
+"""The relative error in the shape of a density whose constants were rounded to float32."""
 
 
 @dataclass(frozen=True, eq=False)
 class UserModel(Model):
-    source: Any
+    graphs: UserGraphs
     density: Density
     derived: ParameterSpace
-    """The deterministics that were asked for."""
+    """The deterministics that are kept."""
+    free: ParameterSpace
+    """PyMC's value variables, which hold the free coordinates."""
     prior_points: Array
     """The model's initial point, then draws from its prior."""
     observed: Array
     """Some of the observations' distinct values."""
+    is_drawable: bool
+    notes: tuple[Caveat, ...] = ()
     solution: Posterior | None = None
-    """Its closed form, if one is known. It is checked like any other."""
+    """Its closed form, if one is given. It is checked like any other."""
+    as_written: "UserModel | None" = None
+    """If this is the same model in other coordinates."""
+
+    @property
+    def source(self) -> Any:
+        return self.graphs.model
 
     @property
     def closed_form(self) -> Posterior | None:
@@ -62,137 +72,229 @@ class UserModel(Model):
         return 0.0
 
     @property
+    def precision(self) -> float:
+        return _SINGLE_PRECISION if self.graphs.precision == "float32" else 0.0
+
+    @cached_property
+    def has_evidence(self) -> bool:
+        """A transform of the user's own, such as `ordered`, may cut off part of the prior."""
+        transforms = self.source.rvs_to_transforms
+        return self.is_drawable and all(
+            transforms[rv] is None
+            or type(transforms[rv]).__module__.startswith("pymc.dims")
+            or type(transforms[rv]) is type(_default_transform(rv.owner.op, rv))
+            for rv in self.source.free_RVs
+        )
+
+    @property
     def starts(self) -> list[Array]:
         return list(self.prior_points)
+
+    @cached_property
+    def marks(self) -> list[Array]:
+        """For each axis, where the prior and the data suggest that a peak could be."""
+        # A likelihood's narrowest peaks tend to lie at the observations themselves.
+        marks = (
+            np.append(x, support.to_free(self.observed) if support else [])
+            for x, support in zip(self.prior_points.T, self.space.axes, strict=True)
+        )
+        return [x[np.isfinite(x)] for x in marks]
+
+    @cached_property
+    def peaks(self) -> list[Optimum]:
+        return find_peaks(self.density, self.starts, self.marks)
 
     @cached_property
     def landmarks(self) -> list[Array]:
         if not self.space.is_box:
             return []
-        peaks = [optimum.point for optimum in climb_from(self.density, self.starts[:_STARTS])]
-        points = np.vstack([*peaks, self.prior_points])
-        # A likelihood's narrowest peaks tend to lie at the observations themselves.
-        marks = (
-            np.append(x, s.to_free(self.observed))
-            for x, s in zip(points.T, self.space.ranges, strict=True)
-        )
-        return [np.array(list(dict.fromkeys(x[np.isfinite(x)]))) for x in marks]
+        tops = np.transpose([peak.point for peak in self.peaks])
+        return [
+            np.array(list(dict.fromkeys(np.append(*x)))) for x in zip(tops, self.marks, strict=True)
+        ]
+
+    def to_free(self, values: Array) -> Array:
+        """Rows of values. One that is outside the parameters' range is not finite."""
+        values = values[:, : len(self.space.names)]
+        if all(self.space.axes):
+            return self.space.to_free(values)
+        return np.array(list(map(self._row_to_free, values))).reshape(-1, self.density.size)
+
+    def log_density_of(self, values: Array) -> Array:
+        """log p(values, data), for rows of values."""
+        points = self.to_free(values)
+        heights, inside = np.full(len(points), -np.inf), np.isfinite(points).all(axis=1)
+        inside[inside] = self.space.admits(points[inside])
+        # A transform may take in what it cannot give back, such as shares that do not add up.
+        back = self.density.values(points[inside])[:, : len(self.space.names)]
+        given = values[inside, : back.shape[1]]
+        allowed = _ROUND_TRIP * (np.abs(given) + np.abs(given).mean(axis=1, keepdims=True))
+        inside[inside] = ~(np.abs(back - given) > allowed).any(axis=1)
+        heights[inside] = self.density.natural.log(points[inside])
+        return heights
 
     def observing(self, data: Sequence[Array]) -> Self:
         """Given other observations, for a model that was read with `new_data`."""
         density = replace(self.density, inputs=np.concatenate([*map(np.ravel, data), [1.0]]))
-        return replace(self, density=density, prior_points=self.prior_points[:1])
+        points = self.prior_points[:1]
+        if not np.isfinite(density.log(points)).any():
+            points = starts.with_a_possible_one(density, points)[:1]
+        return replace(self, density=density, prior_points=points, observed=np.empty(0))
+
+    def within(self, supports: Mapping[str, Sequence[Support]]) -> "UserModel":
+        """In coordinates that keep these variables inside these intervals."""
+        return self._transformed(reparameterise.bounded(self.graphs, supports))
+
+    @cached_property
+    def non_centred(self) -> "UserModel | None":
+        if not (transforms := reparameterise.non_centred(self.graphs)):
+            return None
+        message = (
+            f"As written the model is too hard to sample, so {', '.join(transforms)} was worked "
+            "on in non-centred form. The posterior is the same."
+        )
+        other = self._transformed(transforms)
+        return replace(other, notes=(*self.notes, Caveat("non-centred", message)))
 
     def own_log_density(self, points: Array) -> Array:
         """PyMC's own `compile_logp`, without the Jacobian."""
-        with building(pytensor.config.floatX):
+        if self.as_written is not None:
+            points = self.as_written.to_free(self.density.values(points))
+        with building(self.graphs.precision):
             logp = self.source.compile_logp(jacobian=False, mode=INTERPRETED)
-            like = self.source.initial_point(0)
-        names = [variable.name for variable in self.source.value_vars]
-        free = ParameterSpace(tuple(Parameter(name, shape=like[name].shape) for name in names))
+        variables = self.source.value_vars
         typed = [
-            {name: np.asarray(x, like[name].dtype) for name, x in zip(names, parts, strict=True)}
-            for parts in map(free.split, points)
+            {v.name: np.asarray(x, v.dtype) for v, x in zip(variables, parts, strict=True)}
+            for parts in map(self.free.split, points)
         ]
         return np.array(list(map(logp, typed)), dtype=float)
 
+    def _row_to_free(self, row: Array) -> Array:
+        try:
+            return np.hstack(list(map(np.ravel, self.graphs.to_free(*self.space.split(row)))))
+        except (np.linalg.LinAlgError, ValueError):
+            return np.full(self.density.size, np.nan)
 
-def read_model(model: Any, wanted: Sequence[str] = (), new_data: bool = False) -> UserModel:
-    """With `new_data`, the observations become inputs that can change without recompiling."""
-    if not isinstance(model, pm.model.core.BaseModel):
-        raise InputError(f"Expected a pm.Model, not {type(model).__name__}.")
-    if discrete := [model.values_to_rvs[v].name for v in model.discrete_value_vars]:
-        raise InputError(f"{', '.join(discrete)} is discrete; NUTS needs continuous parameters.")
-    if not model.free_RVs:
-        raise InputError("The model has no free parameters.")
+    def _transformed(self, transforms: Mapping[str, Any]) -> "UserModel":
+        changed = {self.source[name]: transform for name, transform in transforms.items()}
+        graphs = UserGraphs(self.source, {**self.graphs.transforms, **changed})
+        shapes = {parameter.name: parameter.shape for parameter in self.outputs}
+        density = _density(graphs, self.free, shapes)
+        other = replace(self, graphs=graphs, density=density, as_written=self.as_written or self)
+        points = other.to_free(self.density.values(self.prior_points))
+        points = starts.with_a_possible_one(density, points[np.isfinite(points).all(axis=1)])
+        return replace(other, prior_points=points)
+
+
+def read_model(
+    model: Any,
+    wanted: Sequence[str] = (),
+    *,
+    derived: bool = False,
+    discrete: bool = False,
+    new_data: bool = False,
+) -> UserModel:
+    """`wanted` are the variables that must be kept, and `derived` keeps other `Deterministic`s too.
+
+    With `new_data`, the observations become inputs that can change without recompiling.
+    """
+    graphs = graphs_of(model)
+    if not discrete and (names := [model.values_to_rvs[v].name for v in model.discrete_value_vars]):
+        raise InputError(
+            f"{', '.join(names)} is discrete; NUTS needs continuous parameters. Sum it out of the "
+            "model, or use check_conditionals, derive, or calibrate with a sampler."
+        )
     known = {v.name: v for v in (*model.free_RVs, *model.deterministics)}
     for name in wanted:
         if name not in known:
             raise unknown("variable", str(name), known)
-    kept = {name: known[name] for name in (*(rv.name for rv in model.free_RVs), *wanted)}
-    with building(pytensor.config.floatX):
+    needed = list(dict.fromkeys((*(rv.name for rv in model.free_RVs), *wanted)))
+    with building(graphs.precision):
         start = model.initial_point(0)
-        free = {v: start[v.name].shape for v in model.value_vars}
-        values = model.replace_rvs_by_values(list(kept.values()))
-        at_start = model.compile_fn(
-            values, inputs=model.value_vars, mode="FAST_COMPILE", on_unused_input="ignore"
-        )(start)
-        compiled, inputs = _compile(
-            model, list(kept.values()), free, sum(x.size for x in at_start), new_data
+        shapes = _shapes(graphs, [known[name] for name in (known if derived else needed)], start)
+        points, is_drawable = starts.prior_points(model, start)
+    if random := [name for name in needed if name not in shapes]:
+        raise InputError(
+            f"{random[0]} has randomness of its own, so the posterior does not fix it."
         )
-        points = [start]
-        with suppress(NotImplementedError):  # a flat prior cannot be drawn from
-            draw = make_initial_point_fn(model=model, default_strategy="prior")
-            points += map(draw, range(_PRIOR_DRAWS))
-    rows = np.array([np.hstack([point[v.name].ravel() for v in free]) for point in points], float)
-    shapes = {name: value.shape for name, value in zip(kept, at_start, strict=True)}
+    shapes, notes = _without_the_largest(shapes, needed)
+    free = ParameterSpace(tuple(Parameter(name, shape=x.shape) for name, x in start.items()))
+    density = _density(graphs, free, shapes, new_data)
+    kept = (Parameter(n, shape=s) for n, s in shapes.items() if n not in density.space.variables)
+    return UserModel(
+        graphs,
+        density,
+        ParameterSpace(tuple(kept)),
+        free,
+        starts.with_a_possible_one(density, points),
+        starts.observed_values(model),
+        is_drawable,
+        notes,
+    )
+
+
+def graphs_of(model: Any) -> UserGraphs:
+    if not isinstance(model, pm.model.core.BaseModel):
+        raise InputError(f"Expected a pm.Model, not {type(model).__name__}.")
+    if not model.free_RVs:
+        raise InputError("The model has no free parameters.")
+    return UserGraphs(model, dict(model.rvs_to_transforms))
+
+
+def _shapes(
+    graphs: UserGraphs, variables: Sequence[Any], start: Mapping[str, Array]
+) -> dict[str, tuple[int, ...]]:
+    """Of those variables that the parameters fix."""
+    pairs = zip(variables, graphs.of_free(variables), strict=True)
+    fixed = {v.name: x for v, x in pairs if not is_random(x)}
+    if unsure := [x for x in fixed.values() if None in x.type.shape]:
+        evaluate = graphs.model.compile_fn(
+            unsure, inputs=graphs.model.value_vars, mode="FAST_COMPILE", on_unused_input="ignore"
+        )
+        found = iter(evaluate(start))
+    return {
+        k: next(found).shape if None in x.type.shape else x.type.shape for k, x in fixed.items()
+    }
+
+
+def _without_the_largest(
+    shapes: Mapping[str, tuple[int, ...]], needed: Sequence[str]
+) -> tuple[dict[str, tuple[int, ...]], tuple[Caveat, ...]]:
+    sizes = {name: prod(shape) for name, shape in shapes.items() if name not in needed}
+    by_size = sorted(sizes, key=sizes.__getitem__)
+    totals = np.cumsum([sizes[name] for name in by_size])
+    left_out = [name for name, total in zip(by_size, totals, strict=True) if total > MOST_DERIVED]
+    message = (
+        f"No figures are given for {', '.join(left_out)}: Deterministics get them up to "
+        f"{MOST_DERIVED} scalars in all. pm.compute_deterministics gives their draws from `idata`."
+    )
+    kept = {
+        name: shape for name, shape in shapes.items() if name not in left_out and sizes.get(name, 1)
+    }
+    return kept, (Caveat("large-deterministic", message),) if left_out else ()
+
+
+def _density(
+    graphs: UserGraphs,
+    free: ParameterSpace,
+    shapes: Mapping[str, tuple[int, ...]],
+    new_data: bool = False,
+) -> Density:
+    model = graphs.model
     parameters = tuple(
-        Parameter(rv.name, Transformed(prod(free[model.rvs_to_values[rv]])), shapes.pop(rv.name))
-        for rv in model.free_RVs
+        Parameter(
+            rv.name,
+            Transformed(own.size) if rv.dtype.startswith("float") else whole_numbers(rv),
+            shapes[rv.name],
+        )
+        for rv, own in zip(model.free_RVs, free, strict=True)
+    )
+    compiled, inputs = graphs.compile(
+        [model[name] for name in shapes],
+        {variable: own.shape for variable, own in zip(model.value_vars, free, strict=True)},
+        sum(map(prod, shapes.values())),
+        new_data,
     )
     density = Density(compiled, inputs, ParameterSpace(parameters))
-    derived = ParameterSpace(tuple(Parameter(name, shape=shape) for name, shape in shapes.items()))
-    density = replace(density, space=_as_box(density))
-    return UserModel(model, density, derived, rows[np.isfinite(rows).all(axis=1)], _observed(model))
-
-
-def _observed(model: Any) -> Array:
-    given = [model.rvs_to_values[rv] for rv in model.observed_RVs]
-    constant = [
-        x.get_value() if isinstance(x, SharedVariable) else getattr(x, "data", []) for x in given
-    ]
-    distinct = np.unique(np.concatenate([[], *map(np.ravel, constant)]))
-    return distinct[:: 1 + len(distinct) // _OBSERVED]
-
-
-def _compile(
-    model: Any, kept: list[Any], free: dict[Any, tuple[int, ...]], count: int, new_data: bool
-) -> tuple[Compiled, Array]:
-    inputs = pt.dvector("inputs")
-    jacobians = [
-        transform.log_jac_det(model.rvs_to_values[rv], *rv.owner.inputs).sum()
-        for rv in model.free_RVs
-        if (transform := model.rvs_to_transforms[rv]) is not None
-    ]
-    jacobian, *values = model.replace_rvs_by_values([sum(jacobians, pt.zeros(())), *kept])
-    graphs = [model.logp(jacobian=False) + inputs[-1] * jacobian, *values]
-    numbers = np.empty(0)
-    for rv in model.observed_RVs if new_data else ():
-        observed = model.rvs_to_values[rv]
-        data = observed.eval(mode="FAST_COMPILE")
-        piece = inputs[len(numbers) : len(numbers) + data.size].reshape(data.shape)
-        graphs = graph_replace(
-            graphs, {observed: observed.type.filter_variable(piece.astype(observed.dtype))}
-        )
-        numbers = np.append(numbers, data)
-    shared = [
-        v
-        for v in ancestors(graphs)
-        if isinstance(v, SharedVariable) and isinstance(v.type, pt.TensorType)
-    ]
-    frozen = {v: v.type.filter_variable(pt.constant(v.get_value())) for v in shared}
-    graphs = graph_replace(graphs, frozen) if frozen else graphs
-    return compile_density(graphs[0], graphs[1:], free, inputs, count), np.append(numbers, 1.0)
-
-
-def _as_box(density: Density) -> ParameterSpace:
-    """The space with each scalar's interval, if all are the standard function of a coordinate."""
-    space, count = density.space, len(density.space.names)
-    if count != density.size:
-        return space
-    lowest, highest = density.values(np.outer([-EDGE, EDGE], np.ones(count)))[:, :count]
-    supports = list(map(Support, map(_bound, lowest), map(_bound, highest)))
-    trials = np.random.default_rng(0).normal(size=(5, count))
-    with np.errstate(all="ignore"):
-        expected = np.column_stack([s.to_value(u) for s, u in zip(supports, trials.T, strict=True)])
-    if not np.allclose(density.values(trials)[:, :count], expected, rtol=_SAME_TRANSFORM, atol=0):
-        return space
-    columns = (space.columns([name]) for name in space.variables)
-    return space.constrained([tuple(supports[i] for i in own) for own in columns])
-
-
-def _bound(value: float) -> float:
-    """The bound that a value at the edge of its free coordinate stands for."""
-    if abs(value) == EDGE or abs(value) > np.exp(EDGE - 1):
-        return float(np.copysign(np.inf, value))
-    return value if abs(value) > np.exp(10 - EDGE) else 0.0
+    constraints = [as_intervals(density, one, graphs.precision) for one in parameters]
+    return replace(density, space=density.space.constrained(constraints))

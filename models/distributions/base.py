@@ -32,6 +32,8 @@ class Marginal(ABC):
     """The distribution of one parameter, however it was found. A missing moment is None."""
 
     support: Support
+    size: float = inf
+    """How many independent draws it is as good as."""
 
     @property
     @abstractmethod
