@@ -34,6 +34,14 @@ class Compiled:
 
 
 @dataclass(frozen=True)
+class Bulk:
+    """Where the posterior lies, in free coordinates. It places probes, and never a start."""
+
+    centre: Array
+    scale: Array
+
+
+@dataclass(frozen=True)
 class Density:
     compiled: Compiled
     inputs: Array

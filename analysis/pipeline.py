@@ -6,17 +6,18 @@ from dataclasses import replace
 
 from bayescheck.analysis.checks import claims as claim_checks
 from bayescheck.analysis.checks import premises
-from bayescheck.analysis.checks.density import residual
 from bayescheck.analysis.checks.draws import expected_of, with_marginals
 from bayescheck.analysis.checks.gaps import TRUSTED_ERROR
 from bayescheck.analysis.checks.mode import check_mode
 from bayescheck.analysis.checks.sampler import Sampler, check_sampler
 from bayescheck.analysis.checks.summaries import DISPENSABLE, check_summaries
+from bayescheck.analysis.density import Bulk
 from bayescheck.analysis.draws.chains import Draws, Effort
 from bayescheck.analysis.printed import unchecked_report
 from bayescheck.analysis.references.solve import with_local_modes
 from bayescheck.analysis.report import Report
-from bayescheck.analysis.routes import Bulk, Routes
+from bayescheck.analysis.residual import residual
+from bayescheck.analysis.routes import Routes
 from bayescheck.analysis.settings import Settings
 from bayescheck.analysis.verdicts import Check, Checklist, Verdict, figures_of, kind_of
 from bayescheck.models.families.model import FamilyModel

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
-from bayescheck.analysis.density import Density, along
+from bayescheck.analysis.density import Bulk, Density, along
 from bayescheck.analysis.draws.chains import Effort, Sample
 from bayescheck.analysis.optimum import Optimum, climb_from
 from bayescheck.analysis.references.solve import solve
@@ -27,14 +27,6 @@ _MOST_LANDMARKS = 200
 _LARGER_SCALES = np.arange(0, 40, 0.25)
 _PILED_UP = 4
 """A bulk wider than this in the log or logit is piled against a bound, where values round."""
-
-
-@dataclass(frozen=True)
-class Bulk:
-    """Where the posterior lies, in free coordinates. It places probes, and never a start."""
-
-    centre: Array
-    scale: Array
 
 
 @dataclass(frozen=True)

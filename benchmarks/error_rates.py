@@ -12,10 +12,10 @@ import numpy as np
 from scipy import signal, stats
 
 import bayescheck as bc
-from bayescheck.analysis.checks.density import residual
 from bayescheck.analysis.checks.draws import Expected
 from bayescheck.analysis.checks.sampler import Sampler, check_sampler
 from bayescheck.analysis.references.summaries import Interval
+from bayescheck.analysis.residual import residual
 from bayescheck.analysis.routes import Routes
 from bayescheck.models.distributions.given import FromScipy
 from bayescheck.models.families.model import FamilyModel

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from bayescheck.analysis.checks.density import Residual, residual
 from bayescheck.analysis.checks.draws import Expected
 from bayescheck.analysis.checks.gaps import FIGURE_TOLERANCE
 from bayescheck.analysis.checks.premises import ROUNDING_MARGIN
+from bayescheck.analysis.residual import Residual, residual
 from bayescheck.analysis.routes import Routes
 from bayescheck.analysis.verdicts import Check, Verdict, figures_of
 from bayescheck.models.distributions.given import FromScipy

@@ -6,12 +6,12 @@ import numpy as np
 from scipy.special import log_expit
 
 from bayescheck.analysis.checks.gaps import Printed
-from bayescheck.analysis.density import Density
+from bayescheck.analysis.density import Bulk, Density
 from bayescheck.analysis.references import cubature
 from bayescheck.analysis.references.cubature import Axis, Integrated
 from bayescheck.analysis.references.solve import by_quadrature
 from bayescheck.analysis.references.summaries import Summary, spread_of
-from bayescheck.analysis.routes import Bulk, Routes
+from bayescheck.analysis.routes import Routes
 from bayescheck.models.columns import Array
 from bayescheck.models.model import BuiltInModel
 from bayescheck.models.parameters import UNIT

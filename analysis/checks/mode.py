@@ -6,11 +6,11 @@ from itertools import product
 import numpy as np
 from scipy.special import ndtr
 
-from bayescheck.analysis.density import Density, along
+from bayescheck.analysis.density import Bulk, Density, along
 from bayescheck.analysis.optimum import POLE, ROUNDING_DIP, Optimum
 from bayescheck.analysis.references.solve import MOST_PARAMETERS
 from bayescheck.analysis.references.summaries import spread_of
-from bayescheck.analysis.routes import Bulk, Routes
+from bayescheck.analysis.routes import Routes
 from bayescheck.analysis.verdicts import Check, Verdict, figures_of, listed
 from bayescheck.models.columns import Array
 from bayescheck.models.distributions.base import Mode

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bayescheck.analysis.density import EPSILON, Density
-from bayescheck.analysis.routes import Bulk, density_of
+from bayescheck.analysis.density import EPSILON, Bulk, Density
+from bayescheck.analysis.routes import density_of
 from bayescheck.analysis.verdicts import Check, Figure, Verdict, figures_of
 from bayescheck.models.columns import Array
 from bayescheck.models.families.model import FamilyModel

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from bayescheck.analysis.checks.gaps import FIGURE_TOLERANCE, TRUSTED_ERROR, Gap, Printed
 from bayescheck.analysis.checks.integrals import by_cubature, by_panels
 from bayescheck.analysis.checks.premises import ROUNDING_MARGIN
+from bayescheck.analysis.density import Bulk
 from bayescheck.analysis.references.cubature import Integrated
 from bayescheck.analysis.references.summaries import Interval, Summary
-from bayescheck.analysis.routes import Bulk, Routes
+from bayescheck.analysis.routes import Routes
 from bayescheck.analysis.verdicts import Check, Figure, Verdict
 from bayescheck.models.model import ImproperError
 from bayescheck.models.posterior import Posterior

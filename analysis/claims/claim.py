@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 
 from bayescheck.analysis.checks.claims import check_mass
-from bayescheck.analysis.checks.density import residual
 from bayescheck.analysis.checks.gaps import FIGURE_TOLERANCE
 from bayescheck.analysis.claims.cases import Case
 from bayescheck.analysis.density import EPSILON
 from bayescheck.analysis.references.quadrature.grid import ROUGH
+from bayescheck.analysis.residual import residual
 from bayescheck.analysis.verdicts import Verdict
 from bayescheck.models import formula
 from bayescheck.models.columns import Array

@@ -10,8 +10,8 @@ from bayescheck.analysis.checks.draws import (
     with_marginals,
     with_sums,
 )
-from bayescheck.analysis.claims.objects import claimed_names, read_claims
 from bayescheck.analysis.draws.reading import read_draws
+from bayescheck.analysis.objects import claimed_names, read_claims
 from bayescheck.analysis.report import Report
 from bayescheck.analysis.verdicts import Checklist
 from bayescheck.models.errors import InputError

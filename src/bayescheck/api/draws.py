@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from bayescheck.analysis.claims import draws as given
-from bayescheck.analysis.claims.objects import claimed_names, read_claims
+from bayescheck.analysis.objects import claimed_names, read_claims
 from bayescheck.analysis.pipeline import crosscheck
 from bayescheck.analysis.settings import Settings
 from bayescheck.inputs.arguments import entry_point, paths_of, seed_of

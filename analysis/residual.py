@@ -10,8 +10,7 @@ from functools import cache
 
 import numpy as np
 
-from bayescheck.analysis.density import EPSILON, Density
-from bayescheck.analysis.routes import Bulk
+from bayescheck.analysis.density import EPSILON, Bulk, Density
 from bayescheck.analysis.verdicts import Check, Figure, Verdict
 from bayescheck.models.columns import Array
 
