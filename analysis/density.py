@@ -1,6 +1,6 @@
 """A compiled log density with its gradient, evaluated on rows of free coordinates."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
@@ -69,7 +69,11 @@ class Density:
 
     def values(self, points: Array) -> Array:
         """The parameters as named, and then any derived quantities."""
-        return self._evaluate(points, 1 + self.size + self.compiled.value_count)[:, 1 + self.size :]
+        return self.log_and_values(points)[1]
+
+    def log_and_values(self, points: Array) -> tuple[Array, Array]:
+        results = self._evaluate(points, 1 + self.size + self.compiled.value_count)
+        return results[:, 0], results[:, 1 + self.size :]
 
     def terms(self, points: Array) -> tuple[Array, Array]:
         """Of a built-in model: the log prior, and the log likelihood less the model's offset."""
@@ -81,10 +85,10 @@ class Density:
         space = ParameterSpace((Parameter(self.space.names[axis], self.space.ranges[axis]),))
         return self._restricted(space, np.array([axis]), np.array([axis]), through)
 
-    def given(self, name: str, through: Array) -> "Density":
-        """The density of one variable, with the other free coordinates held fixed."""
-        axes, columns = self.space.coordinates([name]), self.space.columns([name])
-        return self._restricted(self.space.select([name]), axes, columns, through)
+    def given(self, variables: Sequence[str], through: Array) -> "Density":
+        """The density of some variables, with the other free coordinates held fixed."""
+        axes, columns = self.space.coordinates(variables), self.space.columns(variables)
+        return self._restricted(self.space.select(variables), axes, columns, through)
 
     def precision(self, point: Array, steps: Array) -> Array:
         """Minus the Hessian, in units of the columns of `steps`, from slopes a step either side."""
@@ -111,10 +115,14 @@ class Density:
                 scale[axis] = distances[i] / np.sqrt(bend)
         return np.asarray(np.maximum(scale, 4 * np.spacing(np.abs(point))))
 
-    def half_widths(self, point: Array) -> Array:
-        """How far below (row 0) and above (row 1) a point the log density has fallen by a half."""
-        found = np.empty((2, self.size))
-        for (side, sign), axis in product(enumerate((-1, 1)), range(self.size)):
+    def half_widths(self, point: Array, wanted: Array | None = None) -> Array:
+        """How far below (row 0) and above (row 1) a point the log density has fallen by a half.
+
+        An axis that is not `wanted` gets NaN.
+        """
+        found = np.full((2, self.size), np.nan)
+        axes = range(self.size) if wanted is None else np.flatnonzero(wanted).tolist()
+        for (side, sign), axis in product(enumerate((-1, 1)), axes):
             distances = self._unit(point, axis) * 2.0 ** np.arange(-100, 101, 2)
             drops = self._falls(point, axis, sign * distances)
             i = int(np.argmax(drops > 0.5)) if (drops > 0.5).any() else -1

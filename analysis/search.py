@@ -7,7 +7,7 @@ import numpy as np
 from bayescheck.analysis.density import Density, along
 from bayescheck.analysis.optimum import ROUNDING_DIP, Optimum, climb, only_rises
 from bayescheck.models.columns import Array
-from bayescheck.models.parameters import ROUNDS_TO_BOUND
+from bayescheck.models.parameters import POSITIVE, ROUNDS_TO_BOUND
 
 MOST_PEAKS = 24
 """With this many, the search stops, and there may well be more."""
@@ -15,11 +15,13 @@ MOST_SCANNED = 64
 """In more dimensions than this, only a few starts are climbed."""
 
 _FEW_STARTS = 3
-_MOST_CLIMBS = 80
+_MOST_CLIMBS, _MOST_COLLAPSES = 80, 2
 _NEGLIGIBLE = 25.0
 """A peak this far below the heaviest, in log mass, is not searched onwards from."""
 _RESOLVED = 1e4
 """Floats across a peak. With fewer, the climb has run into the neck of a funnel."""
+_WIDER = 2.0
+"""In the log."""
 _LADDER = np.outer([-1, 1], 2.0 ** np.arange(1, 12, 0.5)).ravel()
 """In the peak's own widths."""
 
@@ -37,7 +39,12 @@ def find_peaks(density: Density, starts: Sequence[Array], marks: Sequence[Array]
         if _is_known(density, start, peaks):
             continue
         peak, climbs = climb(density, start), climbs + 1
-        if _has_collapsed(density, peak) or _is_known(density, peak.point, peaks):
+        if _has_collapsed(density, peak):  # a fit to the data may keep the scales from shrinking
+            peak = climb(density, _with_scales_held(density, start))
+        if _has_collapsed(density, peak):
+            climbs += _MOST_CLIMBS // _MOST_COLLAPSES
+            continue
+        if _is_known(density, peak.point, peaks):
             continue
         peaks = [other for other in peaks if not _is_known(density, other.point, [peak])]
         peaks = sorted([*peaks, peak], key=lambda one: -one.log_mass)
@@ -65,6 +72,21 @@ def _nearly_rises(density: Density, start: Array, end: Array) -> bool:
     heights = density.log(np.linspace(start, end, 33))
     rims = np.minimum(np.maximum.accumulate(heights), np.maximum.accumulate(heights[::-1])[::-1])
     return bool((heights >= rims - ROUNDING_DIP).all() and heights[-1] >= heights[0])
+
+
+def _with_scales_held(density: Density, start: Array) -> Array:
+    """The best locations, under scales wide enough not to hold them back."""
+    space, point = density.space, start.copy()
+    if not (
+        names := [
+            one.name for one in space if not space.curved[space.coordinates([one.name])].any()
+        ]
+    ):
+        return point
+    point[[support == POSITIVE for support in space.axes]] += _WIDER
+    own = space.coordinates(names)
+    point[own] = climb(density.given(names, point), point[own]).point
+    return point
 
 
 def _has_collapsed(density: Density, peak: Optimum) -> bool:

@@ -12,10 +12,13 @@ from bayescheck.analysis.references.quadrature.panels import Tabulated
 from bayescheck.models.distributions.base import Marginal, Mode
 from bayescheck.models.distributions.mixture import TIE, Mixture
 from bayescheck.models.model import Model
+from bayescheck.models.parameters import ParameterSpace
 from bayescheck.models.posterior import LocalMode, Posterior
 
 MOST_PARAMETERS = 2
 """That quadrature reaches."""
+TRUSTED_ERROR = 1e-3
+"""An integral whose own error estimate is above this settles nothing."""
 
 _PLATEAU = 0.002
 """A level top that holds this much of the mass is a plateau. A Normal's falls by 1e-5 over it."""
@@ -30,9 +33,11 @@ def solve(model: Model, density: Callable[[], Density]) -> Posterior | None:
     """None where neither reaches. `density` is called only if it is needed: it imports PyMC."""
     if model.closed_form is not None:
         return model.closed_form
-    if not (model.space.is_box and model.space.free_size <= MOST_PARAMETERS):
-        return None
-    return by_quadrature(model, density())
+    return by_quadrature(model, density()) if quadrature_reaches(model.space) else None
+
+
+def quadrature_reaches(space: ParameterSpace) -> bool:
+    return space.is_box and space.free_size <= MOST_PARAMETERS
 
 
 def by_quadrature(model: Model, density: Density) -> Posterior:
@@ -57,6 +62,12 @@ def by_quadrature(model: Model, density: Density) -> Posterior:
     )
 
 
+def scanned_mode(model: Model, density: Density, marginals: Sequence[Marginal]) -> Mode:
+    """For a closed form that was recognised, and so came with none."""
+    tops = peaks.find_peaks(density.natural, model.landmarks)
+    return _unless_plateau(peaks.highest(density.natural, tops), tops, density.natural, marginals)
+
+
 def with_local_modes(exact: Posterior, model: Model, density: Density) -> Posterior:
     """Only a mixture, or a density with no one highest point, has a closed form and more modes."""
     assert exact.mode is not None
@@ -67,13 +78,17 @@ def with_local_modes(exact: Posterior, model: Model, density: Density) -> Poster
 
 
 def _unless_plateau(
-    mode: Mode, tops: Sequence[peaks.Peak], density: Density, marginals: Sequence[Tabulated]
+    mode: Mode, tops: Sequence[peaks.Peak], density: Density, marginals: Sequence[Marginal]
 ) -> Mode:
     """No mode, if the density is as high a little way off, in probability, along some axis."""
     for axis, marginal in enumerate(marginals if mode.point else ()):
         value = peaks.values_at(density, tops[0])[axis]
         levels = marginal.cdf(value) + np.array([-_PLATEAU, _PLATEAU])
-        places = marginal.free_ppf(levels[(levels > 0) & (levels < 1)])
+        levels = levels[(levels > 0) & (levels < 1)]
+        if isinstance(marginal, Tabulated):
+            places = marginal.free_ppf(levels)
+        else:
+            places = marginal.support.to_free(marginal.ppf(levels))
         places = places[marginal.support.to_value(places) != value]
         heights = density.log(along(axis, tops[0].point, places))
         if (np.abs(heights - tops[0].height) <= TIE).any():
@@ -111,6 +126,8 @@ def _local_modes(
     for rank, (i, mass) in enumerate(zip(kept, np.diff(marginal.cdf(np.array(cuts))), strict=True)):
         pull = mass * ((values[i, axis] - (marginal.mean or 0)) / (marginal.sd or np.inf)) ** 2
         if i == 0 or mass > _MINOR_MODE or (mass > _NOISE and pull > _MOVES_VARIANCE):
-            point = tuple(values[i].tolist())
-            modes.append(LocalMode(point, float(mass), axis, (cuts[rank], cuts[rank + 1])))
+            point, between = tuple(values[i].tolist()), (cuts[rank], cuts[rank + 1])
+            cell = np.outer([-np.inf, np.inf], np.ones(density.size))
+            cell[:, axis] = density.space.ranges[axis].to_free(between)
+            modes.append(LocalMode(point, float(mass), axis, cell, between))
     return tuple(modes) if modes[1:] else ()

@@ -10,6 +10,9 @@ from bayescheck.models.columns import Array
 from bayescheck.models.errors import InputError
 from bayescheck.models.parameters import EDGE, Support
 
+ERROR = 1e-5
+"""In a probability: the panels do not stop at a kink, or reach the end of a Cauchy tail."""
+
 _RESOLVED = 1e-11
 """Relative to a bound: any nearer, and a float's distance from it has under five digits."""
 

@@ -1,0 +1,1 @@
+"""A reference in many dimensions: importance sampling on scrambled Sobol points."""
