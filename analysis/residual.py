@@ -16,6 +16,8 @@ from bayescheck.models.columns import Array
 
 EXACT = 1e-13
 """The relative error of a formula that is evaluated in floats, in a few dozen steps."""
+MULTIVARIATE_PRECISION = 1e-7
+"""The relative error allowed in a claim whose parameters may come from a matrix inverse."""
 
 _WIDTHS = np.append(0.37, 1.9 ** np.arange(24))
 """Uneven, so that no probe lands on a kink or a round number. The last is 2.6 million."""
@@ -39,7 +41,7 @@ _UNDERFLOW = (-746, -700)
 """The log of a density in this range may have passed through a float with few digits left."""
 _NEGLIGIBLE = 600
 """This far below the centre in the log, a claim may underflow to zero."""
-_PROMINENT = 10
+_PROMINENT = 18
 """Within this of its centre in the log, a claim must not be where the model is impossible."""
 
 
@@ -93,7 +95,7 @@ def residual(
 
     `also` are further places to probe, such as other modes.
     """
-    clusters, in_bulk = _clusters(density, bulk, also)
+    clusters, in_bulk, is_given = _clusters(density, bulk, also)
     points = clusters.reshape(-1, density.size)
     model, gradient = density.natural.log_and_gradient(points)
     values = density.values(points)
@@ -112,7 +114,7 @@ def residual(
 
     departures = gaps[:, 0] - gaps[0, 0]
     vanishes = resolved & ~(claimed > -np.inf) & (model > model[0] - _NEGLIGIBLE)
-    intrudes = np.isinf(model) & (claimed > claimed[0] - _PROMINENT) & in_bulk
+    intrudes = np.isinf(model) & (claimed > claimed[0] - _PROMINENT) & (in_bulk | is_given)
     usable = finite & resolved & ~((_UNDERFLOW[0] < claimed) & (claimed < _UNDERFLOW[1]))
     wrong = vanishes | intrudes | (usable & (np.abs(departures) > errors + errors[0]))
     found = Residual(
@@ -128,8 +130,8 @@ def residual(
     return replace(found, departure=departure, at=values[i], claimed=float(claimed[i] - claimed[0]))
 
 
-def _clusters(density: Density, bulk: Bulk, also: Sequence[Array]) -> tuple[Array, Array]:
-    """Probe by point by coordinate, nearest first; and which probes lie in the bulk."""
+def _clusters(density: Density, bulk: Bulk, also: Sequence[Array]) -> tuple[Array, Array, Array]:
+    """Probe by point by coordinate, nearest first; which lie in the bulk, and which are `also`."""
     centre, scale = bulk.centre, bulk.scale
     rays = (_directions(density.size) * _WIDTHS[:, None, None] * scale).reshape(-1, density.size)
     steps = np.vstack([0.11 * scale, rays, *(point - centre for point in also)])
@@ -137,15 +139,19 @@ def _clusters(density: Density, bulk: Bulk, also: Sequence[Array]) -> tuple[Arra
     kept = in_bulk | (np.abs(steps[:, density.space.curved]) < _FURTHEST).all(axis=1)
     places = centre + steps[kept]
     spacing = np.maximum(_CLUSTER_STEP * scale, 64 * np.spacing(np.abs(places)))
-    return places[:, None] + _CLUSTER[:, None] * spacing[:, None], in_bulk[kept]
+    is_given = np.arange(len(steps)) > len(rays)
+    return places[:, None] + _CLUSTER[:, None] * spacing[:, None], in_bulk[kept], is_given[kept]
 
 
 def _place_rounding(density: Density, points: Array, values: Array) -> Array:
     """In free coordinates: their own rounding, and that of a value which lies close to a bound."""
     rounding = EPSILON * np.abs(points)
-    for axis, support in enumerate(density.space.ranges if density.space.is_box else ()):
-        stretch = np.exp(support.log_jacobian(points[:, axis]))
-        rounding[:, axis] += np.spacing(np.abs(values[:, axis])) / stretch
+    space = density.space
+    for variable in (one for one in space if one.is_box):
+        places = space.coordinates([variable.name]), space.columns([variable.name])
+        for axis, column, support in zip(*places, variable.ranges, strict=True):
+            stretch = np.exp(support.log_jacobian(points[:, axis]))
+            rounding[:, axis] += np.spacing(np.abs(values[:, column])) / stretch
     return np.asarray(rounding)
 
 

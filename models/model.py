@@ -77,6 +77,10 @@ class Model(ABC):
     def mode_is_of_free_coordinates(self) -> bool:
         return False
 
+    def to_free(self, values: Array) -> Array:
+        """Rows of values. One that is outside the parameters' range is not finite."""
+        return self.space.to_free(values)
+
     def improper(self) -> ImproperError:
         return ImproperError("The model's posterior is improper: it has no finite integral.")
 

@@ -182,6 +182,11 @@ class ParameterSpace:
         """One for each scalar."""
         return tuple(name for parameter in self for name in parameter.names)
 
+    @property
+    def subject(self) -> str:
+        """The variables, as they stand before a distribution."""
+        return f"({', '.join(self.variables)})" if self.variables[1:] else self.variables[0]
+
     @cached_property
     def owners(self) -> tuple[str, ...]:
         """The variable that each scalar belongs to."""

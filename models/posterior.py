@@ -10,8 +10,11 @@ from bayescheck.models.columns import Array
 from bayescheck.models.distributions.base import Marginal, Mode
 from bayescheck.models.parameters import ParameterSpace
 
+type Draw = Callable[[int, np.random.Generator], Array]
+"""Gives so many independent rows of values."""
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, eq=False)
 class LocalMode:
     """One of several modes, with the probability that lies around it."""
 
@@ -19,25 +22,29 @@ class LocalMode:
     mass: float
     axis: int
     """The scalar that best tells the modes apart."""
-    between: tuple[float, float]
-    """This mode's stretch of that axis."""
+    cell: Array
+    """What counts as around it: a row of lower bounds on the free coordinates, and one of upper."""
+    between: tuple[float, float] = (-np.inf, np.inf)
+    """Its stretch of that axis, where the modes are parted along no other."""
 
 
 @dataclass(frozen=True, eq=False)
 class Posterior:
     """Each part is None, or empty, where this way of finding it does not give that part."""
 
-    method: Literal["closed-form", "quadrature", "search", "claim"]
+    method: Literal["closed-form", "quadrature", "importance", "search", "claim"]
     space: ParameterSpace
     marginals: tuple[Marginal, ...] = ()
     mode: Mode | None = None
     log_evidence: float | None = None
     log_density: Callable[[Array], Array] | None = None
     """Of each row of values."""
-    draws: Array | None = None
-    """A great many rows of values."""
+    draw: Draw | None = None
     error: float = 0.0
     """Bounds the error in a probability, and in a mean or sd as a share of the sd."""
+    evidence_error: float = 0.0
+    """Of Monte Carlo."""
+    evidence_rounding: float = 0.0
     local_modes: tuple[LocalMode, ...] = ()
     """Every mode that matters, if there are several."""
     text: str | None = None
@@ -45,16 +52,23 @@ class Posterior:
     """What it was read from: a conjugate distribution, or a quadrature's grid."""
     elementwise: bool = False
     """It gives each scalar a distribution of its own, and says nothing of their dependence."""
+    given: tuple[str, ...] = ()
+    """The variables that it is conditional on. If any, its density takes rows of every variable."""
 
 
 def product_of(parts: Sequence[Posterior], space: ParameterSpace) -> Callable[[Array], Array]:
-    """The log density, on rows of values in `space`, of parts that are independent."""
+    """The log density, on rows of values in `space`, of factors."""
 
     def log_density(values: Array) -> Array:
         total = np.zeros(len(values))
         for part in parts:
             assert part.log_density is not None
-            total += part.log_density(values[:, space.columns(part.space.variables)])
+            own = values if part.given else values[:, space.columns(part.space.variables)]
+            total += part.log_density(own)
         return total
 
     return log_density
+
+
+def is_within(points: Array, cell: Array) -> Array:
+    return np.asarray(((cell[0] <= points) & (points <= cell[1])).all(axis=-1))

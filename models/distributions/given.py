@@ -8,13 +8,20 @@ import numpy as np
 from bayescheck.models.columns import Array
 from bayescheck.models.distributions.base import Marginal, Numbers
 from bayescheck.models.libraries import Frozen
-from bayescheck.models.parameters import REAL
+from bayescheck.models.parameters import REAL, Support
 
 
 @dataclass(frozen=True, eq=False)
 class FromScipy(Marginal):
     frozen: Frozen
-    support = REAL
+
+    @cached_property
+    def support(self) -> Support:  # type: ignore[override]
+        return Support(*map(float, self.frozen.support()))
+
+    @property
+    def tail_index(self) -> float:
+        return 1 if self.mean is None else 2 if self.sd is None else np.inf
 
     @cached_property
     def mean(self) -> float | None:
@@ -46,7 +53,13 @@ class Empirical(Marginal):
     """A great many draws, standing in for a distribution with no quantile function."""
 
     draws: Array
+    effective: float | None = None
+    """How many independent draws they are worth, if not all."""
     support = REAL
+
+    @property
+    def size(self) -> float:  # type: ignore[override]
+        return self.effective or self.draws.size
 
     @cached_property
     def mean(self) -> float:
