@@ -3,23 +3,28 @@
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
+from typing import Any, cast
 
 from bayescheck.analysis.checks import claims as claim_checks
-from bayescheck.analysis.checks import premises
-from bayescheck.analysis.checks.draws import expected_of, with_marginals
-from bayescheck.analysis.checks.gaps import TRUSTED_ERROR
+from bayescheck.analysis.checks import points, premises
+from bayescheck.analysis.checks.claimed_mode import check_claimed_mode
+from bayescheck.analysis.checks.draws import expected_by_name, with_marginals
+from bayescheck.analysis.checks.evidence import check_evidence
 from bayescheck.analysis.checks.mode import check_mode
 from bayescheck.analysis.checks.sampler import Sampler, check_sampler
 from bayescheck.analysis.checks.summaries import DISPENSABLE, check_summaries
+from bayescheck.analysis.checks.weighed import with_weighed
+from bayescheck.analysis.criticism.approximation import measure
 from bayescheck.analysis.density import Bulk
 from bayescheck.analysis.draws.chains import Draws, Effort
 from bayescheck.analysis.printed import unchecked_report
-from bayescheck.analysis.references.solve import with_local_modes
+from bayescheck.analysis.references.solve import quadrature_reaches, with_local_modes
 from bayescheck.analysis.report import Report
 from bayescheck.analysis.residual import residual
 from bayescheck.analysis.routes import Routes
-from bayescheck.analysis.settings import Settings
-from bayescheck.analysis.verdicts import Check, Checklist, Verdict, figures_of, kind_of
+from bayescheck.analysis.settings import PointClaims, Settings
+from bayescheck.analysis.user_routes import UserRoutes
+from bayescheck.analysis.verdicts import Check, Verdict, figures_of, kind_of
 from bayescheck.models.families.model import FamilyModel
 from bayescheck.models.model import BuiltInModel, Model
 from bayescheck.models.posterior import Posterior
@@ -35,29 +40,50 @@ def crosscheck(
     reference: Posterior | None = None,
 ) -> Report:
     """`reference` stands in for the closed form or quadrature."""
-    routes = Routes(model)
+    if isinstance(model, BuiltInModel) or model.closed_form is not None:
+        return _along(Routes(model), claims, settings, reference)
+    routes = UserRoutes.to(cast(Any, model), settings.seed)
+    report = _along(routes, claims, settings)
+    if report.trusted_draws is None and routes.non_centred is not None:
+        second = _along(routes.non_centred, claims, settings)
+        return report if second.trusted_draws is None else second
+    return report
+
+
+def _along(
+    routes: Routes,
+    claims: Sequence[Posterior],
+    settings: Settings,
+    reference: Posterior | None = None,
+) -> Report:
+    model = routes.model
     reference = reference or routes.reference  # first, so that a refusal need not wait for PyMC
     if not settings.check:
         return unchecked_report(model, reference, settings)
-    if reference is not None and reference.method == "closed-form":
+    if reference and reference.method == "closed-form" and not isinstance(routes, UserRoutes):
         reference = with_local_modes(reference, model, routes.density)
-    if not isinstance(model, BuiltInModel) and reference and reference.error > TRUSTED_ERROR:
-        reference = None
     report = unchecked_report(model, reference, settings)
     if settings.wants("mle") and isinstance(model, FamilyModel):
-        report = _with(report, premises.check_mle(model))
+        report = report.checked(premises.check_mle(model))
     if settings.only == frozenset({"mle"}):  # it needs no posterior, and there may be none
         return report
     bulk = routes.bulk(reference)
     with ExitStack() as stack:
-        sampler = (
-            Sampler(routes, settings.seed, stack) if claims or settings.wants("draws") else None
-        )
-        report = _with(report, *_of_premises(routes, bulk, settings))
-        report = _with_reference_checked(report, routes, bulk, settings)
+        effort = replace(settings.effort, correlated=routes.is_correlated)
+        sampler = Sampler(routes, settings.seed, stack, effort) if settings.wants("draws") else None
+        report = report.checked(*_of_premises(routes, bulk, settings))
+        report = replace(_with_reference_checked(report, routes, bulk, settings), routes=routes)
+        if sampler is not None and isinstance(routes, UserRoutes):
+            report = _with_claims_checked(report, routes, sampler, claims, settings.approximate)
         if sampler is not None:
-            report = _with_claims_and_draws_checked(report, sampler, claims)
-    return _with_shortfalls(report, claims)
+            report = _with_draws_checked(report, sampler, settings.approximate)
+    if isinstance(routes, UserRoutes):
+        report = _with_points_checked(report, routes, settings.points)
+        report = replace(report, caveats=routes.model.notes + report.caveats)
+        if settings.approximate:
+            whole = claim_checks.whole_among(report.claims, model.space)
+            report = replace(report, approximation=measure(report, routes, whole))
+    return _with_shortfalls(report)
 
 
 def _of_premises(routes: Routes, bulk: Bulk, settings: Settings) -> Iterator[Check]:
@@ -77,64 +103,122 @@ def _with_reference_checked(
     report: Report, routes: Routes, bulk: Bulk, settings: Settings
 ) -> Report:
     model, reference = routes.model, report.reference
+    user = routes if isinstance(routes, UserRoutes) else None
     if reference is None:
-        reason = "no closed form is known, and quadrature does not reach this model"
-        return _with(report, Check.not_applicable("quadrature", reason))
-    if settings.wants("posterior") and reference.log_density is not None:
+        assert user is not None
+        reason = f"no closed form was found, and importance sampling is not trusted: {user.doubt}"
+        return report.checked(Check.not_applicable("importance", reason))
+    is_integrated = user is None or (quadrature_reaches(model.space) and bool(reference.marginals))
+    if user and user.form and reference.log_density is not None:
+        # SciPy gives the figures of the very distribution that is held to the density.
+        figures = [f for f in report.checklist.printed if kind_of(f) not in ("model", "map")]
+        check = user.form.found.check("The closed form", "posterior")
+        report = report.checked(check if is_integrated else replace(check, covers=tuple(figures)))
+    elif settings.wants("posterior") and reference.log_density is not None:
         found = residual(routes.density, reference.log_density, bulk)
-        report = _with(report, found.check("The closed form", "posterior"))
-    if settings.wants("mean", "sd", "median", "interval", "log_evidence"):
-        figures = report.summaries, report.interval, report.log_evidence
-        check = check_summaries(routes, reference, *figures, bulk)
-        if not (check.passed or isinstance(model, BuiltInModel) or model.closed_form):
-            # A user's claim is not to be marked down for an integral of ours.
-            without = _with(unchecked_report(model, None, settings), *report.checklist.checks)
-            return _with_reference_checked(without, routes, bulk, settings)
-        report = _with(report, check)
+        report = report.checked(found.check("The closed form", "posterior"))
+    if is_integrated and settings.wants("mean", "sd", "median", "interval", "log_evidence"):
+        check = check_summaries(
+            routes, reference, report.summaries, report.interval, report.log_evidence, bulk
+        )
+        if user and not check.passed:  # A user's claim is not marked down for an integral of ours.
+            checks = [one for one in report.checklist.checks if one.name != "density"]
+            other = unchecked_report(model, user.by_importance, settings).checked(*checks)
+            return _with_reference_checked(other, routes, bulk, settings)
+        report = report.checked(check)
         if reference.method == "quadrature":
             doubts = report.checklist.unconfirmed if check.passed else check.covers
             figures_in_doubt = (f for f in doubts if kind_of(f) in DISPENSABLE)
             report = report.withholding(figures_in_doubt, "A second integral could not confirm it.")
-    if settings.wants("map") and reference.mode is not None:
-        of_free = model.mode_is_of_free_coordinates and reference.method != "search"
-        density = routes.density if of_free else routes.density.natural
-        check, find_map = check_mode(routes, density, reference, bulk)
-        report = replace(_with(report, check), find_map=find_map)
+    if user:
+        report = with_weighed(report, user)
+    if settings.wants("map"):
+        report = _with_mode_checked(report, routes, bulk, is_dispensable=not is_integrated)
     return report
 
 
-def _with_claims_and_draws_checked(
-    report: Report, sampler: Sampler, claims: Sequence[Posterior]
+def _with_mode_checked(report: Report, routes: Routes, bulk: Bulk, is_dispensable: bool) -> Report:
+    """Many posteriors of many parameters have no highest point, and are none the worse for it."""
+    model, reference = routes.model, report.reference
+    assert reference is not None
+    if reference.mode is not None:
+        of_free = model.mode_is_of_free_coordinates and reference.method != "search"
+        density = routes.density if of_free else routes.density.natural
+        if is_dispensable:
+            reference = replace(reference, local_modes=(), marginals=())
+        check, find_map = check_mode(routes, density, reference, bulk)
+        if check.passed or not is_dispensable:
+            return replace(report.checked(check), find_map=find_map)
+    elif not is_dispensable:
+        return report
+    reason = "Two searches found no one highest point. There may be a pole, a tie or a kink."
+    return report.withholding(figures_of("map", model.space.variables), reason)
+
+
+def _with_claims_checked(
+    report: Report,
+    routes: UserRoutes,
+    sampler: Sampler,
+    claims: Sequence[Posterior],
+    approximate: bool,
 ) -> Report:
+    model, reference = routes.model, report.reference
+    if not claims:
+        return report
+    if approximate:
+        check = Check.not_applicable("density", "an approximation is measured, and not tested")
+        return replace(report.checked(check, printed=["claim"]), claims=claims)
+    joint = claim_checks.check_joint(routes, claims, reference)
+    whole = claim_checks.whole_among(claims, model.space) if joint.applies else []
+    further = [name for claim in claims if claim not in whole for name in claim.space.variables]
+    claims = with_marginals(claims, model.outputs, lambda: routes.nuts(sampler.rng, _PILOT))
+    report = replace(report, claims=claims)
+    return report.checked(
+        joint,
+        *claim_checks.check_support(model.space, expected_by_name(report.claimed, model.outputs)),
+        claim_checks.check_marginals(claims, report.marginals, reference.error if reference else 0),
+        printed=["claim", *figures_of("marginal", further if whole else ())],
+    )
+
+
+def _with_draws_checked(report: Report, sampler: Sampler, approximate: bool) -> Report:
     routes, reference = sampler.routes, report.reference
-    model, expected = routes.model, []
-    if claims:
-        joint = claim_checks.check_joint(routes, claims, reference)
-        claims = with_marginals(claims, model.outputs, lambda: routes.nuts(sampler.rng, _PILOT))
-        expected = [one for claim in claims for one in expected_of(claim, model.outputs)]
-        support = claim_checks.check_support(model.space, expected)
-        marginals = claim_checks.check_marginals(expected, reference)
-        found = Checklist((joint, *support, marginals), ("claim",))
-        report = replace(report, checklist=report.checklist + found)
-    if reference is not None:
-        claimed = {one.column for one in expected}
-        expected += [e for e in expected_of(reference, model.outputs) if e.column not in claimed]
-    modes = reference.local_modes if reference else ()
-    sampled = check_sampler(sampler, expected, claims, modes, report.interval)
-    checks = sampled.checks
-    if reference is not None and not claims and report.verdict is Verdict.AGREE:
-        checks = tuple(map(_pointing_to_the_reference, checks))
-    draws = Draws(sampled.sample, model.outputs)
-    return replace(_with(report, *checks), draws=draws, detectable_error=sampled.detectable_error)
+    outputs, claims = routes.model.outputs, () if approximate else report.claims
+    marginals = report.marginals | (report.claimed if claims else {})
+    expected = expected_by_name(marginals, outputs)
+    sampled = check_sampler(sampler, expected, claims, reference, report.interval)
+    checks = list(sampled.checks)
+    if reference is not None and reference.method == "importance":
+        if checks[0].passed:
+            checks.append(check_evidence(routes.density, reference, sampled.sample))
+    elif reference is not None and not claims and report.verdict is Verdict.AGREE:
+        checks = list(map(_pointing_to_the_reference, checks))
+    draws = Draws(sampled.sample, outputs)
+    report = replace(
+        report.checked(*checks), draws=draws, detectable_error=sampled.detectable_error
+    )
+    if sampled.lacks_a_mode:
+        reason = "A mode is too light to have its share of the draws, which are in `idata`."
+        return report.withholding(figures_of("draws", outputs.variables), reason)
+    return report
 
 
-def _with_shortfalls(report: Report, claims: Sequence[Posterior]) -> Report:
+def _with_points_checked(report: Report, routes: UserRoutes, claimed: PointClaims) -> Report:
+    checks = [check_claimed_mode(report, routes, claimed.map)] if claimed.map else []
+    for kind, figures in (("mean", claimed.mean), ("sd", claimed.sd)):
+        checks += [points.check_moments(report, kind, figures)] if figures else []
+    if claimed.log_evidence is not None:
+        checks.append(points.check_log_evidence(report, claimed.log_evidence))
+    printed = [figure for check in checks for figure in check.covers]
+    return replace(report.checked(*checks, printed=printed), points=claimed)
+
+
+def _with_shortfalls(report: Report) -> Report:
     """Say what kept a result from `agree`; and under `agree`, print nothing that went unchecked."""
-    if report.reference is None and not claims:
-        report = replace(report, checklist=report.checklist + Checklist(printed=("posterior",)))
-        message = "With no claim and no quadrature for this model, only the diagnostics ran."
-        return report.warning("limited-check", message)
-    if report.verdict is Verdict.CONSISTENT:
+    if report.reference is None and not report.claims:
+        message = "With no claim and no reference for this model, only the diagnostics ran."
+        return report.checked(printed=["posterior"]).warning("limited-check", message)
+    if report.verdict is Verdict.CONSISTENT and report.approximation is None:
         if "claim" in (unconfirmed := report.checklist.unconfirmed):
             message = "The claim is about marginals, so the density check does not apply."
         else:
@@ -144,12 +228,8 @@ def _with_shortfalls(report: Report, claims: Sequence[Posterior]) -> Report:
         compared = {figure for check in report.checklist.checks for figure in check.covers}
         alone = [f for f in figures_of("draws", report.space.variables) if f not in compared]
         reason = "There is no marginal to hold their summaries to. The draws are in `idata`."
-        return report.withholding(alone, reason)
+        return report.withholding([f for f in alone if f not in report.withheld], reason)
     return report
-
-
-def _with(report: Report, *checks: Check) -> Report:
-    return replace(report, checklist=report.checklist + Checklist(checks))
 
 
 def _pointing_to_the_reference(check: Check) -> Check:

@@ -28,11 +28,7 @@ def unchecked_report(model: Model, reference: Posterior | None, settings: Settin
     if reference is not None:
         found = [summaries.of_marginal(one, settings.interval) for one in reference.marginals]
         report = replace(report, summaries=found)
-        if (
-            isinstance(model, BuiltInModel)
-            and model.prior.proper
-            and settings.wants("log_evidence")
-        ):
+        if model.has_evidence and settings.wants("log_evidence"):
             report = replace(report, log_evidence=reference.log_evidence)
     printed = [f for f in _printed(model, report) if settings.wants(kind_of(f))]
     report = replace(report, checklist=Checklist(printed=tuple(printed)))
@@ -46,13 +42,14 @@ def unchecked_report(model: Model, reference: Posterior | None, settings: Settin
     ]
     report = report.withholding(out_of_reach, "Most of it lies further out than floats reach.")
     allowed = max(EVIDENCE_TOLERANCE, _EVIDENCE_DIGITS * abs(report.log_evidence or 0))
-    if report.log_evidence is not None and model.evidence_rounding > allowed:
-        reason = (
-            f"With numbers this large, rounding could move it by {model.evidence_rounding:.1g}."
-        )
+    rounding = max(model.evidence_rounding, reference.evidence_rounding)
+    if report.log_evidence is not None and rounding > allowed:
+        reason = f"With numbers this large, rounding could move it by {rounding:.1g}."
         report = report.withholding(["log_evidence"], reason)
     if reference.local_modes:
-        report = report.warning("multimodal", _several_modes(reference))
+        report = report.warning(
+            "multimodal", _several_modes(reference, isinstance(model, BuiltInModel))
+        )
     if reference.error > ROUGH:
         message = f"The reference is accurate only to {reference.error:.1g} sd."
         report = report.warning("rough-reference", message)
@@ -78,13 +75,12 @@ def _printed(model: Model, report: Report) -> Iterator[Figure]:
         yield from ("modes", "mode_masses")
 
 
-def _several_modes(reference: Posterior) -> str:
+def _several_modes(reference: Posterior, has_hdi: bool) -> str:
     modes, names = reference.local_modes, reference.space.names
     places = "; ".join(
         f"{100 * mode.mass:.3g}% around {names[mode.axis]} = {mode.point[mode.axis]:.6g}"
         for mode in sorted(modes, key=lambda mode: -mode.mass)[:5]
     )
-    return (
-        f"The posterior has {len(modes)} modes: {places}. No one estimate describes it; "
-        "--hdi gives the region in pieces."
+    return f"The posterior has {len(modes)} modes: {places}. No one estimate describes it" + (
+        "; --hdi gives the region in pieces." if has_hdi else "."
     )

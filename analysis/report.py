@@ -1,14 +1,19 @@
 """What the pipeline finds: a posterior by each route, and the checks between them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from typing import Literal
 
 from bayescheck.analysis.draws.chains import Draws
 from bayescheck.analysis.references import summaries
 from bayescheck.analysis.references.summaries import Interval, Summary
-from bayescheck.analysis.verdicts import Checklist, Figure, Verdict
+from bayescheck.analysis.routes import Routes
+from bayescheck.analysis.settings import PointClaims
+from bayescheck.analysis.verdicts import Check, Checklist, Figure, Verdict
 from bayescheck.models.columns import Array
+from bayescheck.models.distributions.base import Marginal
+from bayescheck.models.distributions.weighted import Weighted
 from bayescheck.models.errors import Caveat
 from bayescheck.models.parameters import ParameterSpace
 from bayescheck.models.posterior import Posterior
@@ -21,14 +26,16 @@ class ReferenceEstimate:
     method: str
     mean: float | None
     sd: float | None
-    median: float
-    lower: float
-    upper: float
+    median: float | None
+    lower: float | None
+    upper: float | None
     region: Sequence[Sequence[float]]
     map: float | None
-    map_kind: Literal["interior", "boundary", "none"]
+    map_kind: Literal["interior", "boundary", "none"] | None
     error: float | None = None
-    """In posterior sds."""
+    """In posterior sds: of the mean and the sd. It bounds the error in a probability too."""
+    quantile_error: float | None = None
+    """In posterior sds: of the median and the interval, where they are less sure."""
 
 
 @dataclass(frozen=True)
@@ -45,6 +52,16 @@ class NutsEstimate:
 
 
 @dataclass(frozen=True)
+class ClaimedEstimate:
+    map: float | None = None
+    mean: float | None = None
+    sd: float | None = None
+    median: float | None = None
+    lower: float | None = None
+    upper: float | None = None
+
+
+@dataclass(frozen=True)
 class Estimate:
     """One scalar, by each route that gave it."""
 
@@ -52,6 +69,27 @@ class Estimate:
     find_map: float | None = None
     reference: ReferenceEstimate | None = None
     nuts: NutsEstimate | None = None
+    claim: ClaimedEstimate | None = None
+
+
+@dataclass(frozen=True)
+class Closeness:
+    """Of an approximation's marginal."""
+
+    mean_error: float | None
+    """Its mean less the posterior's, in posterior sds."""
+    sd_ratio: float | None
+
+
+@dataclass(frozen=True)
+class Approximation:
+    parameters: Mapping[str, Closeness]
+    kl: float | None = None
+    """KL(claim || posterior), in nats."""
+    kl_error: float | None = None
+    pareto_k: float | None = None
+    outside: float | None = None
+    """The claim's mass where the posterior has none. If there is any, the KL is infinite."""
 
 
 @dataclass(frozen=True)
@@ -61,6 +99,12 @@ class Report:
     reference: Posterior | None = None
     summaries: Sequence[Summary] = ()
     """Of the reference's marginals, before any figure is withheld."""
+    weighed: Mapping[str, Weighted] = field(default_factory=dict)
+    """By importance sampling, for each scalar that the reference gives no marginal."""
+    claims: Sequence[Posterior] = ()
+    points: PointClaims = field(default_factory=PointClaims)
+    approximation: Approximation | None = None
+    routes: Routes | None = None
     log_evidence: float | None = None
     mle: Array | None = None
     find_map: Array | None = None
@@ -75,10 +119,26 @@ class Report:
         return self.checklist.verdict
 
     @property
+    def marginals(self) -> dict[str, Marginal]:
+        """Each scalar's reference distribution, where it has one."""
+        exact = self.reference.marginals if self.reference else ()
+        names = self.reference.space.names if self.reference else ()
+        found = dict(zip(names, exact, strict=False)) | dict(self.weighed)
+        return {name: found[name] for name in self.space.names if name in found}
+
+    @property
+    def claimed(self) -> dict[str, Marginal]:
+        pairs = (zip(claim.space.names, claim.marginals, strict=False) for claim in self.claims)
+        return dict(chain.from_iterable(pairs))
+
+    @property
     def trusted_draws(self) -> Array | None:
         """Chain by draw by scalar; None unless their diagnostics passed."""
         healthy = any(c.name == "diagnostics" and c.passed for c in self.checklist.checks)
         return self.draws.sample.values if healthy and self.draws else None
+
+    def checked(self, *checks: Check, printed: Iterable[Figure] = ()) -> "Report":
+        return replace(self, checklist=self.checklist + Checklist(checks, tuple(printed)))
 
     def warning(self, code: str, message: str) -> "Report":
         return replace(self, caveats=(*self.caveats, Caveat(code, message)))
@@ -95,30 +155,59 @@ class Report:
         ).warning("withheld", f"Not given: {', '.join(figures)}. {reason}")
 
     def estimates(self) -> dict[str, Estimate]:
-        return {name: self._estimate(i) for i, name in enumerate(self.space.names)}
+        marginals, claimed = self.marginals, self.claimed
+        return {
+            name: self._estimate(i, marginals.get(name), claimed.get(name))
+            for i, name in enumerate(self.space.names)
+        }
 
-    def _estimate(self, i: int) -> Estimate:
-        reference = self._reference(i) if i < len(self.summaries) else None
+    def _estimate(self, i: int, marginal: Marginal | None, claimed: Marginal | None) -> Estimate:
+        reference = None if marginal is None else self._reference(i, marginal)
         mle, find_map = (
             None if x is None or i >= len(x) else float(x[i]) for x in (self.mle, self.find_map)
         )
-        return Estimate(mle, find_map, reference, self._nuts(i, reference))
+        return Estimate(mle, find_map, reference, self._nuts(i, reference), self._claim(i, claimed))
 
-    def _reference(self, i: int) -> ReferenceEstimate:
-        assert self.reference is not None and self.reference.mode is not None
-        summary, mode = self.summaries[i], self.reference.mode
-        return ReferenceEstimate(
+    def _reference(self, i: int, marginal: Marginal) -> ReferenceEstimate:
+        assert self.reference is not None
+        is_exact = i < len(self.summaries)
+        summary = self.summaries[i] if is_exact else summaries.of_marginal(marginal, self.interval)
+        has_mode = i < len(self.reference.space.names) and not self._is_withheld("map", i)
+        mode = self.reference.mode if has_mode else None
+
+        def given[T](kind: str, figure: T) -> T | None:
+            return None if self._is_withheld(kind, i) else figure
+
+        found = ReferenceEstimate(
             self.reference.method,
-            None if self._is_withheld("mean", i) else summary.mean,
-            None if self._is_withheld("sd", i) else summary.sd,
-            summary.median,
-            summary.lower,
-            summary.upper,
-            summary.region,
-            mode.point[i] if mode.point else None,
-            mode.kind,
+            given("mean", summary.mean),
+            given("sd", summary.sd),
+            given("median", summary.median),
+            given("interval", summary.lower),
+            given("interval", summary.upper),
+            given("interval", summary.region) or (),
+            mode.point[i] if mode and mode.point else None,
+            mode.kind if mode else None,
             self.reference.error,
         )
+        if not isinstance(marginal, Weighted):
+            return found
+        lower, median, upper = marginal.errors.quantiles
+        errors = given("median", median), given("interval", max(lower, upper))
+        quantile_error = max((error for error in errors if error is not None), default=None)
+        return replace(
+            found, method="importance", error=marginal.error, quantile_error=quantile_error
+        )
+
+    def _claim(self, i: int, marginal: Marginal | None) -> ClaimedEstimate | None:
+        name, points = self.space.names[i], self.points
+        given = {"map": points.map, "mean": points.mean, "sd": points.sd}
+        figures = {kind: by_name[name] for kind, by_name in given.items() if name in by_name}
+        if marginal is None:
+            return ClaimedEstimate(**figures) if figures else None
+        one = summaries.of_marginal(marginal, self.interval)
+        whole = ClaimedEstimate(None, one.mean, one.sd, one.median, one.lower, one.upper)
+        return replace(whole, **figures)
 
     def _nuts(self, i: int, reference: ReferenceEstimate | None) -> NutsEstimate | None:
         if self.draws is None:

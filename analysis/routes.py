@@ -5,22 +5,18 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
-from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
 from bayescheck.analysis.density import Bulk, Density, along
 from bayescheck.analysis.draws.chains import Effort, Sample
-from bayescheck.analysis.optimum import Optimum, climb_from
+from bayescheck.analysis.optimum import Optimum, climb, climb_from
 from bayescheck.analysis.references.solve import solve
 from bayescheck.models.columns import Array
 from bayescheck.models.errors import InputError
 from bayescheck.models.model import BuiltInModel, Model
 from bayescheck.models.parameters import ROUNDS_TO_BOUND
-from bayescheck.models.posterior import Posterior
-
-if TYPE_CHECKING:
-    from bayescheck.analysis.backend.user_model import UserModel
+from bayescheck.models.posterior import LocalMode, Posterior, is_within
 
 _MOST_STARTS = 12
 _MOST_LANDMARKS = 200
@@ -32,11 +28,6 @@ _PILED_UP = 4
 @dataclass(frozen=True)
 class Routes:
     model: Model
-
-    @property
-    def user(self) -> "UserModel":
-        """The model, where it is known to be a user's."""
-        return cast("UserModel", self.model)
 
     @cached_property
     def density(self) -> Density:
@@ -67,11 +58,14 @@ class Routes:
     @cached_property
     def peaks(self) -> list[Optimum]:
         """Of the density that NUTS samples, which includes the Jacobian."""
-        if not isinstance(self.model, BuiltInModel):
-            return self.user.peaks
         if not (optima := climb_from(self.density, self.starts)):
             raise InputError("The model's density is zero or undefined at every starting point.")
         return optima
+
+    @property
+    def is_correlated(self) -> bool:
+        """Whether NUTS should adapt to correlations from its first run."""
+        return False
 
     def find_map(self, density: Density, starts: list[Array]) -> list[Optimum]:
         from bayescheck.analysis.backend.find_map import find_map
@@ -89,6 +83,24 @@ class Routes:
     def nuts(self, rng: np.random.Generator, effort: Effort) -> Sample:
         with self.sampling(rng, effort) as wait:
             return wait()
+
+    def nuts_around(self, mode: LocalMode, rng: np.random.Generator, effort: Effort) -> Sample:
+        """NUTS kept to one mode's cell."""
+        from bayescheck.analysis.backend.nuts import sampling
+
+        peaks = [peak for peak in self.peaks if is_within(peak.point, mode.cell)]
+        with sampling(self.density, peaks or [self._peak_in(mode)], rng, effort, mode.cell) as wait:
+            return wait()
+
+    def _peak_in(self, mode: LocalMode) -> Optimum:
+        """With the Jacobian, a mode may have moved, or be no more than a slope up to its edge."""
+        point = self.model.to_free(np.array([mode.point]))[0]
+        inside = np.clip(0, mode.cell[0] + 1, mode.cell[1] - 1)
+        point = np.where(np.isfinite(point), point, inside)
+        if is_within((top := climb(self.density, point)).point, mode.cell):
+            return top
+        scale = np.minimum(self.density.local_scale(point), np.ptp(mode.cell, axis=0) / 4)
+        return Optimum(point, scale, float(self.density.log(point)[0]), converged=False)
 
     def bulk(self, reference: Posterior | None) -> Bulk:
         space = self.model.space

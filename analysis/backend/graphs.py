@@ -6,6 +6,7 @@ from contextlib import contextmanager
 
 import pytensor
 import pytensor.tensor as pt
+from numba import NumbaWarning
 from pytensor.compile import Mode
 
 from bayescheck.models.libraries import PYTENSOR_LOCK, Tensor
@@ -21,6 +22,7 @@ def building(precision: str = "float64") -> Iterator[None]:
         PYTENSOR_LOCK,
         pytensor.config.change_flags(floatX=precision, numba__fastmath=False),
         warnings.catch_warnings(action="ignore", category=UserWarning),
+        warnings.catch_warnings(action="ignore", category=NumbaWarning),
     ):
         yield
 

@@ -24,6 +24,10 @@ _ARGUMENTS = types.UniTuple(types.float64[::1], 2)
 # Arrays of every memory order are passed alike, so "A" (any) stands for them all.
 _RESULTS = types.Tuple([types.Array(types.float64, ndim, "A") for ndim in (0, 1, 1)])
 _DOUBLES = types.CPointer(types.double)
+_BROKEN, AT_WALL = 1, 2
+"""The callback's codes. nutpie ends the trajectory at either, and calls that a divergence."""
+_NEAR = 100.0
+"""In the peak's widths. A density that is zero only further out may just have overflowed."""
 _NO_SLOPE = 1e-10
 _CORES = os.cpu_count() or 1
 _WORTH_A_THREAD = 30_000
@@ -87,16 +91,17 @@ def evaluate(address: int, constants: int, inputs: Array, points: Array, results
 
 
 def pack(
-    address: int, centre: Array, left: Array, right: Array, funnel: Funnel, inputs: Array
+    address: int, centre: Array, sides: Array, funnel: Funnel, cell: Array, inputs: Array
 ) -> Array:
-    """What `log_density_callback` is handed. It works on z, where
-    point = centre + right * softplus(z) - left * softplus(-z), before the funnel widens it."""
-    return np.concatenate([[address, len(inputs)], funnel, centre, left, right, inputs])
+    """What `log_density_callback` is handed. It works on z, where, with `sides` as left and right,
+    point = centre + right * softplus(z) - left * softplus(-z), before the funnel widens it.
+    Outside `cell`, a row of lower bounds and one of upper, the density counts as zero."""
+    return np.concatenate([[address, len(inputs)], funnel, centre, *sides, *cell, inputs])
 
 
 def _log_density(unsigned_size: int, z: Any, gradient_out: Any, out: Any, packed: Any) -> int:
     size, axis, neck, mouth = np.int64(unsigned_size), packed[2], packed[3], packed[4]
-    numbers = numba.carray(packed, 5 + 3 * size + int(packed[1]))[5:]
+    numbers = numba.carray(packed, 5 + 5 * size + int(packed[1]))[5:]
     scratch = np.empty((3, size))
     point, slope, bend = scratch[0], scratch[1], scratch[2]
     total = 0.0
@@ -116,9 +121,15 @@ def _log_density(unsigned_size: int, z: Any, gradient_out: Any, out: Any, packed
         slope[0] *= np.exp(log_width)
         total += log_width
     try:
-        log_density, gradient, _ = _call(int(packed[0]), (point, numbers[3 * size :]))
+        log_density, gradient, _ = _call(int(packed[0]), (point, numbers[5 * size :]))
     except Exception:
-        return 1
+        return _BROKEN
+    is_impossible, is_near = log_density.item() == -np.inf, True
+    for j in range(size):
+        is_impossible |= point[j] < numbers[3 * size + j] or point[j] > numbers[4 * size + j]
+        is_near &= abs(z[j]) < _NEAR
+    if is_impossible:
+        return AT_WALL if is_near else _BROKEN
     if neck != mouth:
         flare = 1 / (1 + np.exp(-opened)) - 1 / (1 + np.exp(-closed))
         bend[1] += slope[1] * flare * (1 + gradient[0] * (point[0] - axis))
@@ -128,7 +139,7 @@ def _log_density(unsigned_size: int, z: Any, gradient_out: Any, out: Any, packed
         if gradient_out[j] == 0:  # nutpie panics at a start with none, as coarse floats can give
             gradient_out[j] = _NO_SLOPE
         total += gradient_out[j]
-    return 0 if np.isfinite(total) else 1  # nutpie counts a positive code as a divergence
+    return 0 if np.isfinite(total) else _BROKEN
 
 
 def _keep_draw(size: int, _kept: int, z: Any, out: Any, _packed: Any) -> int:

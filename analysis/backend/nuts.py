@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -16,8 +17,13 @@ from bayescheck.analysis.draws.chains import Effort, Sample
 from bayescheck.analysis.optimum import Optimum
 from bayescheck.analysis.ridge import Funnel
 from bayescheck.models.columns import Array
+from bayescheck.models.posterior import is_within
 
 CHAINS = 4
+_FAIR_SHARE = 4
+"""In log mass, below the heaviest peak."""
+_RETREAT = 0.25 ** np.arange(20)[:, None]
+"""A start that is impossible moves this much nearer to its peak."""
 _STATISTICS = {
     "diverging": "diverging",
     "energy": "energy",
@@ -32,14 +38,20 @@ _STATISTICS = {
 
 @contextmanager
 def sampling(
-    density: Density, optima: list[Optimum], rng: np.random.Generator, effort: Effort
+    density: Density,
+    optima: list[Optimum],
+    rng: np.random.Generator,
+    effort: Effort,
+    cell: Array | None = None,
 ) -> Iterator[Callable[[], Sample]]:
     """Start the chains in the background, and give the function that waits for their draws.
 
     They start around the optima that hold a fair share of the mass, so that R-hat sees them.
+    They stay within `cell`: a row of lower bounds on the free coordinates, and one of upper.
     """
-    log_masses = np.array([s.height + np.log(s.scale).sum() for s in optima])
-    heavy = [optima[i] for i in np.argsort(-log_masses) if log_masses[i] >= log_masses.max() - 4]
+    cell = np.outer([-np.inf, np.inf], np.ones(density.size)) if cell is None else cell
+    heavy = sorted(optima, key=lambda optimum: -optimum.log_mass)
+    heavy = [optimum for optimum in heavy if optimum.log_mass >= heavy[0].log_mass - _FAIR_SHARE]
     peak, scale = heavy[0].point, heavy[0].scale
     left, right = _scales(density, heavy[0]) if len(heavy) == 1 else (scale, scale)
     funnel = Funnel.of(density, heavy[0]) if len(heavy) == 1 else Funnel()
@@ -50,17 +62,26 @@ def sampling(
     turn = np.log(left / right)
     centre = peak - right * np.logaddexp(0, turn) + left * np.logaddexp(0, -turn)
 
+    def to_points(z: Array) -> Array:
+        points = centre + right * z + (right - left) * np.logaddexp(0, -z)
+        if funnel.neck != funnel.mouth:
+            widths = np.exp(funnel.log_width(points[..., 1]))
+            points[..., 0] = funnel.axis + (points[..., 0] - funnel.axis) * widths
+        return np.asarray(points)
+
     def start(seed: int) -> Array:
         generator = np.random.default_rng(seed)
         near = heavy[generator.integers(len(heavy))]
-        point = near.point + near.scale * generator.uniform(-2, 2, density.size)
-        return np.asarray((point - heavy[0].point) / scale)
+        jitter = near.scale / scale * generator.uniform(-2, 2, density.size)
+        z = (near.point - heavy[0].point) / scale + turn + (jitter - turn) * _RETREAT
+        points = to_points(z)
+        return np.asarray(z[(np.isfinite(density.log(points)) & is_within(points, cell)).argmax()])
 
     model = CompiledPyMCModel(
         compiled_logp_func=native.log_density_callback,
         compiled_expand_func=native.keep_draw_callback,
         user_data=native.pack(
-            density.compiled.address, centre, left, right, funnel, density.inputs
+            density.compiled.address, centre, np.array([left, right]), funnel, cell, density.inputs
         ),
         logp_func=density.compiled.function,
         expand_func=None,
@@ -95,13 +116,10 @@ def sampling(
         draws, statistics = running.wait().get_arrow_trace()
         finished = True
         z = np.array([_flat(chain.column("z")) for chain in draws])
-        z = z.reshape(CHAINS, -1, density.size)[:, effort.tune :]
-        points = centre + right * z + (right - left) * np.logaddexp(0, -z)
-        if funnel.neck != funnel.mouth:
-            widths = np.exp(funnel.log_width(points[..., 1]))
-            points[..., 0] = funnel.axis + (points[..., 0] - funnel.axis) * widths
+        points = to_points(z.reshape(CHAINS, -1, density.size)[:, effort.tune :])
         values = density.values(points)
-        return collect(values.reshape(CHAINS, effort.draws, -1), statistics, effort.tune)
+        sample = collect(values.reshape(CHAINS, effort.draws, -1), statistics, effort.tune)
+        return replace(sample, points=points)
 
     try:
         yield wait
@@ -112,13 +130,18 @@ def sampling(
 
 def collect(values: Array, statistics: Sequence[Any], tune: int) -> Sample:
     """With nutpie's statistics for each chain, less their warm-up."""
-    return Sample(
-        values,
-        {
-            name: np.array([chain.column(column).to_numpy()[tune:] for chain in statistics])
-            for name, column in _STATISTICS.items()
-        },
-    )
+
+    def kept(column: str) -> Array:
+        return np.array([chain.column(column).to_numpy()[tune:] for chain in statistics])
+
+    found = {name: kept(column) for name, column in _STATISTICS.items()}
+    if found["diverging"].any():
+        # Turning back where the density is zero leaves the draws exact, unlike a true divergence.
+        messages = [chain.column("divergence_message").to_pylist()[tune:] for chain in statistics]
+        at_wall = np.char.endswith(np.array(messages, dtype=str), f"code: {native.AT_WALL}")
+        if at_wall.any():
+            found |= {"diverging": found["diverging"] & ~at_wall, "reached_wall": at_wall}
+    return Sample(values, found)
 
 
 def _scales(density: Density, optimum: Optimum) -> tuple[Array, Array]:
@@ -127,9 +150,9 @@ def _scales(density: Density, optimum: Optimum) -> tuple[Array, Array]:
     On the log scale, Gamma(0.001) slopes gently for thousands of units and then meets a wall.
     No one step size suits both, so the sampler's coordinate bends smoothly between the two.
     """
-    left, right = (
-        density.half_widths(optimum.point) if density.space.is_box else (optimum.scale,) * 2
-    )
+    left, right = optimum.scale, optimum.scale
+    if density.space.is_box:
+        left, right = density.half_widths(optimum.point, density.space.curved)
     sharp = np.minimum(optimum.scale, 1)
     lopsided = density.space.curved & (
         np.maximum(left, right) > 4 * np.maximum(sharp, np.minimum(left, right) / 2)

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 from pymc.initial_point import make_initial_point_fn
-from pytensor.compile import SharedVariable
 
 from bayescheck.analysis.density import Density
 from bayescheck.models.columns import Array
@@ -40,13 +39,9 @@ def prior_points(model: Any, start: Mapping[str, Array]) -> tuple[Array, bool]:
     return rows[np.isfinite(rows).all(axis=1)], is_drawable
 
 
-def observed_values(model: Any) -> Array:
-    """Some of the observations' distinct values, the extremes among them."""
-    given = [model.rvs_to_values[rv] for rv in model.observed_RVs]
-    constant = [
-        x.get_value() if isinstance(x, SharedVariable) else getattr(x, "data", []) for x in given
-    ]
-    distinct = np.unique(np.concatenate([[], *map(np.ravel, constant)]))
+def observed_values(observations: Mapping[str, Array]) -> Array:
+    """Some of their distinct values, the extremes among them."""
+    distinct = np.unique(np.concatenate([[], *map(np.ravel, observations.values())]))
     return np.union1d(distinct[:: 1 + len(distinct) // _OBSERVED], distinct[-1:])
 
 

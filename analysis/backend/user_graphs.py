@@ -27,6 +27,24 @@ from bayescheck.models.libraries import Tensor
 class UserGraphs:
     model: Any
     transforms: Mapping[Tensor, Any]
+    data: Mapping[Tensor, Array]
+    """Each `pm.Data` as it stood when the model was read. The user may change it later."""
+    free: Sequence[Tensor]
+    observed: Sequence[Tensor]
+
+    @classmethod
+    def of(cls, model: Any) -> "UserGraphs":
+        if not isinstance(model, pm.model.core.BaseModel):
+            raise InputError(f"Expected a pm.Model, not {type(model).__name__}.")
+        if not model.free_RVs:
+            raise InputError("The model has no free parameters.")
+        data = {
+            v: v.get_value()
+            for v in ancestors([*model.named_vars.values(), *model.rvs_to_values.values()])
+            if isinstance(v, SharedVariable) and not isinstance(v.type, RandomType)
+        }
+        variables = tuple(model.free_RVs), tuple(model.observed_RVs)
+        return cls(model, dict(model.rvs_to_transforms), data, *variables)
 
     @property
     def precision(self) -> str:
@@ -60,7 +78,7 @@ class UserGraphs:
                 piece = inputs[len(numbers) : len(numbers) + data.size].reshape(data.shape)
                 piece = observed.type.filter_variable(piece.astype(observed.dtype))
                 graphs, numbers = graph_replace(graphs, {observed: piece}), np.append(numbers, data)
-            log_density, *values = frozen(graphs)
+            log_density, *values = self._frozen(graphs)
             try:
                 compiled = compile_density(log_density, values, shapes, inputs, count)
             except (NullTypeGradError, NotImplementedError) as error:
@@ -75,7 +93,7 @@ class UserGraphs:
         """From a value for each free variable. NaN where a transform's constraint is broken."""
         model = self.model
         with building(self.precision):
-            values = {rv: rv.type() for rv in model.free_RVs}
+            values = {rv: rv.type() for rv in self.free}
             forwards = [
                 transform.forward(value, *rv.owner.inputs)
                 if (transform := self.transforms[rv]) is not None
@@ -85,12 +103,39 @@ class UserGraphs:
             forwards = replace_rvs_by_values(forwards, rvs_to_values=model.rvs_to_values | values)
             function: Callable[..., list[Array]] = pm.compile(
                 list(values.values()),
-                frozen(list(map(plain, forwards))),
+                self._frozen(list(map(plain, forwards))),
                 mode="FAST_COMPILE",
                 on_unused_input="ignore",
                 allow_input_downcast=True,
             )
         return function
+
+    @cached_property
+    def log_likelihoods(self) -> Callable[..., list[Array]]:
+        """Of each observation, given values for the free variables and then for the observed."""
+        with building(self.precision):
+            values = {rv: rv.type() for rv in (*self.free, *self.observed)}
+            terms = pm.logprob.conditional_logp(values)
+            wanted = self._frozen([plain(terms[values[rv]]) for rv in self.observed])
+            function: Callable[..., list[Array]] = pm.compile(
+                list(values.values()), wanted, on_unused_input="ignore", allow_input_downcast=True
+            )
+        return function
+
+    @cached_property
+    def observations(self) -> dict[str, Array]:
+        given = self._frozen([plain(self.model.rvs_to_values[rv]) for rv in self.observed])
+        with building(self.precision):
+            arrays = [x.data if hasattr(x, "data") else x.eval(mode="FAST_COMPILE") for x in given]
+        return {rv.name: np.array(x) for rv, x in zip(self.observed, arrays, strict=True)}
+
+    def _frozen(self, graphs: list[Tensor]) -> list[Tensor]:
+        constants = {
+            v: v.type.filter_variable(pt.constant(self.data[v]))
+            for v in ancestors(graphs)
+            if v in self.data
+        }
+        return graph_replace(graphs, constants) if constants else graphs
 
     def _log_density(self) -> Tensor:
         terms = transformed_conditional_logp(
@@ -119,16 +164,6 @@ class UserGraphs:
 
 def is_random(graph: Tensor) -> bool:
     return any(isinstance(variable.type, RandomType) for variable in ancestors([graph]))
-
-
-def frozen(graphs: list[Tensor]) -> list[Tensor]:
-    """With `pm.Data` as it stands now."""
-    constants = {
-        v: v.type.filter_variable(pt.constant(v.get_value()))
-        for v in ancestors(graphs)
-        if isinstance(v, SharedVariable) and not isinstance(v.type, RandomType)
-    }
-    return graph_replace(graphs, constants) if constants else graphs
 
 
 def _total(terms: Sequence[Tensor]) -> Tensor:

@@ -7,7 +7,6 @@ from math import prod
 from typing import Any, Self
 
 import numpy as np
-import pymc as pm
 from pymc.distributions.transforms import _default_transform
 
 from bayescheck.analysis.backend import reparameterise, starts
@@ -32,6 +31,19 @@ _SINGLE_PRECISION = 1e-5
 """The relative error in the shape of a density whose constants were rounded to float32."""
 
 
+@dataclass(frozen=True)
+class Labels:
+    """The names of each variable's axes, and the labels along them."""
+
+    dims: Mapping[str, Sequence[str]]
+    coords: Mapping[str, Sequence[Any]]
+
+    @classmethod
+    def of(cls, model: Any) -> Self:
+        dims = {name: list(own) for name, own in model.named_vars_to_dims.items() if all(own)}
+        return cls(dims, {k: list(x) for k, x in model.coords.items() if x is not None})
+
+
 @dataclass(frozen=True, eq=False)
 class UserModel(Model):
     graphs: UserGraphs
@@ -45,6 +57,7 @@ class UserModel(Model):
     observed: Array
     """Some of the observations' distinct values."""
     is_drawable: bool
+    labels: Labels
     notes: tuple[Caveat, ...] = ()
     solution: Posterior | None = None
     """Its closed form, if one is given. It is checked like any other."""
@@ -90,6 +103,17 @@ class UserModel(Model):
     def starts(self) -> list[Array]:
         return list(self.prior_points)
 
+    @property
+    def possible_start(self) -> Array:
+        return np.asarray(
+            self.prior_points[np.isfinite(self.density.log(self.prior_points)).argmax()]
+        )
+
+    @property
+    def typical(self) -> Array:
+        """A row of the outputs at which the density is not zero."""
+        return np.asarray(self.density.values(self.possible_start)[0])
+
     @cached_property
     def marks(self) -> list[Array]:
         """For each axis, where the prior and the data suggest that a peak could be."""
@@ -114,7 +138,6 @@ class UserModel(Model):
         ]
 
     def to_free(self, values: Array) -> Array:
-        """Rows of values. One that is outside the parameters' range is not finite."""
         values = values[:, : len(self.space.names)]
         if all(self.space.axes):
             return self.space.to_free(values)
@@ -177,7 +200,7 @@ class UserModel(Model):
 
     def _transformed(self, transforms: Mapping[str, Any]) -> "UserModel":
         changed = {self.source[name]: transform for name, transform in transforms.items()}
-        graphs = UserGraphs(self.source, {**self.graphs.transforms, **changed})
+        graphs = replace(self.graphs, transforms={**self.graphs.transforms, **changed})
         shapes = {parameter.name: parameter.shape for parameter in self.outputs}
         density = _density(graphs, self.free, shapes)
         other = replace(self, graphs=graphs, density=density, as_written=self.as_written or self)
@@ -198,7 +221,7 @@ def read_model(
 
     With `new_data`, the observations become inputs that can change without recompiling.
     """
-    graphs = graphs_of(model)
+    graphs = UserGraphs.of(model)
     if not discrete and (names := [model.values_to_rvs[v].name for v in model.discrete_value_vars]):
         raise InputError(
             f"{', '.join(names)} is discrete; NUTS needs continuous parameters. Sum it out of the "
@@ -227,18 +250,11 @@ def read_model(
         ParameterSpace(tuple(kept)),
         free,
         starts.with_a_possible_one(density, points),
-        starts.observed_values(model),
+        starts.observed_values(graphs.observations),
         is_drawable,
+        Labels.of(model),
         notes,
     )
-
-
-def graphs_of(model: Any) -> UserGraphs:
-    if not isinstance(model, pm.model.core.BaseModel):
-        raise InputError(f"Expected a pm.Model, not {type(model).__name__}.")
-    if not model.free_RVs:
-        raise InputError("The model has no free parameters.")
-    return UserGraphs(model, dict(model.rvs_to_transforms))
 
 
 def _shapes(

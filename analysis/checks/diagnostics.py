@@ -44,6 +44,8 @@ def healthy(sample: Sample, names: Sequence[str]) -> Check:
         return Check("diagnostics", Verdict.INCONCLUSIVE, " ".join(failures))
     chains, draws, _ = sample.values.shape
     detail = f"{chains} chains of {draws:,} draws. " + " ".join(f.detail for f in found)
+    if count := np.count_nonzero(sample.statistics.get("reached_wall", 0)):
+        detail += f" {count:,} turned back where the density is zero, which does not bias them."
     return Check("diagnostics", Verdict.CONSISTENT, detail)
 
 

@@ -1,27 +1,30 @@
 """Draws against a claimed distribution: the mean, the sd and five quantiles, in MCSE units."""
 
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 from scipy.special import expit, ndtr, ndtri
 
+from bayescheck.analysis.checks.dependence import Joint, dependence_tests
 from bayescheck.analysis.draws.chains import Sample, effective_size
 from bayescheck.analysis.references import summaries
-from bayescheck.analysis.references.quadrature.bare_density import tabulate
+from bayescheck.analysis.references.quadrature.bare_density import ERROR, tabulate
 from bayescheck.analysis.references.summaries import Interval
 from bayescheck.analysis.verdicts import Check, Figure, Verdict, figures_of
 from bayescheck.models.columns import Array
 from bayescheck.models.distributions.base import Marginal
-from bayescheck.models.distributions.given import Empirical
 from bayescheck.models.parameters import ParameterSpace
 from bayescheck.models.posterior import Posterior
 
 QUANTILES = np.array([0.025, 0.25, 0.5, 0.75, 0.975])
 _BUDGET = {"mean": 0.45, "sd": 0.35, "quantile": 0.04}
 """Each statistic's share of a parameter's chance of a false alarm."""
+
+_FOR_DEPENDENCE = 0.2
+"""The share of the whole chance that is spent on it, where it is tested."""
 
 SINGLE_STAGE = 1e-3
 """The chance of a false alarm where the draws are given, and no more can be had."""
@@ -32,8 +35,6 @@ _LEAST_VARIANCE = 0.5
 """If the grid of quantiles holds less of the variance, the rest is further out than draws go."""
 _SUMMED = 1e-9
 """In sds: more than summing draws in another order can move their mean or sd."""
-_CONSTANT = 1e-6
-"""A sum of two standardised parameters with a smaller sd is fixed by a constraint."""
 _LOGITS = np.linspace(-21, 21, 85)
 _LEVELS, _LEVEL_WEIGHTS = expit(_LOGITS), 0.5 * expit(_LOGITS) * expit(-_LOGITS)
 
@@ -70,7 +71,7 @@ class Comparison:
     worst: str
     count: int
     mean_ess: float
-    parameters: int
+    parameters: float
     covers: tuple[Figure, ...]
 
     def detectable(self, level: float) -> float:
@@ -93,20 +94,44 @@ class Comparison:
         )
 
 
-def compare(sample: Sample, expected: Sequence[Expected], multimodal: bool = False) -> Comparison:
-    sizes = [effective_size(sample.of(one.column)) for one in expected]
-    ess, tests = min(sizes), []
-    for one, size in zip(expected, sizes, strict=True):
-        tests += list(_tests(sample.of(one.column), size, one, multimodal))
+def compare(
+    sample: Sample,
+    expected: Sequence[Expected],
+    joints: Sequence[Joint] = (),
+    multimodal: bool = False,
+) -> Comparison:
+    together = [dependence_tests(sample, joint) for joint in joints]
+    screened = sum(count for _, count in together)
+    parameters = len(expected) / (1 - _FOR_DEPENDENCE * bool(screened))
+    tests = [(z, text, screened / _FOR_DEPENDENCE) for found, _ in together for z, text in found]
+    ess = np.inf
+    for one in expected:
+        x = sample.of(one.column)
+        size = _both(np.nan_to_num(effective_size(x), nan=x.size), one.marginal)
+        found = _tests(x, size, one, multimodal)
+        tests += [(z, text, parameters / _BUDGET[kind]) for kind, z, text in found]
+        ess = min(ess, size)
     covers = figures_of("draws", dict.fromkeys(e.variable for e in expected))
     if not tests:
-        return Comparison(np.nan, "Nothing could be compared", 0, ess, len(expected), covers)
-    p_values = np.array([2 * ndtr(-abs(z)) * len(expected) / _BUDGET[kind] for kind, z, _ in tests])
-    _, z, text = tests[int(p_values.argmin())]  # a NaN comes first
-    worst = f"{text}, {abs(z):.1f} MCSE apart"
-    return Comparison(
-        float(np.minimum(p_values.min(), 1)), worst, len(tests), ess, len(expected), covers
-    )
+        return Comparison(np.nan, "Nothing could be compared", 0, ess, parameters, covers)
+    p_values = np.array([2 * ndtr(-abs(z)) * correction for z, _, correction in tests])
+    z, text, _ = tests[int(p_values.argmin())]  # a NaN comes first
+    worst, p = f"{text}, {abs(z):.1f} MCSE apart", float(np.minimum(p_values.min(), 1))
+    return Comparison(p, worst, len(tests), ess, parameters, covers)
+
+
+def _both(ess: float, marginal: Marginal) -> float:
+    """For a difference from a marginal that has a Monte Carlo error of its own."""
+    return float(1 / (1 / ess + 1 / marginal.size))
+
+
+def expected_by_name(marginals: Mapping[str, Marginal], outputs: ParameterSpace) -> list[Expected]:
+    scalars = enumerate(zip(outputs.names, outputs.owners, strict=True))
+    return [
+        Expected(name, owner, i, marginals[name])
+        for i, (name, owner) in scalars
+        if name in marginals
+    ]
 
 
 def expected_of(posterior: Posterior, outputs: ParameterSpace) -> list[Expected]:
@@ -121,35 +146,17 @@ def with_marginals(
     """A bare log density of one scalar is integrated, where `pilot`'s draws show it to lie."""
     found = []
     for claim in claims:
-        if not claim.marginals and claim.log_density and len(claim.space.names) == 1:
+        if (
+            claim.log_density
+            and len(claim.space.names) == 1
+            and not (claim.marginals or claim.given)
+        ):
             (column,) = outputs.columns(claim.space.variables)
             support, draws = outputs.ranges[column], pilot().of(column)
             marginal = tabulate(claim.log_density, support, draws, claim.space.names[0])
-            claim = replace(claim, marginals=(marginal,))
+            claim = replace(claim, marginals=(marginal,), error=ERROR)
         found.append(claim)
     return found
-
-
-def with_sums(
-    sample: Sample, claims: Sequence[Posterior], outputs: ParameterSpace
-) -> tuple[Sample, list[Expected]]:
-    """Sums of neighbours show a wrong correlation, which the marginals cannot."""
-    sums: list[Array] = []
-    expected = []
-    for claim in claims:
-        if claim.draws is None or claim.elementwise:
-            continue
-        stand_ins, names = claim.draws, claim.space.names
-        values = sample.values[..., outputs.columns(claim.space.variables)]
-        weights = 1 / stand_ins.std(axis=0)
-        for i in range(len(names) - 1):
-            pair = slice(i, i + 2)
-            if (marginal := Empirical(stand_ins[:, pair] @ weights[pair])).sd > _CONSTANT:
-                name = f"{names[i]} + {names[i + 1]} (each in sds)"
-                column = sample.values.shape[-1] + len(sums)
-                expected.append(Expected(name, claim.space.owners[i], column, marginal))
-                sums.append(values[..., pair] @ weights[pair])
-    return sample.joined(np.stack(sums, axis=-1)) if sums else sample, expected
 
 
 def misreported(x: Array, interval: Interval) -> str | None:
@@ -189,7 +196,8 @@ def _tests(
             squares = (z - z.mean()) ** 2
             spread = squares.std() / squares.mean()
             spread = spread if multimodal else max(spread, np.sqrt(max(fourth - 1, 0)))
-            score = np.log(squares.mean()) * np.sqrt(effective_size(squares)) / spread
+            size = _both(effective_size(squares), expected.marginal)
+            score = np.log(squares.mean()) * np.sqrt(size) / spread
             yield "sd", score, f"The draws' sd of {name} is {x.std():.6g}, not {sd:.6g}"
     for level, point in zip(QUANTILES, expected.quantiles, strict=False):
         # Draws that floats cannot tell from the quantile may count on either side of it.
@@ -198,6 +206,6 @@ def _tests(
         # The arcsine evens out the variance, so that the far quantiles' scores are Normal too.
         gap = 2 * (np.arcsin(np.sqrt(share)) - np.arcsin(np.sqrt(level)))
         below = (x <= point).astype(float)
-        size = effective_size(below) if np.ptp(below) else ess
+        size = _both(effective_size(below), expected.marginal) if np.ptp(below) else ess
         text = f"{share:.1%} of the draws of {name} are below its {level:.1%} quantile"
         yield "quantile", gap * np.sqrt(size), text

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from bayescheck.analysis.references.cubature import Integrated
+from bayescheck.analysis.references.solve import TRUSTED_ERROR
 from bayescheck.analysis.references.summaries import Interval, Summary, spread_of
 from bayescheck.analysis.verdicts import listed
 from bayescheck.models.columns import Array
@@ -15,8 +16,6 @@ from bayescheck.models.distributions.base import Marginal
 
 FIGURE_TOLERANCE = 1e-6
 """In sds. Two routes may differ by this, and by ten times their own errors."""
-TRUSTED_ERROR = 1e-3
-"""An integral whose own error estimate is above this settles nothing."""
 
 _CONFIRMED = 2e-4
 """In sds, a fiftieth of the last printed digit. No error estimate excuses a larger gap."""

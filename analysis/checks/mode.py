@@ -15,6 +15,7 @@ from bayescheck.analysis.verdicts import Check, Verdict, figures_of, listed
 from bayescheck.models.columns import Array
 from bayescheck.models.distributions.base import Mode
 from bayescheck.models.distributions.mixture import TIE
+from bayescheck.models.model import Model
 from bayescheck.models.parameters import EDGE, ROUNDS_TO_BOUND
 from bayescheck.models.posterior import Posterior
 
@@ -68,7 +69,7 @@ def check_mode(
         gap = float(
             np.max((np.abs(found - wanted) - 4 * np.spacing(np.abs(wanted))).clip(0) / spreads)
         )
-        verdict, detail = _of_one_mode(density, mode, top, gap, spreads)
+        verdict, detail = _of_one_mode(routes.model, density, mode, top, gap, spreads)
     covers = figures_of("map", space.variables) + ("modes",) * bool(listed_modes)
     return Check("mode", verdict, detail, covers, gap, MODE_TOLERANCE), find_map
 
@@ -81,7 +82,7 @@ def _of_no_mode(top: _Top, spreads: Array) -> tuple[Verdict, str]:
 
 
 def _of_one_mode(
-    density: Density, mode: Mode, top: _Top, gap: float, spreads: Array
+    model: Model, density: Density, mode: Mode, top: _Top, gap: float, spreads: Array
 ) -> tuple[Verdict, str]:
     wanted, space = np.array(mode.point), density.space
     ties_are_sharp = _rounding(top.height) <= _HIGHER
@@ -96,7 +97,7 @@ def _of_one_mode(
     else:
         # A mode on the edge of a cliff may round to the wrong side of it.
         nearby = wanted + np.outer([0, -4, 4], np.spacing(wanted))
-        height = density.log(np.nan_to_num(space.to_free(nearby), posinf=EDGE, neginf=-EDGE)).max()
+        height = density.log(np.nan_to_num(model.to_free(nearby), posinf=EDGE, neginf=-EDGE)).max()
         as_high = on_bound or height >= top.height - ROUNDING_DIP - _rounding(top.height)
         if gap <= MODE_TOLERANCE and as_high:
             where = "the reference's mode" if mode.kind == "interior" else "that boundary"
@@ -127,7 +128,7 @@ def _along_bounds(density: Density, bases: list[Array]) -> tuple[Array, Array]:
     """The last point that floats allow on each path out to a bound, and the height there."""
     space, points, heights = density.space, [], []
     for axis, base, side in product(range(density.size), bases, (0, 1)):
-        if space.is_box and not space.ranges[axis].bounded[side]:
+        if (support := space.axes[axis]) and not support.bounded[side]:
             continue
         sign = 2 * side - 1
         path = along(axis, base, sign * (_TOWARDS_BOUND + max(sign * base[axis], 0)))
@@ -167,7 +168,10 @@ def _is_peak(density: Density, point: Array, bulk: Bulk) -> bool:
 def _spreads(density: Density, reference: Posterior, bulk: Bulk) -> Array:
     if reference.marginals:
         return np.array(list(map(spread_of, reference.marginals)))
-    return np.asarray(np.ptp(_values(density, bulk.centre + np.outer([0, 1], bulk.scale)), axis=0))
+    steps = bulk.scale * np.vstack(
+        [np.zeros(density.size), np.ones(density.size), np.cos(np.arange(density.size))]
+    )
+    return np.asarray(np.ptp(_values(density, bulk.centre + steps), axis=0))
 
 
 def _values(density: Density, points: Array) -> Array:

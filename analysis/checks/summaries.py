@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 
-from bayescheck.analysis.checks.gaps import FIGURE_TOLERANCE, TRUSTED_ERROR, Gap, Printed
+from bayescheck.analysis.checks.gaps import FIGURE_TOLERANCE, Gap, Printed
 from bayescheck.analysis.checks.integrals import by_cubature, by_panels
 from bayescheck.analysis.checks.premises import ROUNDING_MARGIN
 from bayescheck.analysis.density import Bulk
 from bayescheck.analysis.references.cubature import Integrated
+from bayescheck.analysis.references.solve import TRUSTED_ERROR
 from bayescheck.analysis.references.summaries import Interval, Summary
 from bayescheck.analysis.routes import Routes
 from bayescheck.analysis.verdicts import Check, Figure, Verdict

@@ -3,15 +3,15 @@
 from typing import Any
 
 from bayescheck.analysis.checks import diagnostics
+from bayescheck.analysis.checks.dependence import Joint
 from bayescheck.analysis.checks.draws import (
     SINGLE_STAGE,
     compare,
     expected_of,
     with_marginals,
-    with_sums,
 )
 from bayescheck.analysis.draws.reading import read_draws
-from bayescheck.analysis.objects import claimed_names, read_claims
+from bayescheck.analysis.objects.claims import claimed_names, read_claims
 from bayescheck.analysis.report import Report
 from bayescheck.analysis.verdicts import Checklist
 from bayescheck.models.errors import InputError
@@ -32,10 +32,8 @@ def check_draws(source: Any, given: Any) -> Report:
     if not health.passed:
         return Report(space, draws=draws, checklist=Checklist((health,)))
     claims = with_marginals(claims, space, lambda: draws.sample)
-    sample, sums = with_sums(draws.sample, claims, space)
-    found = compare(
-        sample, [*(one for claim in claims for one in expected_of(claim, space)), *sums]
-    )
+    expected = [one for claim in claims for one in expected_of(claim, space)]
+    found = compare(draws.sample, expected, Joint.of_claims(claims, space))
     checklist = Checklist((health, found.check(SINGLE_STAGE, SINGLE_STAGE)))
     detectable = found.detectable(SINGLE_STAGE)
     return Report(space, draws=draws, detectable_error=detectable, checklist=checklist)

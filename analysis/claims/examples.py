@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from bayescheck.analysis.objects import read_claims
+from bayescheck.analysis.objects.claims import read_claims
 from bayescheck.analysis.pipeline import crosscheck
 from bayescheck.analysis.report import Report
 from bayescheck.analysis.settings import Settings

@@ -40,6 +40,8 @@ class Sample:
     """Chain by draw by parameter."""
     statistics: Mapping[str, Any] = field(default_factory=dict)
     """The sampler's own, chain by draw, under ArviZ's names."""
+    points: Array | None = None
+    """Chain by draw by free coordinate, for draws of our own."""
     _mixing: dict[int, Mixing] = field(default_factory=dict, repr=False)
 
     def of(self, index: int) -> Array:

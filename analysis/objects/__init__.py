@@ -1,0 +1,1 @@
+"""Posteriors that are handed over as Python objects."""
