@@ -141,7 +141,7 @@ def wrong_reference(task: tuple[int, float, float]) -> str:
     wrong = Expected("x", "x", 0, FromScipy(twin.dist(*shapes, loc=moved, scale=stretch * scale)))
     with ExitStack() as stack:
         sampler = Sampler(routes, seed, stack)
-        return check_sampler(sampler, [wrong], (), (), Interval()).checks[-1].verdict
+        return check_sampler(sampler, [wrong], (), None, Interval()).checks[-1].verdict
 
 
 def wrong_claim(task: tuple[int, float, float]) -> str:

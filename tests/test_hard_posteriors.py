@@ -287,3 +287,24 @@ def test_a_prediction_far_sharper_than_the_posterior():
         below = integrate.quad(joint, 0, rate)[0] / evidence
         assert predictive.cdf(count) == pytest.approx(below, abs=1e-6)
     assert (predictive.pmf(-1), predictive.cdf(np.inf)) == (0, pytest.approx(1))
+
+
+@pytest.mark.parametrize(
+    ("centres", "widths"), [((-9, 9), (0.3, 1)), ((-2.75, 0.87), (0.01, 4)), ((0, 0), (0.05, 3))]
+)
+def test_modes_are_sampled_apart_and_weighed(centres, widths):
+    prior = " + ".join(f"0.5 * Normal({c}, {w})" for c, w in zip(centres, widths, strict=True))
+    result = bc.fit("normal", [1], sigma=6, prior=prior, seed=1)
+    centres, variances = np.array(centres), np.square(widths)
+    masses = stats.norm.pdf(1, centres, np.sqrt(variances + 36))
+    mean = np.average((centres * 36 + variances) / (variances + 36), weights=masses)
+    nuts = result.parameters["mu"].nuts
+    assert result.verdict == "agree", result
+    assert nuts.mean == pytest.approx(mean, abs=4 * nuts.mcse_mean)
+
+
+def test_a_mode_too_light_for_its_share_of_draws():
+    prior = "0.9997 * Normal(0, 1) + 0.0003 * Normal(500, 1)"
+    result = bc.fit("normal", [], sigma=1, prior=prior, seed=1)
+    assert (result.verdict, result.withheld) == ("agree", ["draws[mu]"])
+    assert reference(result).mean == pytest.approx(0.15)

@@ -85,7 +85,7 @@ def joint(mu, variance):
             "disagree",
         ),
         (regression, {"beta": stats.multivariate_normal(MEAN, np.linalg.inv(X.T @ X))}, "disagree"),
-        (regression, None, "consistent"),
+        (regression, None, "agree"),
         (normal, joint, "agree"),
         (normal, {("mu", "variance"): lambda m, v: joint(m, v) + np.log(v)}, "disagree"),
         (normal, {"mu": MU, "variance": VARIANCE}, "consistent"),
@@ -141,11 +141,11 @@ def test_the_model_is_left_unchanged():
     )
 
 
-def test_a_missed_mode_in_a_users_model():
+def test_a_far_mode_in_a_users_model():
     with pm.Model() as model:
         pm.Normal("y", pm.StudentT("mu", nu=4, mu=0, sigma=1), 100, observed=750)
     result = bc.check_model(model, seed=1)
-    assert result.verdict == "inconclusive"
+    assert result.verdict == "agree"
     assert result.summary().loc["mu", "mean"] == pytest.approx(650.5673, abs=1e-3)
 
 
@@ -158,8 +158,14 @@ def test_a_spike_at_the_observation_is_found():
     assert found.mean == pytest.approx(np.average([3.3, 3.3 * 100 / 125], weights=weights))
 
 
+def many_logistics():
+    with pm.Model() as model:
+        pm.Logistic("x", shape=70)
+    return model
+
+
 def test_draws_that_nothing_can_be_compared_with_are_not_summarised_under_agree():
-    result = bc.check_model(half_normal(), lambda x: -x @ x / 2, seed=1)
+    result = bc.check_model(many_logistics(), lambda x: stats.logistic.logpdf(x).sum(), seed=1)
     assert (result.verdict, result.withheld) == ("agree", ["draws[x]"])
     assert result.parameters["x[0]"].nuts.mean is None
     assert result.idata.posterior["x"].size
@@ -175,8 +181,11 @@ def test_a_claim_that_leaves_out_a_narrow_mode():
     )
 
 
-def test_with_no_claim_and_no_quadrature_it_says_so():
-    assert "only the diagnostics ran" in bc.check_model(regression(), seed=1).warnings[0].message
+def test_with_no_claim_and_no_reference_it_says_so():
+    result = bc.check_model(many_logistics(), seed=1)
+    assert result.verdict == "consistent"
+    assert "only the diagnostics ran" in result.warnings[0].message
+    assert "this model has 70" in str(result)
 
 
 def test_bad_models_and_claims():

@@ -1,31 +1,62 @@
 """`check_model`, `check_draws` and `diagnose`: users' own models, and any sampler's draws."""
 
+from collections.abc import Mapping
 from dataclasses import replace
+from numbers import Integral
 from typing import Any
 
 from bayescheck.analysis.claims import draws as given
-from bayescheck.analysis.objects import claimed_names, read_claims
+from bayescheck.analysis.draws.chains import Effort
+from bayescheck.analysis.objects.claims import claimed_names, read_claims
+from bayescheck.analysis.objects.points import named_in, read_points
 from bayescheck.analysis.pipeline import crosscheck
 from bayescheck.analysis.settings import Settings
 from bayescheck.inputs.arguments import entry_point, paths_of, seed_of
 from bayescheck.inputs.draws import open_draws
+from bayescheck.models.errors import InputError
 from bayescheck.results.draws import DrawsResult
 
 
 @entry_point
-def check_model(model: Any, claims: Any = None, *, seed: int | None = None) -> DrawsResult:
-    """Check claimed posteriors against a `pm.Model`, which is left unchanged.
+def check_model(
+    model: Any,
+    claims: Any = None,
+    *,
+    map: Mapping[str, Any] | None = None,
+    mean: Mapping[str, Any] | None = None,
+    sd: Mapping[str, Any] | None = None,
+    log_evidence: float | None = None,
+    approximate: bool = False,
+    draws: int = 1000,
+    tune: int = 400,
+    target_accept: float = 0.85,
+    seed: int | None = None,
+) -> DrawsResult:
+    """Work out a `pm.Model`'s posterior by two routes, and check claims about it.
 
-    `claims` maps a variable's name, or a tuple of names, to a frozen SciPy distribution, a
-    `pm.X.dist(...)`, or a function that returns the log density up to a constant. Claims that
-    state the whole posterior can earn `agree`; claims about marginals, `consistent`. With no
-    claim, a model of one or two parameters is checked against quadrature.
+    The reference is a closed form, quadrature or importance sampling; the other route is NUTS.
+    The model is left unchanged.
+
+    Args:
+        claims: By a variable's name, or a tuple of names: a frozen SciPy distribution, a
+            `pm.X.dist(...)`, a function that returns the log density up to a constant, or a
+            function of other variables that returns a distribution. Claims that state the whole
+            posterior can earn `agree`; claims about marginals, `consistent`.
+        map, mean, sd: Claimed figures, by variable.
+        approximate: Measure how far off the claims are, and do not test them.
+        draws, tune, target_accept: For the first run of NUTS, in each of four chains.
     """
     from bayescheck.analysis.backend.user_model import read_model  # imports PyMC
 
-    seed, read = seed_of(seed), read_model(model, claimed_names(claims))
-    claimed = read_claims(claims, read.outputs, read.space.variables)
-    return DrawsResult.of("check_model", crosscheck(read, claimed, Settings(seed=seed)), seed)
+    seed, effort = seed_of(seed), _effort(draws, tune, target_accept)
+    figures = {"map": map, "mean": mean, "sd": sd}
+    read = read_model(model, [*claimed_names(claims), *named_in(**figures)], derived=True)
+    claimed = read_claims(claims, read.outputs, read.space.variables, read.typical)
+    if approximate and not (claimed and all(claim.draw for claim in claimed)):
+        raise InputError("An approximation must be given as distributions that can be drawn from.")
+    points = read_points(read.space, read.outputs, log_evidence, **figures)
+    settings = Settings(seed=seed, effort=effort, points=points, approximate=approximate)
+    return DrawsResult.of("check_model", crosscheck(read, claimed, settings), seed)
 
 
 @entry_point
@@ -52,3 +83,14 @@ def diagnose(draws: Any, *, variables: str | list[str] | None = None) -> DrawsRe
     wanted = [variables] if isinstance(variables, str) else variables or None
     result = DrawsResult.of("diagnose", given.diagnose(open_draws(draws), wanted), None)
     return replace(result, sources=paths_of(draws))
+
+
+def _effort(draws: int, tune: int, target_accept: float) -> Effort:
+    for name, count in (("draws", draws), ("tune", tune)):
+        if not (isinstance(count, Integral) and 100 <= count <= 1_000_000):
+            raise InputError(
+                f"{name} is {count!r}; it must be a whole number from 100 to 1,000,000."
+            )
+    if not (isinstance(target_accept, float) and 0 < target_accept < 1):
+        raise InputError(f"target_accept is {target_accept!r}; it must be between 0 and 1.")
+    return Effort(int(draws), int(tune), target_accept)

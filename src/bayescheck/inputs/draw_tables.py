@@ -42,7 +42,6 @@ def read_table(path: str) -> pd.DataFrame:
             sep=separator,
             decimal="," if separator == ";" and "." not in body[len(header) :] else ".",
             skipinitialspace=True,
-            float_precision="round_trip",
             low_memory=False,
         )
     except ValueError as error:

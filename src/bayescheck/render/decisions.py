@@ -5,8 +5,8 @@ import numpy as np
 from bayescheck.analysis.groups.decision import Decision
 from bayescheck.analysis.verdicts import Verdict
 from bayescheck.render.digits import chance, percent
+from bayescheck.render.estimates import interval_name
 from bayescheck.render.group_view import View
-from bayescheck.render.pages import interval_name
 
 
 def in_words(view: View, decision: Decision) -> list[str]:

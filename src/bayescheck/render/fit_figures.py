@@ -13,10 +13,10 @@ from bayescheck.models.columns import Array
 from bayescheck.models.distributions.base import Marginal
 from bayescheck.models.families.model import FamilyModel
 from bayescheck.models.kernels import Binomial
-from bayescheck.render import style
+from bayescheck.render import densities, style
 from bayescheck.render.digits import rounded
+from bayescheck.render.estimates import interval_name
 from bayescheck.render.page import Record
-from bayescheck.render.pages import interval_name
 
 
 def posterior(
@@ -29,18 +29,11 @@ def posterior(
     ):
         found = record["parameters"][name]
         marks = {"MLE": found["mle"], "MAP": found["reference"]["map"]}
-        x = _span([marginal], [mark for mark in marks.values() if mark is not None])
+        x = densities.span([marginal], [mark for mark in marks.values() if mark is not None])
         density = np.exp(marginal.logpdf(x))
-        top = _ceiling(marginal, x, density)
+        top = densities.ceiling(marginal, x, density)
         if sample is not None:
-            counts, edges = np.histogram(sample.of(i), 40, (x[0], x[-1]))
-            axes.stairs(
-                counts / np.diff(edges) / sample.of(i).size,
-                edges,
-                fill=True,
-                color=style.PALE,
-                label="NUTS draws",
-            )
+            densities.histogram(axes, sample.of(i), x, "NUTS draws")
         axes.plot(x, density, color=style.BLUE, lw=2, label="posterior")
         if prior is not None:
             axes.plot(x, np.exp(prior.logpdf(x)), color=style.GREEN, label="prior")
@@ -83,14 +76,14 @@ def sensitivity(record: Record, posteriors: Sequence[Mapping[str, Marginal]]) ->
     names = list(posteriors[0])[: style.MOST_PANELS // 2]
     figure, panels = style.panels("sensitivity", 2 * len(names))
     for name, curves, bars in zip(names, panels[::2], panels[1::2], strict=True):
-        x, top = _span([marginals[name] for marginals in posteriors]), 0.0
+        x, top = densities.span([marginals[name] for marginals in posteriors]), 0.0
         for i, (marginals, fit) in enumerate(zip(posteriors, record["fits"], strict=True)):
             colour, found = (
                 style.PALETTE[i % len(style.PALETTE)],
                 fit["parameters"][name]["reference"],
             )
             density = np.exp(marginals[name].logpdf(x))
-            top = max(top, _ceiling(marginals[name], x, density))
+            top = max(top, densities.ceiling(marginals[name], x, density))
             curves.plot(
                 x,
                 density,
@@ -109,37 +102,6 @@ def sensitivity(record: Record, posteriors: Sequence[Mapping[str, Marginal]]) ->
     figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center")
     figure.set_figheight(figure.get_figheight() + 0.22 * len(posteriors))
     return figure
-
-
-def _span(marginals: Sequence[Marginal], marks: Sequence[float] = ()) -> Array:
-    """Points across the bulk, and out to any mark that is not too far beyond it."""
-    ends = np.array(
-        [marginal.ppf(np.array([2e-4, 0.25, 0.75, 1 - 2e-4])) for marginal in marginals]
-    )
-    reach = 6 * np.maximum(
-        ends[:, 2] - ends[:, 1], [0.5 * (marginal.sd or 0) for marginal in marginals]
-    )
-    low, high = (
-        np.maximum(ends[:, 0], ends[:, 1] - reach).min(),
-        np.minimum(ends[:, 3], ends[:, 2] + reach).max(),
-    )
-    near = [mark for mark in marks if low - 4 * (high - low) < mark < high + 4 * (high - low)]
-    low, high = min([low, *near]), max([high, *near])
-    margin = 0.05 * (high - low)
-    low = max(low - margin, min(marginal.support.lower for marginal in marginals))
-    high = min(high + margin, max(marginal.support.upper for marginal in marginals))
-    x = np.linspace(low, high, 500)
-    x[[0, -1]] += np.array([1e-6, -1e-6]) * (high - low)
-    grids = np.concatenate([marginal.grid() for marginal in marginals])
-    return np.union1d(x, grids[(x[0] < grids) & (grids < x[-1])])
-
-
-def _ceiling(marginal: Marginal, x: Array, density: Array) -> float:
-    """The top of the curve, unless that is a spike which would flatten everything else."""
-    edges = np.linspace(x[0], x[-1], 61)
-    return float(
-        min(np.nanmax(density), 1.5 * (np.diff(marginal.cdf(edges)) / np.diff(edges)).max())
-    )
 
 
 def _relative_likelihood(model: FamilyModel, index: int, x: Array) -> Any:

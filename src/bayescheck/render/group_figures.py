@@ -11,8 +11,8 @@ from bayescheck.models.distributions.base import GroupDistribution
 from bayescheck.models.distributions.beta import Beta
 from bayescheck.render import style
 from bayescheck.render.digits import chance
+from bayescheck.render.estimates import interval_name
 from bayescheck.render.group_view import View
-from bayescheck.render.pages import interval_name
 
 MOST_POINTS = 4000
 

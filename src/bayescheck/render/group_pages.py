@@ -8,9 +8,10 @@ import numpy as np
 from bayescheck.analysis.groups.rows import COLUMNS
 from bayescheck.render import decisions
 from bayescheck.render.digits import MISSING, Digits, chance, general, rounded
+from bayescheck.render.estimates import interval_name, parameter_tables
 from bayescheck.render.group_view import MOST_GROUPS, View
 from bayescheck.render.page import Page, Table
-from bayescheck.render.pages import interval_name, page_of, parameter_tables
+from bayescheck.render.pages import page_of
 
 _ESTIMATES = ("raw", *COLUMNS)
 _LIKELIHOODS = {

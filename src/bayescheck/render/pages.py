@@ -4,10 +4,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from bayescheck.render.digits import MISSING, general, percent, rounded, to_sd
+from bayescheck.render.digits import general, rounded, to_sd
+from bayescheck.render.estimates import (
+    approximation_tables,
+    interval_name,
+    parameter_tables,
+    spread,
+)
 from bayescheck.render.page import Page, Record, Table
-
-MOST_ROWS = 30
 
 _REASONS = {
     "agree": "Every figure was confirmed by an independent route.",
@@ -39,11 +43,6 @@ def page_of(record: Record, title: str, facts: Sequence[tuple[str, Any]] = (), *
     )
 
 
-def interval_name(record: Record) -> str:
-    interval = record["inputs"]["interval"]
-    return f"{percent(interval['mass'])} {'HDI' if interval['hdi'] else 'interval'}"
-
-
 def fit(record: Record) -> Page:
     inputs, found = record["inputs"], record["parameters"]
     facts = [
@@ -57,28 +56,6 @@ def fit(record: Record) -> Page:
     return page_of(record, title, facts, headline=headline, tables=parameter_tables(record))
 
 
-def parameter_tables(record: Record) -> list[Table]:
-    """The routes side by side for a few parameters; one row each for many."""
-    found = record["parameters"]
-    if len(found) <= 3 and all(one.get("reference") for one in found.values()):
-        return [_routes(name, one, record) for name, one in found.items()]
-    rows = []
-    for name, one in list(found.items())[:MOST_ROWS]:
-        figures, nuts = one.get("reference") or one["nuts"], one["nuts"]
-        sd = _spread(figures)
-        row = [name, *(to_sd(figures[key], sd) for key in ("mean", "sd", "lower", "upper"))]
-        rows.append(row + (_mixing(nuts, sd) if nuts else []))
-    header = ["", "mean", "sd", "lower", "upper", "MCSE", "ESS bulk", "ESS tail", "R-hat"]
-    more = f" {len(found) - MOST_ROWS:,} more are in the JSON." * (len(found) > MOST_ROWS)
-    return [
-        Table(
-            header[: len(rows[0])],
-            rows,
-            f"Lower and upper bound the {interval_name(record)}.{more}",
-        )
-    ]
-
-
 def sensitivity(record: Record) -> Page:
     tables, headline = [], []
     for name, moved in list(record["movement"].items())[:6]:
@@ -86,7 +63,7 @@ def sensitivity(record: Record) -> Page:
         for i, one in enumerate(record["fits"]):
             figures = one["parameters"][name]["reference"]
             numbers = [
-                to_sd(figures[key], _spread(figures))
+                to_sd(figures[key], spread(figures))
                 for key in ("mean", "sd", "median", "lower", "upper")
             ]
             rows.append([f"prior {i + 1}", *numbers, _evidence(one, 2) or "improper"])
@@ -136,7 +113,20 @@ def draws(record: Record) -> Page:
         f"{what[record['command']]}: {record['inputs']['chains']} × "
         f"{record['inputs']['draws']:,} draws"
     )
-    return page_of(record, title, tables=parameter_tables(record))
+    error = record.get("log_evidence_error")
+    evidence = _evidence(record, 3) if "log_evidence" in record else None
+    facts = [
+        *(("closed form", text) for text in (record.get("posterior") or "").split("; ") if text),
+        *(("claimed", text) for text in record.get("claimed", ())),
+        ("log evidence", f"{evidence} ± {max(error, 0.001):.3f}" if error else evidence),
+    ]
+    tables = parameter_tables(record) + approximation_tables(record)
+    page = page_of(record, title, facts, tables=tables)
+    if record.get("approximation") and record["verdict"] == "consistent":
+        return replace(
+            page, reason="The approximation was measured, which is not to say it is good."
+        )
+    return page
 
 
 def calibration(record: Record) -> Page:
@@ -193,75 +183,14 @@ def _side_by_side(record: Record) -> list[Table]:
     return [Table(["", "MAP", "find_MAP", "mean", "NUTS mean", "sd", "NUTS sd"], rows)]
 
 
-def _routes(name: str, found: Record, record: Record) -> Table:
-    reference, nuts = found["reference"], found["nuts"]
-    sd = _spread(reference)
-
-    def moment(figures: Record, key: str) -> str:
-        if f"{key}[{name.partition('[')[0]}]" in record.get("withheld", ()):
-            return "withheld"
-        return "none" if reference[key] is None else to_sd(figures[key], sd)
-
-    peak = {"interior": "{}", "boundary": "{} (boundary)", "none": "none"}[reference["map_kind"]]
-    rows = [
-        [
-            "mode",
-            to_sd(found["mle"], sd),
-            peak.format(to_sd(reference["map"], sd)),
-            to_sd(found["find_map"], sd),
-            "",
-        ],
-        *(
-            [key, "", moment(reference, key), "", moment(nuts or reference, key)]
-            for key in ("mean", "sd", "median")
-        ),
-    ]
-    tails = interval_name(record).split()[0]
-    rows += [
-        [f"{tails} {key}", "", to_sd(reference[key], sd), "", to_sd((nuts or reference)[key], sd)]
-        for key in ("lower", "upper")
-    ]
-    if nuts:
-        labels = ("MCSE of mean", "ESS bulk", "ESS tail", "R-hat")
-        rows += [
-            [label, "", "", "", text] for label, text in zip(labels, _mixing(nuts, sd), strict=True)
-        ]
-    header = [name, "MLE", reference["method"].replace("-", " "), "find_MAP", "NUTS"]
-    kept = [0, *([1] if record["command"] == "fit" else []), 2, *([3, 4] if nuts else [])]
-    axes = record.get("map_coordinates")
-    note = f"The mode is that of the density of {' and '.join(axes)}." if axes else ""
-    return Table([header[i] for i in kept], [[row[i] for i in kept] for row in rows], note)
-
-
-def _mixing(nuts: Record, sd: float | None) -> list[str]:
-    sizes = [
-        MISSING if nuts[key] is None else f"{nuts[key]:,.0f}" for key in ("ess_bulk", "ess_tail")
-    ]
-    return [
-        to_sd(nuts["mcse_mean"], sd),
-        *sizes,
-        MISSING if nuts["r_hat"] is None else f"{nuts['r_hat']:.3f}",
-    ]
-
-
 def _in_words(name: str, figures: Record, record: Record) -> str:
-    sd, centre = _spread(figures), "median" if figures["mean"] is None else "mean"
+    sd, centre = spread(figures), "median" if figures["mean"] is None else "mean"
     pieces = " and ".join(
         f"{to_sd(low, sd)} to {to_sd(high, sd)}" for low, high in figures["region"]
     )
     return (
         f"{name}: posterior {centre} {to_sd(figures[centre], sd)}, {interval_name(record)} {pieces}"
     )
-
-
-def _spread(figures: Record) -> float | None:
-    """The sd, unless the interval is narrower, as under a heavy tail."""
-    width = (
-        None
-        if None in (figures["upper"], figures["lower"])
-        else figures["upper"] - figures["lower"]
-    )
-    return min((x for x in (figures["sd"], width) if x), default=None)
 
 
 def _evidence(record: Record, decimals: int) -> str | None:

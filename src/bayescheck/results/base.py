@@ -80,7 +80,7 @@ class Result(ABC):
     @cached_property
     def idata(self) -> Any:
         """The draws as ArviZ takes them; None if nothing was sampled."""
-        return None if self.draws is None else to_idata(self.draws, self.observations)
+        return None if self.draws is None else self._tree()
 
     @property
     def observations(self) -> Mapping[str, Array]:
@@ -117,6 +117,12 @@ class Result(ABC):
     def _figures(self) -> list["Figure"]:
         return []
 
+    def _tree(self) -> Any:
+        return to_idata(self.draws, self.observations)
+
+    def _saved_tree(self) -> Any:
+        return self._tree()
+
     def _write(self, folder: Path) -> None:
         """Everything but the record."""
         from bayescheck.render import html
@@ -124,11 +130,9 @@ class Result(ABC):
         prefixes = ["", *(f"{i + 1}-" for i in range(len(self.parts)))]
         for prefix, part in zip(prefixes, [self, *self.parts], strict=True):
             if part.draws or part.observations:
-                idata = to_idata(part.draws, part.observations)
                 # By way of memory, since HDF5 crashes the process if its own write fails.
-                (folder / f"{prefix}{storage.DRAWS}").write_bytes(
-                    idata.to_netcdf(engine="h5netcdf")
-                )
+                content = part._saved_tree().to_netcdf(engine="h5netcdf")
+                (folder / f"{prefix}{storage.DRAWS}").write_bytes(content)
             for name in storage.TABLES if part.keys else ():
                 table = tables.to_arrow(part.keys, part.columns)
                 tables.write(table, folder / f"{prefix}{name}", ())

@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import fields, replace
 from functools import cached_property
-from math import inf
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -21,20 +20,20 @@ from bayescheck.inputs import observations
 from bayescheck.inputs.arguments import Given, entry_point, paths_of, present, seed_of
 from bayescheck.models.columns import Kind, validate
 from bayescheck.models.distributions.base import Marginal
-from bayescheck.models.errors import Caveat, InputError, unknown
+from bayescheck.models.errors import Caveat, InputError
 from bayescheck.models.families.model import Data, FamilyModel, subsample_of
 from bayescheck.models.families.registry import constants_of, make_family
 from bayescheck.reading import ReadOptions
 from bayescheck.render import pages
 from bayescheck.render.page import Page, Record
-from bayescheck.results.base import Result, record_of, whole
-from bayescheck.results.parameters import flattened
+from bayescheck.results.base import record_of, whole
+from bayescheck.results.marginals import PosteriorResult, modes_of
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-class FitResult(Result):
+class FitResult(PosteriorResult):
     @classmethod
     def of(
         cls, model: FamilyModel, settings: Settings, caveats: Sequence[Caveat], named: Record
@@ -59,10 +58,7 @@ class FitResult(Result):
             n=whole(model.statistics.n),
             posterior=reference.text,
             parameters=report.estimates(),
-            modes=[
-                {"point": dict(zip(model.space.names, mode.point, strict=True)), "mass": mode.mass}
-                for mode in reference.local_modes
-            ],
+            modes=modes_of(reference),
             log_evidence=report.log_evidence,
             withheld=report.withheld,
             detectable_error=report.detectable_error,
@@ -99,7 +95,6 @@ class FitResult(Result):
 
     @cached_property
     def posterior(self) -> Mapping[str, Marginal]:
-        """Each parameter's reference distribution, with `cdf`, `sf`, `ppf` and `logpdf`."""
         with np.errstate(all="ignore"):
             reference = Routes(self.family_model).reference
         assert reference is not None
@@ -109,29 +104,6 @@ class FitResult(Result):
                 withheld = [f"{kind}[{name}]" in self.withheld for kind in ("mean", "sd")]
                 found[name] = replace(marginal, order=[*withheld, True].index(True))
         return found
-
-    @property
-    def log_evidence(self) -> float | None:
-        """log p(data); None under an improper prior, where it means nothing, or if withheld."""
-        return self.record.get("log_evidence")
-
-    def probability(
-        self, parameter: str | None = None, *, above: float = -inf, below: float = inf
-    ) -> float:
-        """The posterior probability that a parameter, by default the first, lies in a range."""
-        name = parameter or next(iter(self.posterior))
-        if name not in self.posterior:
-            raise unknown("parameter", name, self.posterior)
-        if not above <= below:
-            raise InputError(f"No value is above {above:g} and below {below:g}.")
-        marginal = self.posterior[name]
-        with np.errstate(all="ignore"):  # subtract within the smaller tail, which keeps its digits
-            upper = marginal.cdf(above) > 0.5
-            return float(
-                marginal.sf(above) - marginal.sf(below)
-                if upper
-                else marginal.cdf(below) - marginal.cdf(above)
-            )
 
     def predictive(self, *, trials: float | None = None, exposure: float | None = None) -> Any:
         """The distribution of one new observation, of so many trials or so much exposure.
@@ -180,9 +152,6 @@ class FitResult(Result):
 
     def page(self) -> Page:
         return pages.fit(self.record)
-
-    def _rows(self) -> Mapping[str, Mapping[str, Any]]:
-        return flattened(self.parameters)
 
     def _figures(self) -> list["Figure"]:
         from bayescheck.render import chain_figures, fit_figures

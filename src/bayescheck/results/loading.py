@@ -71,7 +71,9 @@ def _restore(record: Record, folder: Path, files: list[str], prefix: str) -> Res
     result = _KINDS[record["command"]](record)
     if prefix + DRAWS in files:
         tree = read_netcdf(folder / f"{prefix}{DRAWS}")
-        if "observed_data" in tree:
+        if isinstance(result, DrawsResult):
+            result = replace(result, saved=tree)
+        elif "observed_data" in tree:
             result = replace(
                 result,
                 columns={k: x.to_numpy() for k, x in tree["observed_data"].data_vars.items()},

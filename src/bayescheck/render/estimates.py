@@ -1,0 +1,143 @@
+"""Tables of each parameter's figures."""
+
+from bayescheck.render.digits import MISSING, percent, to_sd
+from bayescheck.render.page import Record, Table
+
+MOST_ROWS = 30
+_SUMMARY = ("mean", "sd", "lower", "upper")
+
+
+def interval_name(record: Record) -> str:
+    interval = record["inputs"]["interval"]
+    return f"{percent(interval['mass'])} {'HDI' if interval['hdi'] else 'interval'}"
+
+
+def parameter_tables(record: Record) -> list[Table]:
+    """The routes side by side for a few parameters; one row each for many."""
+    found = record["parameters"]
+    if len(found) <= 3 and all(one.get("reference") for one in found.values()):
+        return [_routes(name, one, record) for name, one in found.items()]
+    shown = dict(list(found.items())[:MOST_ROWS])
+    note = f"Lower and upper bound the {interval_name(record)}."
+    if len(found) > MOST_ROWS:
+        note += f" {len(found) - MOST_ROWS:,} more are in the JSON."
+    return [_by_row(shown, record, note), *_claims(found)]
+
+
+def approximation_tables(record: Record) -> list[Table]:
+    if not (found := record.get("approximation")):
+        return []
+    worst_first = sorted(found["parameters"].items(), key=lambda x: -abs(x[1]["mean_error"] or 0))
+    shown = dict(worst_first[:MOST_ROWS])
+    rows = [
+        [name, _number(one["mean_error"], "+.3f"), _number(one["sd_ratio"], ".3f")]
+        for name, one in found["parameters"].items()
+        if name in shown
+    ]
+    notes = []
+    if found["outside"]:
+        notes.append(f"KL is infinite: {found['outside']:.2g} of the claim is impossible.")
+    if found["kl"] is not None:
+        notes.append(f"KL(claim || posterior) is {found['kl']:.3g} ± {found['kl_error']:.1g}.")
+    if (k := found["pareto_k"]) is not None:
+        use = "can" if k <= 0.7 else "cannot"
+        notes.append(f"Pareto k is {k:.2f}, so importance sampling {use} correct it.")
+    return [Table(["approximation", "mean error, in sds", "sd ratio"], rows, " ".join(notes))]
+
+
+def spread(figures: Record) -> float | None:
+    """The sd, unless the interval is narrower, as under a heavy tail."""
+    has_interval = None not in (figures["upper"], figures["lower"])
+    width = figures["upper"] - figures["lower"] if has_interval else None
+    return min((x for x in (figures["sd"], width) if x), default=None)
+
+
+def _by_row(found: Record, record: Record, note: str) -> Table:
+    references = [one["reference"] for one in found.values() if one.get("reference")]
+    compared = bool(references) and record["command"] in ("check_model", "check_draws")
+    has_errors = any(one["method"] == "importance" for one in references)
+    header = ["", *_SUMMARY, *["error"] * has_errors, *["draws' mean"] * compared]
+    header += ["MCSE", "ESS bulk", "ESS tail", "R-hat"]
+    rows = []
+    for name, one in found.items():
+        reference, nuts = one.get("reference"), one["nuts"]
+        figures = reference or (dict.fromkeys(_SUMMARY) if compared else nuts)
+        sd = spread(figures) or (nuts and spread(nuts))
+        row = [name, *(to_sd(figures[key], sd) for key in _SUMMARY)]
+        row += [_number(reference and reference["error"], ".3f")] * has_errors
+        row += [to_sd(nuts["mean"], sd)] if compared else []
+        rows.append(row + (_mixing(nuts, sd) if nuts else []))
+    if compared:
+        methods = " and ".join(dict.fromkeys(one["method"].replace("-", " ") for one in references))
+        note = f"Figures by {methods.replace('importance', 'importance sampling')}. {note}"
+    if has_errors:
+        note += " The error, in sds, bounds that of the mean and the sd."
+    return Table(header[: len(rows[0])], rows, note)
+
+
+def _claims(found: Record) -> list[Table]:
+    claimed = [(name, one) for name, one in found.items() if one.get("claim")][:MOST_ROWS]
+    keys = [k for k in ("map", *_SUMMARY) if any(one["claim"][k] is not None for _, one in claimed)]
+    rows = []
+    for name, one in claimed:
+        figures = one.get("reference") or one["nuts"]
+        sd = spread(figures)
+        pairs = ((one["claim"][key], figures.get(key)) for key in keys[:3])
+        rows.append([name, *(to_sd(x, sd) for pair in pairs for x in pair)])
+    labels = [key.replace("map", "MAP") for key in keys[:3]]
+    header = ["", *(text for label in labels for text in (f"claimed {label}", label))]
+    return [Table(header, rows)] if rows and keys else []
+
+
+def _routes(name: str, found: Record, record: Record) -> Table:
+    reference, nuts, claim = found["reference"], found["nuts"], found.get("claim")
+    sd, tails = spread(reference), interval_name(record).split()[0]
+    labels = {"map": "mode", "mean": "mean", "sd": "sd", "median": "median"}
+    labels |= {key: f"{tails} {key}" for key in ("lower", "upper")}
+
+    def figure(figures: Record, key: str) -> str:
+        kind = "interval" if key in ("lower", "upper") else key
+        if f"{kind}[{name.partition('[')[0]}]" in record.get("withheld", ()):
+            return "withheld"
+        return "none" if reference[key] is None else to_sd(figures[key], sd)
+
+    own = {key: figure(reference, key) for key in labels}
+    if reference["map_kind"] == "boundary":
+        own["map"] += " (boundary)"
+    elif reference["map_kind"] is None and own["map"] == "none":  # a Deterministic
+        del labels["map"]
+    if reference["method"] == "importance":
+        labels["error"], own["error"] = "error, in sds", f"{reference['error']:.3f}"
+    columns = {"MLE": {"map": to_sd(found["mle"], sd)}} if record["command"] == "fit" else {}
+    if claim:
+        columns["claim"] = {key: to_sd(x, sd) for key, x in claim.items() if x is not None}
+    columns[reference["method"].replace("-", " ")] = own
+    if nuts:
+        mixing = dict(
+            zip(("MCSE of mean", "ESS bulk", "ESS tail", "R-hat"), _mixing(nuts, sd), strict=True)
+        )
+        labels |= {label: label for label in mixing}
+        sampled = {key: figure(nuts, key) for key in ("mean", "sd")}
+        sampled |= {key: to_sd(nuts[key], sd) for key in ("median", "lower", "upper")}
+        if record["command"] == "check_draws":
+            columns["draws"] = sampled | mixing
+        else:
+            columns |= (
+                {"find_MAP": {"map": to_sd(found["find_map"], sd)}} if "map" in labels else {}
+            )
+            columns["NUTS"] = sampled | mixing
+    rows = [
+        [label, *(one.get(key, "") for one in columns.values())] for key, label in labels.items()
+    ]
+    axes = record.get("map_coordinates")
+    note = f"The mode is that of the density of {' and '.join(axes)}." if axes else ""
+    return Table([name, *columns], rows, note)
+
+
+def _mixing(nuts: Record, sd: float | None) -> list[str]:
+    sizes = [_number(nuts[key], ",.0f") for key in ("ess_bulk", "ess_tail")]
+    return [to_sd(nuts["mcse_mean"], sd), *sizes, _number(nuts["r_hat"], ".3f")]
+
+
+def _number(x: float | None, pattern: str) -> str:
+    return MISSING if x is None else format(x, pattern)
