@@ -83,12 +83,12 @@ class Density:
     def line(self, axis: int, through: Array) -> "Density":
         """The density of one coordinate of a box, with the others held fixed."""
         space = ParameterSpace((Parameter(self.space.names[axis], self.space.ranges[axis]),))
-        return self._restricted(space, np.array([axis]), np.array([axis]), through)
+        return self.restricted(space, np.array([axis]), np.array([axis]), through)
 
     def given(self, variables: Sequence[str], through: Array) -> "Density":
         """The density of some variables, with the other free coordinates held fixed."""
         axes, columns = self.space.coordinates(variables), self.space.columns(variables)
-        return self._restricted(self.space.select(variables), axes, columns, through)
+        return self.restricted(self.space.select(variables), axes, columns, through)
 
     def precision(self, point: Array, steps: Array) -> Array:
         """Minus the Hessian, in units of the columns of `steps`, from slopes a step either side."""
@@ -136,9 +136,10 @@ class Density:
         scatter = np.abs(np.diff(heights, 3)).mean() / 4 if np.isfinite(heights).all() else 0.0
         return float(scatter + (np.spacing(np.abs(centre)) / scale).sum())
 
-    def _restricted(
+    def restricted(
         self, space: ParameterSpace, axes: Array, columns: Array, through: Array
     ) -> "Density":
+        """To the free coordinates `axes`, whose values are `columns` and make up `space`."""
         places = np.concatenate([[0], 1 + axes, 1 + self.size + columns])
 
         def evaluate(inputs: Array, parts: Array, results: Array) -> None:

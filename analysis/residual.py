@@ -21,6 +21,7 @@ MULTIVARIATE_PRECISION = 1e-7
 
 _WIDTHS = np.append(0.37, 1.9 ** np.arange(24))
 """Uneven, so that no probe lands on a kink or a round number. The last is 2.6 million."""
+_SOME_WIDTHS = _WIDTHS[[0, 2, 3, 5, 8, 12]]
 _BULK = 4
 """Widths from the centre."""
 _FURTHEST = 12
@@ -57,6 +58,7 @@ class Residual:
     at: Array | None = None
     claimed: float = 0.0
     """The claim's log density there, relative to the centre."""
+    centre: Array | None = None
 
     @property
     def verdict(self) -> Verdict:
@@ -90,12 +92,13 @@ def residual(
     bulk: Bulk,
     precision: float = EXACT,
     also: Sequence[Array] = (),
+    sparse: bool = False,
 ) -> Residual:
     """`claim` takes rows of values. `precision` is the relative error that it may carry.
 
-    `also` are further places to probe, such as other modes.
+    `also` are further places to probe, such as other modes. A `sparse` test is one of many.
     """
-    clusters, in_bulk, is_given = _clusters(density, bulk, also)
+    clusters, in_bulk, is_given = _clusters(density, bulk, also, sparse)
     points = clusters.reshape(-1, density.size)
     model, gradient = density.natural.log_and_gradient(points)
     values = density.values(points)
@@ -127,13 +130,17 @@ def residual(
         return found
     i = int(wrong.argmax())
     departure = np.inf if vanishes[i] else float(departures[i])
-    return replace(found, departure=departure, at=values[i], claimed=float(claimed[i] - claimed[0]))
+    rise = float(claimed[i] - claimed[0])
+    return replace(found, departure=departure, at=values[i], claimed=rise, centre=values[0])
 
 
-def _clusters(density: Density, bulk: Bulk, also: Sequence[Array]) -> tuple[Array, Array, Array]:
+def _clusters(
+    density: Density, bulk: Bulk, also: Sequence[Array], sparse: bool
+) -> tuple[Array, Array, Array]:
     """Probe by point by coordinate, nearest first; which lie in the bulk, and which are `also`."""
     centre, scale = bulk.centre, bulk.scale
-    rays = (_directions(density.size) * _WIDTHS[:, None, None] * scale).reshape(-1, density.size)
+    ways, widths = _directions(density.size, not sparse), _SOME_WIDTHS if sparse else _WIDTHS
+    rays = (ways * widths[:, None, None] * scale).reshape(-1, density.size)
     steps = np.vstack([0.11 * scale, rays, *(point - centre for point in also)])
     in_bulk = np.abs(steps / scale).max(axis=1) < _BULK
     kept = in_bulk | (np.abs(steps[:, density.space.curved]) < _FURTHEST).all(axis=1)
@@ -156,8 +163,10 @@ def _place_rounding(density: Density, points: Array, values: Array) -> Array:
 
 
 @cache
-def _directions(size: int) -> Array:
+def _directions(size: int, with_axes: bool) -> Array:
     """Both ways along each axis, and along fixed slants that expose a wrong correlation."""
-    slants = np.random.default_rng(0).uniform(-1, 1, (4, size)) if size > 1 else np.empty((0, 1))
-    ways = np.vstack([np.eye(size) if size <= 50 else np.empty((0, size)), slants])
+    if size == 1:
+        return np.array([[1.0], [-1.0]])
+    slants = np.random.default_rng(0).uniform(-1, 1, (4 if with_axes else 2, size))
+    ways = np.vstack([np.eye(size), slants]) if with_axes and size <= 50 else slants
     return np.vstack([ways, -ways])

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
-from bayescheck.analysis.density import Bulk, along
+from bayescheck.analysis.density import Bulk
 from bayescheck.analysis.optimum import Optimum, climb_from
-from bayescheck.analysis.recognition.form import Form, recognise
+from bayescheck.analysis.recognition.form import Form, recognised
 from bayescheck.analysis.references import solve
 from bayescheck.analysis.references.importance import weighing
 from bayescheck.analysis.references.importance.adaptation import adapted
@@ -243,15 +243,3 @@ class UserRoutes(Routes):
         own = space.columns([name])
         moves = np.subtract(self._values(peak.point + step), self._values(peak.point))
         return int(own[np.abs(moves[own]).argmax()])
-
-
-def recognised(model: "UserModel") -> Form | None:
-    """Probed also at draws from the prior, and where the data could put a narrow peak."""
-    start, also = model.possible_start, list(model.prior_points)
-    if model.density.size <= MOST_SCANNED:
-        guess = recognise(model.density, start, precision=model.precision)
-        if guess is None:
-            return None
-        for axis, marks in enumerate(model.marks):
-            also += list(along(axis, guess.peak, marks[len(model.prior_points) :]))
-    return recognise(model.density, start, also, model.precision)

@@ -7,6 +7,7 @@ import numpy as np
 from bayescheck.analysis.checks.draws import Expected
 from bayescheck.analysis.checks.gaps import FIGURE_TOLERANCE
 from bayescheck.analysis.checks.premises import ROUNDING_MARGIN
+from bayescheck.analysis.checks.spill import impossible_row
 from bayescheck.analysis.residual import MULTIVARIATE_PRECISION, Residual, residual
 from bayescheck.analysis.routes import Routes
 from bayescheck.analysis.user_routes import UserRoutes
@@ -27,9 +28,6 @@ _LEVELS = np.array([0.001, 0.025, 0.16, 0.5, 0.84, 0.975, 0.999])
 _APART = 5.5
 """Standard errors, between two distribution functions of which one rests on random points."""
 _SPILL_DRAWS = 400
-_STRETCHES = np.array([1, 2, 3])[:, None, None]
-_PROMINENT = 18
-"""A claim's log density that is this far below its usual value marks a tail of about 1e-9."""
 _SWAPS = 200
 
 
@@ -190,7 +188,6 @@ def _is_a_product(routes: UserRoutes, blocks: Array) -> bool:
 
 
 def _unless_it_spills(check: Check, routes: UserRoutes, parts: Sequence[Posterior]) -> Check:
-    """The probes lie in the model's own range, so only the claim's draws can leave it."""
     model, space = routes.model, routes.model.space
     draws = [(part, part.draw) for part in parts if part.draw]
     if not check.passed or len(draws) < len(parts) or space.is_box:
@@ -198,13 +195,9 @@ def _unless_it_spills(check: Check, routes: UserRoutes, parts: Sequence[Posterio
     rng, rows = np.random.default_rng(0), np.tile(model.typical, (_SPILL_DRAWS, 1))
     for part, draw in draws:
         rows[:, space.columns(part.space.variables)] = draw(_SPILL_DRAWS, rng)
-    centre, claimed = rows.mean(axis=0), product_of(parts, model.outputs)
-    stretched = (centre + _STRETCHES * (rows - centre)).reshape(-1, rows.shape[1])
-    heights = claimed(stretched)
-    likely = stretched[heights > np.nanmedian(heights[:_SPILL_DRAWS]) - _PROMINENT]
-    if not len(outside := likely[np.isnan(model.to_free(likely)).any(axis=1)]):
+    if (outside := impossible_row(model, rows, product_of(parts, model.outputs))) is None:
         return check
-    place = ", ".join(f"{x:.6g}" for x in outside[0, : min(len(space.names), 6)])
+    place = ", ".join(f"{x:.6g}" for x in outside[: min(len(space.names), 6)])
     detail = (
         f"The claim has the right shape, but gives probability to {place}, which is impossible."
     )

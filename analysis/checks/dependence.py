@@ -21,6 +21,8 @@ MOST_ROWS = 2**16
 
 _SUSPECTS = 12
 """Of each kind. Pairs are screened all at once, and the correction counts them all."""
+_DECIDED = 10
+"""Standard errors."""
 _LOCKED = 1e-3
 """A statistic that varies less is fixed by a constraint, up to ties in the ranks."""
 _FULL_RANK = 1e-3
@@ -72,6 +74,8 @@ def dependence_tests(sample: Sample, joint: Joint) -> tuple[list[tuple[float, st
             spread = max(wanted.std(), found.std())
             error = spread * np.sqrt(1 / np.nan_to_num(size, nan=len(found)) + 1 / joint.size)
             tests.append((float((found.mean() - wanted.mean()) / error), text))
+            if abs(tests[-1][0]) > _DECIDED:  # the plainest statistics come first
+                break
     return tests, 3 * len(kept) * (len(kept) - 1) // 2 + 1
 
 

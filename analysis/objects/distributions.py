@@ -12,7 +12,7 @@ from bayescheck.models.columns import Array
 from bayescheck.models.distributions.base import Marginal
 from bayescheck.models.distributions.given import Empirical, FromScipy
 from bayescheck.models.distributions.normal import Normal
-from bayescheck.models.errors import InputError
+from bayescheck.models.errors import InputError, InvalidParameterError
 from bayescheck.models.libraries import scipy_stats
 from bayescheck.models.parameters import REAL, ParameterSpace
 from bayescheck.models.posterior import Draw
@@ -68,6 +68,10 @@ def is_distribution(claim: Any) -> bool:
 
 def _read(claim: Any, space: ParameterSpace, shape: tuple[int, ...]) -> Stated | None:
     kind, is_whole = type(claim).__name__.removesuffix("_frozen"), bool(space.whole.any())
+    if kind == "rv_sample":  # as `rv_discrete(values=...)` gives, with no parameters to freeze
+        claim = claim()
+    if is_whole and isinstance(claim, np.ndarray) and claim.shape[:-1] == shape and claim.ndim:
+        return _labels(claim)
     if isinstance(claim, list) and claim and all(isinstance(x, Marginal) for x in claim):
         return _of_marginals(claim, shape)
     if isinstance(claim, list) and shape[:1] == (len(claim),):
@@ -126,7 +130,8 @@ def _univariate(frozen: Any, space: ParameterSpace, shape: tuple[int, ...]) -> S
     family, size = frozen.dist, int(np.prod(shape))
     args, keywords = list(map(flat, frozen.args)), {k: flat(x) for k, x in frozen.kwds.items()}
     if np.isnan(family.support(*args, **keywords)).any():
-        raise InputError(f"The claim about {' and '.join(space.variables)} has invalid parameters.")
+        about = " and ".join(space.variables)
+        raise InvalidParameterError(f"The claim about {about} has invalid parameters.")
     is_whole = hasattr(family, "logpmf")
 
     def each(rows: Array) -> Array:
@@ -158,8 +163,11 @@ def _of_marginals(marginals: Sequence[Marginal], shape: tuple[int, ...]) -> Stat
 
 
 def _labels(chances: Array) -> Stated:
-    """One trial of a multinomial for each element, read as the index that it picks."""
+    """For each element, the probability of each index along the last axis."""
     table = chances.reshape(-1, chances.shape[-1])
+    if not ((table >= 0).all() and np.allclose(table.sum(axis=1), 1)):
+        raise InvalidParameterError("The claimed probabilities of a label do not add up to 1.")
+    table = table / table.sum(axis=1, keepdims=True)
 
     def each(rows: Array) -> Array:
         picked = table[np.arange(len(table)), rows.astype(int).clip(0, table.shape[1] - 1)]

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from bayescheck.analysis.density import Bulk, Density
+from bayescheck.analysis.density import Bulk, Density, along
 from bayescheck.analysis.recognition.arrays import fit_array
 from bayescheck.analysis.recognition.factor import Factor, NoClosedFormError
 from bayescheck.analysis.recognition.gaussian import Gaussian, scaled_factor
@@ -17,11 +17,17 @@ from bayescheck.models.columns import Array
 from bayescheck.models.parameters import POSITIVE, REAL, UNIT, ParameterSpace, Support
 from bayescheck.models.posterior import Posterior, product_of
 
+if TYPE_CHECKING:
+    from bayescheck.analysis.backend.user_model import UserModel
+
 MOST_COORDINATES = 3000
 """The Normal's precision is a dense matrix."""
 
 _SCALAR_PRECISION = 1e-9
 """Relative: how well a few slopes fix a scalar's parameters."""
+_MOST_MARKED = 16
+_FAR = 1e7
+"""In widths."""
 _SCATTERED = 120
 _FURTHEST = 6.0
 """In sds, for probes scattered over the form itself."""
@@ -67,10 +73,20 @@ class Form:
         )
 
 
+def recognised(model: "UserModel") -> Form | None:
+    start, also = model.possible_start, list(model.prior_points)
+    return recognise(model.density, start, model.marks, also, model.precision)
+
+
 def recognise(
-    density: Density, start: Array, also: Sequence[Array] = (), precision: float = 0.0
+    density: Density,
+    start: Array,
+    marks: Sequence[Array],
+    also: Sequence[Array] = (),
+    precision: float = 0.0,
 ) -> Form | None:
-    """`also` are places where the density might depart from a form that fits its bulk."""
+    """A density can depart from a form that fits its bulk, so it is probed too at the `marks` on
+    each axis, and at the points `also`."""
     if density.size > MOST_COORDINATES or density.space.whole.any():
         return None
     try:
@@ -87,7 +103,12 @@ def recognise(
     bulk = Bulk(
         peak, np.minimum(density.local_scale(peak), np.where(density.space.curved, 1, np.inf))
     )
-    found = residual(density, log_density, bulk, precision, [*scattered, *also])
+    also = [*scattered, *also]
+    for axis, places in enumerate(marks if density.size <= _MOST_MARKED else ()):
+        also += list(
+            along(axis, peak, places[np.abs(places - peak[axis]) < _FAR * bulk.scale[axis]])
+        )
+    found = residual(density, log_density, bulk, precision, also)
     return Form(density.space, factors, found, peak) if found.verdict is Verdict.AGREE else None
 
 

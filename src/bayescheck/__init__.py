@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from bayescheck.analysis.verdicts import Verdict
     from bayescheck.api.calibration import calibrate
     from bayescheck.api.claims import check
+    from bayescheck.api.conditionals import check_conditionals, derive
     from bayescheck.api.draws import check_draws, check_model, diagnose
     from bayescheck.api.fitting import fit
     from bayescheck.api.grouping import compare, smooth
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     from bayescheck.results.base import Result
     from bayescheck.results.calibration import CalibrationResult
     from bayescheck.results.claims import ClaimsResult
+    from bayescheck.results.conditionals import ConditionalsResult, DerivationResult
     from bayescheck.results.draws import DrawsResult
     from bayescheck.results.examples import ExamplesResult
     from bayescheck.results.fit import FitResult
@@ -26,6 +28,8 @@ if TYPE_CHECKING:
 __all__ = [
     "CalibrationResult",
     "ClaimsResult",
+    "ConditionalsResult",
+    "DerivationResult",
     "DrawsResult",
     "ExamplesResult",
     "FitResult",
@@ -36,9 +40,11 @@ __all__ = [
     "Verdict",
     "calibrate",
     "check",
+    "check_conditionals",
     "check_draws",
     "check_model",
     "compare",
+    "derive",
     "diagnose",
     "examples",
     "fit",
@@ -51,6 +57,8 @@ __all__ = [
 _MODULES = {
     "CalibrationResult": "results.calibration",
     "ClaimsResult": "results.claims",
+    "ConditionalsResult": "results.conditionals",
+    "DerivationResult": "results.conditionals",
     "DrawsResult": "results.draws",
     "ExamplesResult": "results.examples",
     "FitResult": "results.fit",
@@ -61,9 +69,11 @@ _MODULES = {
     "Verdict": "analysis.verdicts",
     "calibrate": "api.calibration",
     "check": "api.claims",
+    "check_conditionals": "api.conditionals",
     "check_draws": "api.draws",
     "check_model": "api.draws",
     "compare": "api.grouping",
+    "derive": "api.conditionals",
     "diagnose": "api.draws",
     "examples": "api.worked",
     "fit": "api.fitting",

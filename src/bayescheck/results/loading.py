@@ -15,6 +15,7 @@ from bayescheck.render.page import Record
 from bayescheck.results.base import Result
 from bayescheck.results.calibration import CalibrationResult
 from bayescheck.results.claims import ClaimsResult
+from bayescheck.results.conditionals import ConditionalsResult, DerivationResult
 from bayescheck.results.draws import DrawsResult
 from bayescheck.results.examples import ExamplesResult
 from bayescheck.results.fit import FitResult
@@ -29,6 +30,8 @@ _KINDS: dict[str, type[Result]] = {
     "check_model": DrawsResult,
     "check_draws": DrawsResult,
     "diagnose": DrawsResult,
+    "derive": DerivationResult,
+    "check_conditionals": ConditionalsResult,
     "smooth": GroupsResult,
     "compare": GroupsResult,
     "calibrate": CalibrationResult,

@@ -1,0 +1,1 @@
+"""Full conditionals: found from the density, or claimed and held to it."""
