@@ -10,6 +10,7 @@ from bayescheck.models.columns import Array
 from bayescheck.models.distributions.base import Marginal, Mode
 from bayescheck.models.parameters import ParameterSpace
 
+type Method = Literal["closed-form", "quadrature", "importance", "search", "claim", "other draws"]
 type Draw = Callable[[int, np.random.Generator], Array]
 """Gives so many independent rows of values."""
 
@@ -32,7 +33,7 @@ class LocalMode:
 class Posterior:
     """Each part is None, or empty, where this way of finding it does not give that part."""
 
-    method: Literal["closed-form", "quadrature", "importance", "search", "claim"]
+    method: Method
     space: ParameterSpace
     marginals: tuple[Marginal, ...] = ()
     mode: Mode | None = None

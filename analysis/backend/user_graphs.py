@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
+from pymc.distributions.transforms import _default_transform
 from pymc.logprob.basic import transformed_conditional_logp
 from pymc.logprob.utils import replace_rvs_by_values
 from pytensor.compile import SharedVariable
@@ -52,6 +53,23 @@ class UserGraphs:
         is_single = any(rv.dtype == "float32" for rv in self.model.basic_RVs)
         return "float32" if is_single else "float64"
 
+    @cached_property
+    def cuts_its_prior(self) -> bool:
+        """A transform of the user's own, such as `ordered`, may rule out part of the prior."""
+        chosen = ((rv, type(own)) for rv in self.free if (own := self.model.rvs_to_transforms[rv]))
+        return any(
+            kind is not type(_default_transform(rv.owner.op, rv))
+            and not kind.__module__.startswith("pymc.dims")
+            for rv, kind in chosen
+        )
+
+    def free_coordinates(self, values: Sequence[Array]) -> Array:
+        """From a value for each free variable. NaN where a transform's constraint is broken."""
+        try:
+            return np.hstack(list(map(np.ravel, self._forward(*values))))
+        except (np.linalg.LinAlgError, ValueError):
+            return np.array(np.nan)
+
     def of_free(self, graphs: Sequence[Tensor]) -> list[Tensor]:
         """As functions of the model's value variables."""
         replaced = replace_rvs_by_values(
@@ -89,8 +107,7 @@ class UserGraphs:
         return compiled, np.append(numbers, 1.0)
 
     @cached_property
-    def to_free(self) -> Callable[..., list[Array]]:
-        """From a value for each free variable. NaN where a transform's constraint is broken."""
+    def _forward(self) -> Callable[..., list[Array]]:
         model = self.model
         with building(self.precision):
             values = {rv: rv.type() for rv in self.free}

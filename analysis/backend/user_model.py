@@ -7,7 +7,6 @@ from math import prod
 from typing import Any, Self
 
 import numpy as np
-from pymc.distributions.transforms import _default_transform
 
 from bayescheck.analysis.backend import reparameterise, starts
 from bayescheck.analysis.backend.constraints import as_intervals, whole_numbers
@@ -88,16 +87,9 @@ class UserModel(Model):
     def precision(self) -> float:
         return _SINGLE_PRECISION if self.graphs.precision == "float32" else 0.0
 
-    @cached_property
+    @property
     def has_evidence(self) -> bool:
-        """A transform of the user's own, such as `ordered`, may cut off part of the prior."""
-        transforms = self.source.rvs_to_transforms
-        return self.is_drawable and all(
-            transforms[rv] is None
-            or type(transforms[rv]).__module__.startswith("pymc.dims")
-            or type(transforms[rv]) is type(_default_transform(rv.owner.op, rv))
-            for rv in self.source.free_RVs
-        )
+        return self.is_drawable and not self.graphs.cuts_its_prior
 
     @property
     def starts(self) -> list[Array]:
@@ -141,7 +133,10 @@ class UserModel(Model):
         values = values[:, : len(self.space.names)]
         if all(self.space.axes):
             return self.space.to_free(values)
-        return np.array(list(map(self._row_to_free, values))).reshape(-1, self.density.size)
+        points = np.empty((len(values), self.density.size))
+        for point, parts in zip(points, zip(*self.space.split(values), strict=True), strict=True):
+            point[:] = self.graphs.free_coordinates(parts)
+        return points
 
     def log_density_of(self, values: Array) -> Array:
         """log p(values, data), for rows of values."""
@@ -191,12 +186,6 @@ class UserModel(Model):
             for parts in map(self.free.split, points)
         ]
         return np.array(list(map(logp, typed)), dtype=float)
-
-    def _row_to_free(self, row: Array) -> Array:
-        try:
-            return np.hstack(list(map(np.ravel, self.graphs.to_free(*self.space.split(row)))))
-        except (np.linalg.LinAlgError, ValueError):
-            return np.full(self.density.size, np.nan)
 
     def _transformed(self, transforms: Mapping[str, Any]) -> "UserModel":
         changed = {self.source[name]: transform for name, transform in transforms.items()}

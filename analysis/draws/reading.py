@@ -46,6 +46,10 @@ def read_draws(source: Any, wanted: Sequence[str] | None = None) -> Draws:
     return Draws(Sample(values, statistics.standardised(given)), ParameterSpace(tuple(parameters)))
 
 
+def variables_in(source: Any) -> list[str]:
+    return list(_groups(source, None)[0])
+
+
 def _groups(source: Any, wanted: Sequence[str] | None) -> tuple[dict[str, Any], dict[str, Any]]:
     """The variables, and the sampler's statistics."""
 

@@ -22,7 +22,11 @@ def assert_posterior(subject: Any, claims: Any, *, seed: int = 0) -> DrawsResult
     """
     __tracebackhide__ = True
     is_model = hasattr(subject, "free_RVs")
-    result = check_model(subject, claims, seed=seed) if is_model else check_draws(subject, claims)
+    result = (
+        check_model(subject, claims, seed=seed)
+        if is_model
+        else check_draws(subject, claims, seed=seed)
+    )
     if result.verdict.exit_status:
         raise PosteriorMismatchError(result)
     return result

@@ -1,5 +1,6 @@
 """`calibrate`: simulation-based calibration of a family or of a user's model."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,7 @@ def calibrate(
     n: int = 20,
     simulations: int = 200,
     generator: Any = None,
+    sampler: Callable[[dict[str, Any], np.random.Generator], Any] | None = None,
     sigma: float | None = None,
     mu: float | None = None,
     shape: float | None = None,
@@ -34,12 +36,16 @@ def calibrate(
         model: A family's name, with a proper `prior` and `n` observations in each data set; or
             a `pm.Model`.
         generator: For a `pm.Model`, the model that the data come from, if not the model itself.
+        sampler: Your own, in place of NUTS. It is passed a `pm.Model`'s observations by name and
+            a random generator, and returns draws by name, with the warm-up left out.
     """
     seed = seed_of(seed)
     if not (isinstance(simulations, int) and 20 <= simulations <= 100_000):
         raise InputError(f"--simulations is {simulations!r}; it must be from 20 to 100,000.")
     if not 1 <= n <= 1e12 or n % 1:
         raise InputError(f"--n is {n!r}; it must be a whole number from 1 to 1e12.")
+    if sampler is not None and (isinstance(model, str) or not callable(sampler)):
+        raise InputError("A sampler must be a function of (observed, rng), and needs a pm.Model.")
     rng = np.random.default_rng(seed)
     inputs: dict[str, Any] = {"simulations": simulations}
     like = None
@@ -58,10 +64,12 @@ def calibrate(
     from bayescheck.analysis.simulation import calibration as sbc  # imports PyMC
 
     if like is not None:
-        names, runs = list(like.space.names), sbc.of_family(like, simulations, rng)
+        runs = sbc.of_family(like, simulations, rng)
+    elif sampler is None:
+        runs = sbc.of_model(model, generator or model, simulations, rng)
     else:
-        names, runs = sbc.of_model(model, generator or model, simulations, rng)
-    found = sbc.calibrate(names, runs, rng)
+        runs = sbc.of_sampler(model, generator or model, sampler, simulations, rng)
+    found = sbc.calibrate(runs, rng, by_nuts=sampler is None)
     return CalibrationResult.of(
         found.names, found.ranks, found.p_values, found.checks, inputs, seed
     )

@@ -7,14 +7,18 @@ from typing import Any
 
 from bayescheck.analysis.claims import draws as given
 from bayescheck.analysis.draws.chains import Effort
+from bayescheck.analysis.draws.reading import read_draws
 from bayescheck.analysis.objects.claims import claimed_names, read_claims
 from bayescheck.analysis.objects.points import named_in, read_points
 from bayescheck.analysis.pipeline import crosscheck
 from bayescheck.analysis.settings import Settings
 from bayescheck.inputs.arguments import entry_point, paths_of, seed_of
-from bayescheck.inputs.draws import open_draws
+from bayescheck.inputs.draws import are_draws, open_draws
 from bayescheck.models.errors import InputError
+from bayescheck.results.base import Result
 from bayescheck.results.draws import DrawsResult
+from bayescheck.results.fit import FitResult
+from bayescheck.results.marginals import PosteriorResult
 
 
 @entry_point
@@ -60,14 +64,33 @@ def check_model(
 
 
 @entry_point
-def check_draws(draws: Any, claims: Any) -> DrawsResult:
-    """Check any sampler's draws against claims given as for `check_model`.
+def check_draws(draws: Any, claims: Any, *, seed: int | None = None) -> DrawsResult:
+    """Hold any sampler's draws to a posterior: each marginal, and their dependence.
 
-    `draws` are given as for `diagnose`. The best verdict is `consistent`; `detectable_error` is
-    the smallest shift, in sds, that would have shown.
+    The best verdict is `consistent`; `detectable_error` is the smallest shift, in sds, that would
+    have shown.
+
+    Args:
+        draws: As for `diagnose`.
+        claims: Distributions, as for `check_model`; a `pm.Model`; a result of `fit` or
+            `check_model`; or another sampler's draws.
+        seed: For a model's reference.
     """
-    result = DrawsResult.of("check_draws", given.check_draws(open_draws(draws), claims), None)
-    return replace(result, sources=paths_of(draws))
+    source, used = open_draws(draws), None
+    if hasattr(claims, "free_RVs"):
+        from bayescheck.analysis.backend.user_model import read_model  # imports PyMC
+
+        used = seed_of(seed)
+        report = crosscheck(read_model(claims, derived=True), settings=Settings(seed=used))
+        report = given.against_truth(source, given.Truth.of_report(report))
+    elif isinstance(claims, Result):
+        report = given.against_truth(source, _truth_of(claims))
+    elif are_draws(claims):
+        report = given.against_truth(source, given.Truth.of_draws(read_draws(open_draws(claims))))
+    else:
+        report = given.against_claims(source, claims)
+    result = DrawsResult.of("check_draws", report, used)
+    return replace(result, sources=paths_of(draws) + paths_of(claims))
 
 
 @entry_point
@@ -94,3 +117,16 @@ def _effort(draws: int, tune: int, target_accept: float) -> Effort:
     if not (isinstance(target_accept, float) and 0 < target_accept < 1):
         raise InputError(f"target_accept is {target_accept!r}; it must be between 0 and 1.")
     return Effort(int(draws), int(tune), target_accept)
+
+
+def _truth_of(result: Result) -> given.Truth:
+    if not isinstance(result, PosteriorResult):
+        raise InputError("Only a result of fit or check_model has a posterior to hold draws to.")
+    if isinstance(result, DrawsResult) and result.report and result.report.routes:
+        return given.Truth.of_report(result.report)
+    methods = (one.reference.method for one in result.parameters.values() if one.reference)
+    method: Any = next(methods, "other draws")
+    if isinstance(result, FitResult) and result.draws is None:
+        return given.Truth(method, result.family_model.space, result.posterior)
+    assert result.draws is not None
+    return given.Truth.of_result(result.draws, result.posterior, method, result.checks)

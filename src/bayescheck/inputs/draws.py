@@ -4,6 +4,8 @@ import os
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from bayescheck.inputs.draw_tables import from_tables, read_table
 from bayescheck.models.errors import InputError
 from bayescheck.reading import is_frame, paths_in, refuse_repeats
@@ -24,6 +26,20 @@ def open_draws(source: Any) -> Any:
 
         return getattr(arviz_base, f"from_{library}")(source)
     return source
+
+
+def are_draws(given: Any) -> bool:
+    """As opposed to distributions."""
+    if isinstance(given, dict):
+        return bool(given) and all(map(are_draws, given.values()))
+    library = type(given).__module__.partition(".")[0]
+    is_numbers = isinstance(given, list) and bool(given) and np.asarray(given).dtype.kind in "fi"
+    return (
+        library in ("numpy", "jax", "jaxlib", "xarray", "arviz", "cmdstanpy", "emcee", "numpyro")
+        or is_numbers
+        or is_frame(given)
+        or bool(paths_in(given))
+    ) and not callable(given)
 
 
 def read_netcdf(path: str | os.PathLike[str]) -> Any:

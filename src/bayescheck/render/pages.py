@@ -106,7 +106,7 @@ def claims(record: Record) -> Page:
 def draws(record: Record) -> Page:
     what = {
         "check_model": "Model check",
-        "check_draws": "Draws against a claim",
+        "check_draws": "Draws against a posterior",
         "diagnose": "Diagnostics",
     }
     title = (
