@@ -29,8 +29,8 @@ class Compiled:
     """Given inputs and points, fills rows with as much as they hold of the log density, its
     gradient, the values and the terms."""
     value_count: int
-    constants: int = 0
-    """How many numbers the graph holds: a rough measure of its cost."""
+    cost: int = 0
+    """Roughly, of one evaluation: how many numbers the graph holds."""
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,10 @@
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
+from functools import cache
 from typing import Any, cast
+
+from threadpoolctl import threadpool_limits
 
 from bayescheck.analysis.checks import claims as claim_checks
 from bayescheck.analysis.checks import points, premises
@@ -42,12 +45,14 @@ def crosscheck(
     """`reference` stands in for the closed form or quadrature."""
     if isinstance(model, BuiltInModel) or model.closed_form is not None:
         return _along(Routes(model), claims, settings, reference)
-    routes = UserRoutes.to(cast(Any, model), settings.seed)
-    report = _along(routes, claims, settings)
-    if report.trusted_draws is None and routes.non_centred is not None:
+    # BLAS's idle threads spin on the cores that the density is evaluated on.
+    with threadpool_limits(1, "blas"):
+        routes = UserRoutes.to(cast(Any, model), settings.seed)
+        report = _along(routes, claims, settings)
+        if report.trusted_draws is not None or routes.non_centred is None:
+            return report
         second = _along(routes.non_centred, claims, settings)
-        return report if second.trusted_draws is None else second
-    return report
+    return report if second.trusted_draws is None else second
 
 
 def _along(
@@ -57,26 +62,35 @@ def _along(
     reference: Posterior | None = None,
 ) -> Report:
     model = routes.model
-    reference = reference or routes.reference  # first, so that a refusal need not wait for PyMC
-    if not settings.check:
-        return unchecked_report(model, reference, settings)
-    if reference and reference.method == "closed-form" and not isinstance(routes, UserRoutes):
-        reference = with_local_modes(reference, model, routes.density)
-    report = unchecked_report(model, reference, settings)
-    if settings.wants("mle") and isinstance(model, FamilyModel):
-        report = report.checked(premises.check_mle(model))
-    if settings.only == frozenset({"mle"}):  # it needs no posterior, and there may be none
-        return report
-    bulk = routes.bulk(reference)
     with ExitStack() as stack:
-        effort = replace(settings.effort, correlated=routes.is_correlated)
-        sampler = Sampler(routes, settings.seed, stack, effort) if settings.wants("draws") else None
+
+        @cache
+        def sampler() -> Sampler:
+            effort = replace(settings.effort, correlated=routes.is_correlated)
+            return Sampler(routes, settings.seed, stack, effort)
+
+        if isinstance(routes, UserRoutes):  # NUTS runs while the reference is worked out
+            sampler()
+        # For a built-in model this comes first, so that a refusal need not wait for PyMC.
+        reference = reference or routes.reference
+        if not settings.check:
+            return unchecked_report(model, reference, settings)
+        if reference and reference.method == "closed-form" and not isinstance(routes, UserRoutes):
+            reference = with_local_modes(reference, model, routes.density)
+        report = unchecked_report(model, reference, settings)
+        if settings.wants("mle") and isinstance(model, FamilyModel):
+            report = report.checked(premises.check_mle(model))
+        if settings.only == frozenset({"mle"}):  # it needs no posterior, and there may be none
+            return report
+        bulk = routes.bulk(reference)
+        if settings.wants("draws"):
+            sampler()
         report = report.checked(*_of_premises(routes, bulk, settings))
         report = replace(_with_reference_checked(report, routes, bulk, settings), routes=routes)
-        if sampler is not None and isinstance(routes, UserRoutes):
-            report = _with_claims_checked(report, routes, sampler, claims, settings.approximate)
-        if sampler is not None:
-            report = _with_draws_checked(report, sampler, settings.approximate)
+        if isinstance(routes, UserRoutes):
+            report = _with_claims_checked(report, routes, sampler(), claims, settings.approximate)
+        if settings.wants("draws"):
+            report = _with_draws_checked(report, sampler(), settings.approximate)
     if isinstance(routes, UserRoutes):
         report = _with_points_checked(report, routes, settings.points)
         report = replace(report, caveats=routes.model.notes + report.caveats)

@@ -26,17 +26,20 @@ _LADDER = np.outer([-1, 1], 2.0 ** np.arange(1, 12, 0.5)).ravel()
 """In the peak's own widths."""
 
 
-def find_peaks(density: Density, starts: Sequence[Array], marks: Sequence[Array]) -> list[Optimum]:
+def find_peaks(
+    density: Density, heights: Density, starts: Sequence[Array], marks: Sequence[Array]
+) -> list[Optimum]:
     """The heaviest first. From each peak, every axis is scanned for a rise that leads to another.
 
-    A density with no peak, such as a funnel's, gets its first start in place of one.
+    A density with no peak, such as a funnel's, gets its first start in place of one. `heights`
+    is the same density, perhaps without its gradient.
     """
     is_small = density.size <= MOST_SCANNED
     possible = [start for start in starts if np.isfinite(density.log(start)[0])]
     waiting, peaks, climbs = possible[: None if is_small else _FEW_STARTS], list[Optimum](), 0
     while waiting and len(peaks) < MOST_PEAKS and climbs < _MOST_CLIMBS:
         start = waiting.pop(0)
-        if _is_known(density, start, peaks):
+        if _is_known(heights, start, peaks):
             continue
         peak, climbs = climb(density, start), climbs + 1
         if _has_collapsed(density, peak):  # a fit to the data may keep the scales from shrinking

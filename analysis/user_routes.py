@@ -50,12 +50,10 @@ class UserRoutes(Routes):
         if walls := find_walls(model.density, model.peaks[0], model.prior_points):
             model = model.within(walls)
         routes = cls(model, seed)
-        if routes.reference is not None and not routes.may_hide_a_neck:
+        if not model.is_centred or (routes.has_a_peak and routes.reference is not None):
             return routes
-        if (other := routes.non_centred) is None:
-            return routes
-        is_better = other.reference is not None or not routes.peaks[0].converged
-        return other if is_better else routes
+        other = routes.non_centred
+        return other if other and (other.reference or not routes.has_a_peak) else routes
 
     @cached_property
     def non_centred(self) -> Self | None:
@@ -63,8 +61,9 @@ class UserRoutes(Routes):
         return None if model is None else type(self)(model, self.seed)
 
     @property
-    def may_hide_a_neck(self) -> bool:
-        return self.form is None and not self.peaks[0].converged
+    def has_a_peak(self) -> bool:
+        """A funnel may have none: its density rises without limit into the neck."""
+        return self.peaks[0].converged or self.form is not None
 
     @cached_property
     def peaks(self) -> list[Optimum]:
@@ -143,7 +142,7 @@ class UserRoutes(Routes):
             outputs, streams = self.model.outputs, self._streams(SCRAMBLES)
             wanted = np.arange(first, len(outputs.names))
             cells = [] if first else [cell for *_, cell in self._cells]
-            cost = self.density.compiled.constants
+            cost = self.density.compiled.cost
             self._weighings[first] = (
                 weighing.weigh(streams, outputs, wanted, cells, cost) if streams else None
             )
@@ -186,7 +185,7 @@ class UserRoutes(Routes):
 
     @cached_property
     def _proposal(self) -> Proposal:
-        return adapted(self.density, self.peaks, self._rng)
+        return adapted(self.density, self.model.heights, self.peaks, self._rng)
 
     @cached_property
     def _cells(self) -> list[tuple[Optimum, int, Array]]:
@@ -197,7 +196,8 @@ class UserRoutes(Routes):
         draw = self.form.posterior.draw if self.form and self.model.space.is_box else None
         if self.density.size <= (_FEW if draw else MOST_SCANNED):
             return [
-                weighing.stream_of(self.density, self._proposal, self._rng) for _ in range(count)
+                weighing.stream_of(self.model.heights, self._proposal, self._rng)
+                for _ in range(count)
             ]
         if draw is None:
             return []

@@ -9,10 +9,14 @@ import pytensor
 import pytensor.tensor as pt
 from pymc.pytensorf import rewrite_pregrad
 from pytensor.graph import Constant, ancestors, graph_replace, rewrite_graph
+from pytensor.scan.op import Scan
 
 from bayescheck.analysis.backend import native
 from bayescheck.analysis.density import Compiled
 from bayescheck.models.libraries import Tensor
+
+_LOOP = 50_000
+"""A scan of some hundreds of steps, with its gradient, costs as much as so many numbers."""
 
 
 def compile_density(
@@ -21,6 +25,7 @@ def compile_density(
     free: Mapping[Tensor, tuple[int, ...]],
     inputs: Tensor,
     value_count: int,
+    with_gradient: bool = True,
 ) -> Compiled:
     """`free` gives the shape of each of a model's value variables, of which the rest are graphs."""
     point = pt.dvector("point")
@@ -33,11 +38,19 @@ def compile_density(
     graphs = graph_replace([log_density, joined], pieces, strict=False)
     # Stabilise first: canonical form hides log1p(-sigmoid(x)), whose gradient then overflows.
     log_density, joined = rewrite_pregrad(rewrite_graph(graphs, include=["stabilize"]))
-    outputs = [log_density, pt.grad(log_density, point, disconnected_inputs="ignore"), joined]
+    gradient = pt.zeros_like(point)
+    if with_gradient:
+        gradient = pt.grad(log_density, point, disconnected_inputs="ignore")
+    outputs = [log_density, gradient, joined]
     # An invalid parameter gives a density of zero, as it does in PyMC's own samplers.
     mode = pytensor.compile.get_mode("NUMBA").including("local_check_parameter_to_ninf_switch")
     function = pytensor.function([point, inputs], outputs, mode=mode, on_unused_input="ignore")
     dispatcher, address = native.entry_point(function.vm.jit_fn)
-    constants = sum(np.size(v.data) for v in ancestors([log_density]) if isinstance(v, Constant))
-    evaluate = partial(native.evaluate, address, constants)
-    return Compiled(dispatcher, address, evaluate, value_count, constants)
+    cost = sum(map(_cost, ancestors([log_density])))
+    return Compiled(dispatcher, address, partial(native.evaluate, address, cost), value_count, cost)
+
+
+def _cost(variable: Tensor) -> int:
+    if isinstance(variable, Constant):
+        return int(np.size(variable.data))
+    return _LOOP * (variable.owner is not None and isinstance(variable.owner.op, Scan))

@@ -30,6 +30,8 @@ _NEAR = 100.0
 """In the peak's widths. A density that is zero only further out may just have overflowed."""
 _NO_SLOPE = 1e-10
 _CORES = os.cpu_count() or 1
+_CHEAPER = 4
+"""A built-in model spends special functions on each input; a constant costs this much less."""
 _WORTH_A_THREAD = 30_000
 """Points times numbers in the model, a rough measure of work: about half a millisecond of it."""
 
@@ -79,9 +81,11 @@ def _evaluate(address: int, inputs: Array, points: Array, results: Array) -> Non
             results[i, j] = gradient[j - 1] if j <= size else values[j - 1 - size]
 
 
-def evaluate(address: int, constants: int, inputs: Array, points: Array, results: Array) -> None:
-    """`_evaluate`, on every core if there is enough to do. The graph holds `constants` numbers."""
-    threads = min(_CORES, len(points) * (len(inputs) + constants) // _WORTH_A_THREAD, len(points))
+def evaluate(address: int, cost: int, inputs: Array, points: Array, results: Array) -> None:
+    """`_evaluate`, on every core if there is enough to do."""
+    threads = min(
+        _CORES, len(points) * (len(inputs) + cost // _CHEAPER) // _WORTH_A_THREAD, len(points)
+    )
     if threads < 2:
         _evaluate_natively(address, inputs, points, results)
         return

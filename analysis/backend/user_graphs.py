@@ -83,6 +83,7 @@ class UserGraphs:
         shapes: Mapping[Tensor, tuple[int, ...]],
         count: int,
         new_data: bool = False,
+        with_gradient: bool = True,
     ) -> tuple[Compiled, Array]:
         """The density and its inputs. With `new_data`, those include the observations."""
         with building(self.precision):
@@ -98,7 +99,9 @@ class UserGraphs:
                 graphs, numbers = graph_replace(graphs, {observed: piece}), np.append(numbers, data)
             log_density, *values = self._frozen(graphs)
             try:
-                compiled = compile_density(log_density, values, shapes, inputs, count)
+                compiled = compile_density(
+                    log_density, values, shapes, inputs, count, with_gradient
+                )
             except (NullTypeGradError, NotImplementedError) as error:
                 reason = str(error).partition("\n")[0] or "one of its operations defines none"
                 raise InputError(

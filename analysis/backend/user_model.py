@@ -12,9 +12,9 @@ from bayescheck.analysis.backend import reparameterise, starts
 from bayescheck.analysis.backend.constraints import as_intervals, whole_numbers
 from bayescheck.analysis.backend.graphs import INTERPRETED, building
 from bayescheck.analysis.backend.user_graphs import UserGraphs, is_random
-from bayescheck.analysis.density import Density
+from bayescheck.analysis.density import Compiled, Density
 from bayescheck.analysis.optimum import Optimum
-from bayescheck.analysis.search import find_peaks
+from bayescheck.analysis.search import MOST_SCANNED, find_peaks
 from bayescheck.models.columns import Array
 from bayescheck.models.errors import Caveat, InputError, unknown
 from bayescheck.models.model import Model
@@ -24,6 +24,7 @@ from bayescheck.models.posterior import Posterior
 MOST_DERIVED = 200
 """Scalars of `Deterministic`s that are given figures, besides any that a claim names."""
 
+_WORTH_COMPILING = 20_000
 _ROUND_TRIP = 1e-5
 """Relative: more than rounding can move a value on its way to free coordinates and back."""
 _SINGLE_PRECISION = 1e-5
@@ -117,8 +118,18 @@ class UserModel(Model):
         return [x[np.isfinite(x)] for x in marks]
 
     @cached_property
+    def heights(self) -> Density:
+        """The density for work that needs no gradient. If that is costly, it is left out."""
+        if self.density.compiled.cost < _WORTH_COMPILING or len(self.density.inputs) > 1:
+            return self.density
+        shapes = {parameter.name: parameter.shape for parameter in self.outputs}
+        compiled, _ = _compile(self.graphs, self.free, shapes, with_gradient=False)
+        return replace(self.density, compiled=compiled)
+
+    @cached_property
     def peaks(self) -> list[Optimum]:
-        return find_peaks(self.density, self.starts, self.marks)
+        heights = self.heights if self.density.size <= MOST_SCANNED else self.density
+        return find_peaks(self.density, heights, self.starts, self.marks)
 
     @cached_property
     def landmarks(self) -> list[Array]:
@@ -162,6 +173,10 @@ class UserModel(Model):
     def within(self, supports: Mapping[str, Sequence[Support]]) -> "UserModel":
         """In coordinates that keep these variables inside these intervals."""
         return self._transformed(reparameterise.bounded(self.graphs, supports))
+
+    @property
+    def is_centred(self) -> bool:
+        return bool(reparameterise.non_centred(self.graphs))
 
     @cached_property
     def non_centred(self) -> "UserModel | None":
@@ -294,12 +309,19 @@ def _density(
         )
         for rv, own in zip(model.free_RVs, free, strict=True)
     )
-    compiled, inputs = graphs.compile(
-        [model[name] for name in shapes],
-        {variable: own.shape for variable, own in zip(model.value_vars, free, strict=True)},
-        sum(map(prod, shapes.values())),
-        new_data,
-    )
+    compiled, inputs = _compile(graphs, free, shapes, new_data=new_data)
     density = Density(compiled, inputs, ParameterSpace(parameters))
     constraints = [as_intervals(density, one, graphs.precision) for one in parameters]
     return replace(density, space=density.space.constrained(constraints))
+
+
+def _compile(
+    graphs: UserGraphs, free: ParameterSpace, shapes: Mapping[str, tuple[int, ...]], **options: bool
+) -> tuple[Compiled, Array]:
+    model = graphs.model
+    return graphs.compile(
+        [model[name] for name in shapes],
+        {variable: own.shape for variable, own in zip(model.value_vars, free, strict=True)},
+        sum(map(prod, shapes.values())),
+        **options,
+    )

@@ -35,7 +35,7 @@ def measure(report: Report, routes: UserRoutes, whole: Sequence[Posterior]) -> A
         return found
     model, rng = routes.model, np.random.default_rng([routes.seed, 2])
     count = min(
-        _MOST_NUMBERS / len(model.space.names), _MOST_WORK / (1 + routes.density.compiled.constants)
+        _MOST_NUMBERS / len(model.space.names), _MOST_WORK / (1 + routes.density.compiled.cost)
     )
     count = int(np.clip(count * model.space.is_box, _FEWEST_DRAWS, _MOST_DRAWS))
     rows = np.empty((count, len(model.space.names)))

@@ -41,14 +41,16 @@ def sobol(size: int, rng: np.random.Generator) -> Callable[[int], Array]:
     return lambda count: engine.random(count) + 0.5 ** (_BITS + 1)  # so that none is 0
 
 
-def adapted(density: Density, peaks: Sequence[Optimum], rng: np.random.Generator) -> Proposal:
-    """The best that was tried."""
+def adapted(
+    density: Density, heights: Density, peaks: Sequence[Optimum], rng: np.random.Generator
+) -> Proposal:
+    """The best that was tried. `heights` is the same density, perhaps without its gradient."""
     proposal = best = Proposal.around(density, peaks)
     count = 2 ** int(np.log2(max(4096, 600 * density.size, 1024 * len(peaks))))
     cube, highest, idle = sobol(density.size, rng), 0.0, 0
     recent: deque[tuple[Array, Array]] = deque(maxlen=_REMEMBERED)
     for _ in range(_ROUNDS):
-        points, logs = _weighed(density, proposal, cube(count))
+        points, logs = _weighed(heights, proposal, cube(count))
         if not len(logs):
             break
         efficiency = effective_count(np.exp(logs - logs.max())) / count

@@ -1,6 +1,7 @@
 """Weigh more and more points, until every figure's error is small or the budget is spent."""
 
 from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -28,6 +29,8 @@ _FEWEST, _MOST = 2**10, 2**16
 _MOST_NUMBERS = 3 * 2**23
 _MOST_WORK = 3e10
 """Points times the numbers in the model: some tens of seconds."""
+_THREADS = 2
+"""For sorting columns. Each holds some 100 MB at the most points."""
 _CHUNK = 2**12
 _SLIGHT = 2e-4
 """If no weight has a larger share, they are bounded for all purposes, whatever their Pareto k."""
@@ -150,10 +153,14 @@ def _summarised(
     parts = np.array([np.where(places == i, weights, 0).sum(axis=1) for i in range(cells)])
     parts = parts.reshape(cells, SCRAMBLES)
     masses, to_bound = parts.sum(axis=1), BOUND * np.sqrt(SCRAMBLES)
-    marginals = {
-        outputs.names[column]: columns.weighted_marginal(row(i), weights, outputs.ranges[column])
-        for i, column in enumerate(wanted.tolist(), start=2)
-    }
+
+    def marginal_of(i: int, column: int) -> Weighted | None:
+        with np.errstate(all="ignore"):
+            return columns.weighted_marginal(row(2 + i), weights, outputs.ranges[column])
+
+    with ThreadPoolExecutor(_THREADS) as pool:
+        found = pool.map(marginal_of, range(len(wanted)), wanted.tolist())
+        marginals = dict(zip((outputs.names[i] for i in wanted.tolist()), found, strict=True))
     return Weighing(
         {name: marginal for name, marginal in marginals.items() if marginal is not None},
         float(log_integral),
