@@ -11,10 +11,10 @@ from bayescheck.analysis.optimum import Optimum, climb_from
 from bayescheck.analysis.recognition.form import Form, recognised
 from bayescheck.analysis.references import solve
 from bayescheck.analysis.references.importance import weighing
-from bayescheck.analysis.references.importance.adaptation import adapted
+from bayescheck.analysis.references.importance.adaptation import Source, adapted
 from bayescheck.analysis.references.importance.cells import cells_around
 from bayescheck.analysis.references.importance.columns import SCRAMBLES
-from bayescheck.analysis.references.importance.proposal import Component, Proposal
+from bayescheck.analysis.references.importance.proposal import Component
 from bayescheck.analysis.references.importance.weighing import Stream, Weighing
 from bayescheck.analysis.routes import Routes
 from bayescheck.analysis.search import MOST_PEAKS, MOST_SCANNED
@@ -184,7 +184,7 @@ class UserRoutes(Routes):
         return {}
 
     @cached_property
-    def _proposal(self) -> Proposal:
+    def _source(self) -> Source:
         return adapted(self.density, self.model.heights, self.peaks, self._rng)
 
     @cached_property
@@ -195,10 +195,7 @@ class UserRoutes(Routes):
         """Many parameters are out of a proposal's reach, but not of a closed form's own draws."""
         draw = self.form.posterior.draw if self.form and self.model.space.is_box else None
         if self.density.size <= (_FEW if draw else MOST_SCANNED):
-            return [
-                weighing.stream_of(self.model.heights, self._proposal, self._rng)
-                for _ in range(count)
-            ]
+            return [weighing.stream_of(self._source, self._rng) for _ in range(count)]
         if draw is None:
             return []
 

@@ -9,6 +9,7 @@ from scipy.special import expit
 
 from bayescheck.analysis.density import Density
 from bayescheck.analysis.draws.chains import Sample, effective_size
+from bayescheck.analysis.linear import cholesky_from
 from bayescheck.analysis.verdicts import Check, Verdict
 from bayescheck.models.columns import Array
 from bayescheck.models.libraries import scipy_stats
@@ -53,8 +54,8 @@ def _bridged(
     from scipy.optimize import brentq
 
     stats, (fitting, drawn) = scipy_stats(), np.array_split(points, 2)
-    upper = np.linalg.qr((fitting - fitting.mean(axis=0)) / np.sqrt(len(fitting)), mode="r")
-    covariance = stats.Covariance.from_cholesky(upper.T * np.sign(np.diag(upper)))
+    root = (fitting - fitting.mean(axis=0)).T / np.sqrt(len(fitting))
+    covariance = stats.Covariance.from_cholesky(cholesky_from(root))
     normal = stats.multivariate_normal(fitting.mean(axis=0), covariance)
     proposed = normal.rvs(len(drawn), random_state=rng).reshape(drawn.shape)
     of_drawn, of_proposed = (

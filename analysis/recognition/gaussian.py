@@ -10,6 +10,7 @@ import numpy as np
 from scipy.sparse.csgraph import connected_components
 
 from bayescheck.analysis.density import Density
+from bayescheck.analysis.linear import cholesky_from
 from bayescheck.analysis.objects.wording import written
 from bayescheck.analysis.recognition.factor import Factor, NoClosedFormError
 from bayescheck.analysis.recognition.scalars import Gammas
@@ -117,9 +118,7 @@ class Gaussian:
 
     @cached_property
     def _cholesky(self) -> Array:
-        """By QR, since the covariance itself may be too ill-conditioned to factor."""
-        upper = np.linalg.qr(self.root.T, mode="r")
-        return np.asarray(upper.T * np.sign(np.diag(upper)))
+        return cholesky_from(self.root)
 
     def _is_elementwise(self, space: ParameterSpace) -> bool:
         return not space.variables[1:] and self._related.sum() == len(self.mean)

@@ -62,7 +62,7 @@ class Errors:
 
     mean: float = 0.0
     sd: float = 0.0
-    """Both in `unit`s; infinite if a few points decide the moment."""
+    """Both in `unit`s."""
     probability: float = 0.0
     score: float = 0.0
     """Of a probability as a normal score, which holds a tail as tightly as the middle."""

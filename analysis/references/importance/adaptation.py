@@ -2,12 +2,15 @@
 
 from collections import deque
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain
 
 import numpy as np
 
 from bayescheck.analysis.density import Density
 from bayescheck.analysis.optimum import Optimum
-from bayescheck.analysis.references.importance.proposal import EXTRA_AXES, Proposal
+from bayescheck.analysis.references.importance.proposal import EXTRA_AXES, Component, Proposal
+from bayescheck.analysis.references.importance.warps import Warp, unchanged, warps_for
 from bayescheck.models.columns import Array
 from bayescheck.models.libraries import scipy_stats
 
@@ -17,7 +20,7 @@ _GOOD_ENOUGH = 0.85
 _MOST_SPLITS = 7
 _PATIENCE = 4
 """Rounds without a gain."""
-_GAIN = 1.03
+_GAIN, _CLEARLY = 1.03, 1.4
 _STEPS = 3
 """Of expectation-maximisation, on each round's points."""
 _FEWEST_EFFECTIVE = 15
@@ -41,16 +44,52 @@ def sobol(size: int, rng: np.random.Generator) -> Callable[[int], Array]:
     return lambda count: engine.random(count) + 0.5 ** (_BITS + 1)  # so that none is 0
 
 
+@dataclass(frozen=True)
+class Source:
+    """A proposal, in the coordinates of a warp."""
+
+    density: Density
+    proposal: Proposal
+    warp: Warp = unchanged
+
+    def weigh(self, z: Array) -> tuple[Array, Array, Array]:
+        """For points of the proposal: their free coordinates, values and log weights."""
+        points, log_jacobian = self.warp(z)
+        heights, values = self.density.log_and_values(points)
+        logs = heights + log_jacobian - self.proposal.log_density(z)
+        return points, values, np.where(np.isnan(logs), -np.inf, logs)
+
+
 def adapted(
     density: Density, heights: Density, peaks: Sequence[Optimum], rng: np.random.Generator
-) -> Proposal:
-    """The best that was tried. `heights` is the same density, perhaps without its gradient."""
-    proposal = best = Proposal.around(density, peaks)
+) -> Source:
+    """`heights` is the same density, perhaps without its gradient."""
+    plain = Source(heights, Proposal.around(density, peaks))
     count = 2 ** int(np.log2(max(4096, 600 * density.size, 1024 * len(peaks))))
-    cube, highest, idle = sobol(density.size, rng), 0.0, 0
+    if len(peaks) > 1:
+        return _refined(plain, count, rng)
+    standard = Proposal([Component(np.zeros(density.size), np.eye(density.size))], np.ones(1))
+    warps = warps_for(density, heights, plain.proposal.components[0])
+    cube, best, highest = sobol(density.size, rng)(count // 2), plain, 0.0
+    # A later one must do clearly better: a ladder reaches into a neck that a trial cannot see.
+    for source in chain((Source(heights, standard, warp) for warp in warps), [plain]):
+        logs = source.weigh(source.proposal.place(cube))[2]
+        if (
+            efficiency := effective_count(np.exp(logs - logs.max())) / len(cube)
+        ) > _CLEARLY * highest:
+            best, highest = source, efficiency
+        if _CLEARLY * highest > 1:
+            break
+    return _refined(best, count, rng)
+
+
+def _refined(source: Source, count: int, rng: np.random.Generator) -> Source:
+    """With the best proposal that was tried."""
+    density, proposal, first = source.density, source.proposal, len(source.proposal.components)
+    cube, best, highest, idle = sobol(density.size, rng), proposal, 0.0, 0
     recent: deque[tuple[Array, Array]] = deque(maxlen=_REMEMBERED)
     for _ in range(_ROUNDS):
-        points, logs = _weighed(heights, proposal, cube(count))
+        points, logs = _tilted(replace(source, proposal=proposal), cube(count))
         if not len(logs):
             break
         efficiency = effective_count(np.exp(logs - logs.max())) / count
@@ -64,18 +103,18 @@ def adapted(
         points, weights = map(np.concatenate, zip(*recent, strict=True))
         parts = len(proposal.components)
         can_afford = weights.sum() > _FOR_A_COMPONENT * density.size**2 * parts
-        if len(recent) > 1 and can_afford and parts < len(peaks) + _MOST_SPLITS:
+        if len(recent) > 1 and can_afford and parts < first + _MOST_SPLITS:
             proposal = proposal.split(points, weights)
         for _ in range(_STEPS):
             proposal = proposal.refitted(points, weights)
-    return best
+    return replace(source, proposal=best)
 
 
-def _weighed(density: Density, proposal: Proposal, cube: Array) -> tuple[Array, Array]:
+def _tilted(source: Source, cube: Array) -> tuple[Array, Array]:
     """Points and their log weights, tilted towards the tails, on which an sd depends."""
-    points = proposal.place(cube)
-    heights, values = density.log_and_values(points)
-    logs, values = heights - proposal.log_density(points), values[:, : len(density.space.names)]
+    density, points = source.density, source.proposal.place(cube)
+    _, values, logs = source.weigh(points)
+    values = values[:, : len(density.space.names)]
     kept = (logs > logs.max() - _HOPELESS) & np.isfinite(values).all(axis=1)
     if kept.sum() < _FEWEST_EFFECTIVE * density.size:
         kept = np.isfinite(logs) & np.isfinite(values).all(axis=1)

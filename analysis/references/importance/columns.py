@@ -18,6 +18,8 @@ _PRINTED = np.array([0.025, 0.5, 0.975])
 _JUDGED = np.array([0.025, 0.16, 0.5, 0.84, 0.975])
 _SLIGHT = 2e-3
 """If no point gives a larger share of a moment, its tail is not fitted."""
+_HEAVY = 8
+"""Under a heavy tail, the error is taken to be this many times the largest point's share."""
 _NO_WEIGHT = 1e-12
 _ROUNDING = 1e-12
 """Relative. A quantity that varies less is a constant."""
@@ -40,10 +42,10 @@ def weighted_marginal(x: Array, weights: Array, support: Support) -> Weighted | 
     mean = median + np.vdot(weights, x - median)
     first, second = weights * (x - mean), (np.sqrt(weights) * (x - mean)) ** 2
     sd = np.sqrt(second.sum())
-    sd_error = error_of(second / sd**2 - weights) / 2 if _is_light(second) else np.inf
+    sd_error = max(_if_heavy(second), error_of(second / sd**2 - weights) / 2)
     # Where the sd is out of reach, half of the central 68% is the unit instead.
     unit = sd if sd_error < 0.1 else (inner_high - inner_low) / 2 or sd
-    mean_error = error_of(first) / unit if _is_light(np.abs(first)) else np.inf
+    mean_error = max(_if_heavy(np.abs(first)), error_of(first) / unit)
     below = (np.where(x <= q, weights, 0) for q in quantiles)
     chances = np.array([error_of(part - weights * part.sum()) for part in below])
     shifted = np.interp(_PRINTED + np.outer([-1, 1], chances[::2]), levels, knots)
@@ -70,10 +72,12 @@ def pareto_k(terms: Array) -> float:
         return float(arviz().pareto_khat(flat[None], 0, 1, r_eff=1.0, tail="right"))
 
 
-def _is_light(terms: Array) -> bool:
+def _if_heavy(terms: Array) -> float:
+    """The least error of a moment that a few points decide: their scatter understates it."""
     if not np.isfinite(total := terms.sum()):
-        return False
-    return bool(terms.max() <= _SLIGHT * total or pareto_k(terms) <= MAX_PARETO_K)
+        return np.inf
+    share = float(terms.max() / total)
+    return _HEAVY * share if share > _SLIGHT and not pareto_k(terms) <= MAX_PARETO_K else 0.0
 
 
 def _distribution(x: Array, weights: Array) -> tuple[Array, Array]:

@@ -7,11 +7,9 @@ from functools import cached_property
 
 import numpy as np
 
-from bayescheck.analysis.density import Density
 from bayescheck.analysis.references.importance import columns
-from bayescheck.analysis.references.importance.adaptation import effective_count, sobol
+from bayescheck.analysis.references.importance.adaptation import Source, effective_count, sobol
 from bayescheck.analysis.references.importance.columns import BOUND, MAX_PARETO_K, SCRAMBLES
-from bayescheck.analysis.references.importance.proposal import Proposal
 from bayescheck.models.columns import Array
 from bayescheck.models.distributions.weighted import Weighted
 from bayescheck.models.parameters import ParameterSpace
@@ -69,15 +67,9 @@ class Weighing:
         return np.append(np.divide(moments, MOST_ERROR), np.divide(scores, MOST_SCORE_ERROR))
 
 
-def stream_of(density: Density, proposal: Proposal, rng: np.random.Generator) -> Stream:
-    cube = sobol(density.size, rng)
-
-    def further(count: int) -> tuple[Array, Array, Array]:
-        points = proposal.place(cube(count))
-        heights, values = density.log_and_values(points)
-        return points, values, heights - proposal.log_density(points)
-
-    return further
+def stream_of(source: Source, rng: np.random.Generator) -> Stream:
+    cube = sobol(source.proposal.size, rng)
+    return lambda count: source.weigh(source.proposal.place(cube(count)))
 
 
 def weigh(
@@ -103,6 +95,7 @@ def weigh(
         within_reach = found.excesses[found.excesses < _OUT_OF_REACH * reach]
         shortfall = (within_reach.max(initial=0) / _AIM) ** 2
         is_hopeless = found.log_integral_error > _OUT_OF_REACH * reach * MOST_ERROR
+        is_hopeless |= not found.has_light_weights and found.largest_share > 2 * _SLIGHT * reach**2
         if is_hopeless or (shortfall <= 1 and found.has_light_weights):
             return found
         target = min(most, count * 2 ** int(np.clip(np.ceil(np.log2(shortfall + 1e-9)), 1, 2)))
@@ -134,9 +127,7 @@ def _kept(
 ) -> Array:
     """Rows: the log weights, the cell that each point is in, and then the values."""
     places = sum((i * is_within(points, cell) for i, cell in enumerate(cells)), np.zeros(len(logs)))
-    return np.vstack(
-        [np.nan_to_num(logs, nan=-np.inf, neginf=-np.inf), places, values[:, wanted].T]
-    )
+    return np.vstack([logs, places, values[:, wanted].T])
 
 
 def _summarised(

@@ -20,6 +20,9 @@ from bayescheck.results.draws import DrawsResult
 from bayescheck.results.fit import FitResult
 from bayescheck.results.marginals import PosteriorResult
 
+_TARGET_ACCEPT = 0.9
+"""Above that for a built-in model, since a second run for a few divergences costs far more."""
+
 
 @entry_point
 def check_model(
@@ -33,7 +36,7 @@ def check_model(
     approximate: bool = False,
     draws: int = 1000,
     tune: int = 400,
-    target_accept: float = 0.85,
+    target_accept: float = _TARGET_ACCEPT,
     seed: int | None = None,
 ) -> DrawsResult:
     """Work out a `pm.Model`'s posterior by two routes, and check claims about it.
@@ -81,7 +84,8 @@ def check_draws(draws: Any, claims: Any, *, seed: int | None = None) -> DrawsRes
         from bayescheck.analysis.backend.user_model import read_model  # imports PyMC
 
         used = seed_of(seed)
-        report = crosscheck(read_model(claims, derived=True), settings=Settings(seed=used))
+        settings = Settings(seed=used, effort=Effort(target_accept=_TARGET_ACCEPT))
+        report = crosscheck(read_model(claims, derived=True), settings=settings)
         report = given.against_truth(source, given.Truth.of_report(report))
     elif isinstance(claims, Result):
         report = given.against_truth(source, _truth_of(claims))
