@@ -47,6 +47,7 @@ class UserRoutes(Routes):
     @classmethod
     def to(cls, model: "UserModel", seed: int) -> Self:
         """In the first coordinates, of those that the model allows, that give a reference."""
+        model = model.unwrapped
         if walls := find_walls(model.density, model.peaks[0], model.prior_points):
             model = model.within(walls)
         routes = cls(model, seed)
@@ -122,8 +123,6 @@ class UserRoutes(Routes):
             return f"it reaches {MOST_SCANNED} parameters, and this model has {self.density.size}"
         if len(self.model.peaks) >= MOST_PEAKS:
             return f"the search stopped at {MOST_PEAKS} modes, and there may be more"
-        if self._wraps_around:
-            return "a parameter lies on a circle, which its free coordinate covers many times"
         if (found := self.weighed()) is None:
             return "none of its points has any weight"
         if not found.has_light_weights:
@@ -220,13 +219,6 @@ class UserRoutes(Routes):
         is_at = np.abs(bounds - point) < _AT_BOUND * widths
         point = np.where(is_at[0], bounds[0], np.where(is_at[1], bounds[1], point))
         return Mode("boundary" if is_at.any() else "interior", tuple(point.tolist()))
-
-    @property
-    def _wraps_around(self) -> bool:
-        if self.model.space.is_box:
-            return False
-        points = self.peaks[0].point + 7 * np.eye(self.density.size)
-        return bool((np.abs(self.model.to_free(self.density.values(points)) - points) > 3).any())
 
     def _values(self, point: Array) -> tuple[float, ...]:
         return tuple(self.density.values(point)[0, : len(self.model.space.names)].tolist())

@@ -41,6 +41,11 @@ class Model(ABC):
         """For each axis of a box, free coordinates where the density may have a peak or a kink."""
 
     @property
+    def varying(self) -> list[int]:
+        """The parameters' scalars, less any that a constraint fixes, as in a triangular matrix."""
+        return list(range(len(self.space.names)))
+
+    @property
     def starts(self) -> Sequence[Array]:
         """Whole points to start a search from, besides those that the landmarks make."""
         return ()

@@ -250,3 +250,19 @@ def test_changing_the_data_afterwards_changes_no_result():
     pm.set_data({"x": [9.0, 9.0], "seen": [0.0, 0.0]}, model=model)
     terms = stats.norm.logpdf([1, 3], result.idata.posterior["b"].to_numpy()[..., None] * [1, 2])
     assert result.idata.log_likelihood["y"].to_numpy() == pytest.approx(terms)
+
+
+def test_an_angle_and_a_matrix_with_fixed_entries():
+    with pm.Model() as model:
+        pm.VonMises("t", 0, 3)
+        pm.LKJCorr("c", n=2, eta=2)
+    result = bc.check_model(model, seed=1)
+    assert result.verdict == "agree", result
+    assert_holds(reference(result, "t"), 0, stats.vonmises_line.std(3))
+    assert_holds(reference(result, "c[1,0]"), 0, 5**-0.5)
+
+
+def test_a_prior_whose_draws_overflow():
+    with pm.Model() as model:
+        pm.Normal("y", 0, pm.InverseGamma("v", 1e-4, 1e-4) ** 0.5, observed=np.ones(10))
+    assert bc.check_model(model, stats.invgamma(5.0001, scale=5.0001), seed=1).verdict == "agree"

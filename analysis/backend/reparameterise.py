@@ -30,6 +30,13 @@ def non_centred(graphs: UserGraphs) -> dict[str, Transform]:
     return found
 
 
+def on_circles(graphs: UserGraphs) -> list[str]:
+    """The variables whose free coordinate goes round and round, so that it has no integral."""
+    return [
+        rv.name for rv in graphs.free if getattr(graphs.transforms[rv], "name", "") == "circular"
+    ]
+
+
 def bounded(graphs: UserGraphs, supports: Mapping[str, Sequence[Support]]) -> dict[str, Transform]:
     """For each variable, an interval for each of its scalars."""
     found: dict[str, Transform] = {}

@@ -61,6 +61,8 @@ def _from_the_prior(graphs: UserGraphs, count: int, rng: np.random.Generator) ->
             parts = draw()
         except NotImplementedError:
             raise InputError("Calibration draws from the prior, so it must be proper.") from None
+        except (ValueError, ArithmeticError):
+            raise InputError("A draw from the prior overflowed. Make it less vague.") from None
         if (
             not graphs.cuts_its_prior
             or np.isfinite(graphs.free_coordinates(parts[: len(graphs.free)])).all()

@@ -27,11 +27,14 @@ def prior_points(model: Any, start: Mapping[str, Array]) -> tuple[Array, bool]:
         rv for rv in model.free_RVs if getattr(rv.owner.op, "name", "") in ("flat", "half_flat")
     ]
     points, is_drawable = [start] * (1 + _PRIOR_DRAWS), False
-    with suppress(NotImplementedError, ValueError):
+    with suppress(NotImplementedError):
         draw = make_initial_point_fn(
             model=model, overrides=dict.fromkeys(flat, "support_point"), default_strategy="prior"
         )
-        points[1:], is_drawable = list(map(draw, range(_PRIOR_DRAWS))), not flat
+        for seed in range(_PRIOR_DRAWS):
+            with suppress(ValueError, ArithmeticError):  # a vague prior's draw may overflow
+                points[1 + seed] = draw(seed)
+        is_drawable = not flat
     rows = np.array([np.hstack([np.ravel(x) for x in point.values()]) for point in points], float)
     continuous = np.hstack([np.full(x.size, x.dtype.kind == "f") for x in start.values()])
     undrawn = continuous & (rows == rows[0]).all(axis=0)

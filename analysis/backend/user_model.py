@@ -102,6 +102,15 @@ class UserModel(Model):
             self.prior_points[np.isfinite(self.density.log(self.prior_points)).argmax()]
         )
 
+    @cached_property
+    def varying(self) -> list[int]:
+        columns = super().varying
+        if self.space.is_box:
+            return columns
+        steps = np.random.default_rng(0).normal(size=(3, self.density.size))
+        values = self.density.values(self.possible_start + steps)
+        return [i for i in columns if not np.allclose(values[:, i], values[0, i], 1e-12, 0)]
+
     @property
     def typical(self) -> Array:
         """A row of the outputs at which the density is not zero."""
@@ -173,6 +182,13 @@ class UserModel(Model):
     def within(self, supports: Mapping[str, Sequence[Support]]) -> "UserModel":
         """In coordinates that keep these variables inside these intervals."""
         return self._transformed(reparameterise.bounded(self.graphs, supports))
+
+    @property
+    def unwrapped(self) -> "UserModel":
+        """With each angle kept to one turn."""
+        angles = reparameterise.on_circles(self.graphs)
+        turns = {name: [Support(-np.pi, np.pi)] * self.space[name].size for name in angles}
+        return self.within(turns) if turns else self
 
     @property
     def is_centred(self) -> bool:

@@ -37,8 +37,13 @@ _FLAGS = {
 """For each flag that a sampler may raise: the finding, what it means, and what to do."""
 
 
-def healthy(sample: Sample, names: Sequence[str]) -> Check:
-    """As one check, for parameters that must all move."""
+def healthy(sample: Sample, names: Sequence[str], judged: Sequence[int] | None = None) -> Check:
+    """As one check. The `judged` columns, by default all that are named, must move."""
+    if judged is not None and len(judged) < len(names):
+        sample, names = (
+            Sample(sample.values[..., judged], sample.statistics),
+            [names[i] for i in judged],
+        )
     found = _Examination(sample, names, may_be_fixed=False).findings()
     if failures := [finding.detail for finding in found if not finding.passed]:
         return Check("diagnostics", Verdict.INCONCLUSIVE, " ".join(failures))

@@ -53,12 +53,13 @@ class Sampler:
         self, multiple: int, mode: LocalMode | None = None, persist: bool = True
     ) -> tuple[Sample, Check]:
         """At a multiple of the usual number of draws, and around one mode if it is given."""
+        model = self.routes.model
         level, effort = self._efforts.get(mode, (0, self.first))
         while True:
             self._efforts[mode] = level, effort
             draws = max(effort.draws, (multiple > 1) * multiple * SCHEDULE[0].draws)
             sample = self._run(replace(effort, draws=draws), mode)
-            health = diagnostics.healthy(sample, self.routes.model.space.names)
+            health = diagnostics.healthy(sample, model.space.names, model.varying)
             crawling = level and sample.statistics["n_steps"].mean() > _CRAWLING
             if health.passed or crawling or not persist or level == len(SCHEDULE) - 1:
                 return sample, health

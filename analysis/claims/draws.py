@@ -198,9 +198,7 @@ def _health(draws: Draws) -> Check:
     """A `Deterministic` may be constant or all but so, as long as something moves."""
     states = [movement(draws.sample.of(i)) for i in range(len(draws.names))]
     judged = [i for i, one in enumerate(states) if one not in (Movement.CONSTANT, Movement.RARE)]
-    judged = judged or list(range(len(states)))
-    sample = Sample(draws.sample.values[..., judged], draws.sample.statistics)
-    return diagnostics.healthy(sample, [draws.names[i] for i in judged])
+    return diagnostics.healthy(draws.sample, draws.names, judged or None)
 
 
 def _effective(sample: Sample, i: int) -> float:

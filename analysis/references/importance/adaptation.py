@@ -17,6 +17,8 @@ from bayescheck.models.libraries import scipy_stats
 _ROUNDS = 14
 _GOOD_ENOUGH = 0.85
 """Effective points a point."""
+_CHEAPLY_REFINED, _FAIR = 8, 0.6
+"""In more dimensions, a warp this efficient gains less from refining than that costs."""
 _MOST_SPLITS = 7
 _PATIENCE = 4
 """Rounds without a gain."""
@@ -80,7 +82,8 @@ def adapted(
             best, highest = source, efficiency
         if _CLEARLY * highest > 1:
             break
-    return _refined(best, count, rng)
+    is_enough = density.size > _CHEAPLY_REFINED and highest > _FAIR and best is not plain
+    return best if is_enough else _refined(best, count, rng)
 
 
 def _refined(source: Source, count: int, rng: np.random.Generator) -> Source:

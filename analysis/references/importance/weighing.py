@@ -24,7 +24,7 @@ _AIM = 0.75
 """A share of those limits, so that a lucky estimate of the error does not end the work."""
 _FEWEST, _MOST = 2**10, 2**16
 """Points in each scramble."""
-_MOST_NUMBERS = 3 * 2**23
+_MOST_NUMBERS = 2**24
 _MOST_WORK = 3e10
 """Points times the numbers in the model: some tens of seconds."""
 _THREADS = 2

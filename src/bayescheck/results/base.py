@@ -131,8 +131,8 @@ class Result(ABC):
         for prefix, part in zip(prefixes, [self, *self.parts], strict=True):
             if part.draws or part.observations:
                 # By way of memory, since HDF5 crashes the process if its own write fails.
-                content = part._saved_tree().to_netcdf(engine="h5netcdf")
-                (folder / f"{prefix}{storage.DRAWS}").write_bytes(content)
+                with part._saved_tree().to_netcdf(engine="h5netcdf") as content:
+                    (folder / f"{prefix}{storage.DRAWS}").write_bytes(content)
             for name in storage.TABLES if part.keys else ():
                 table = tables.to_arrow(part.keys, part.columns)
                 tables.write(table, folder / f"{prefix}{name}", ())
