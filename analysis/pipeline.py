@@ -49,7 +49,8 @@ def crosscheck(
     with threadpool_limits(1, "blas"):
         routes = UserRoutes.to(cast(Any, model), settings.seed)
         report = _along(routes, claims, settings)
-        if report.trusted_draws is not None or routes.non_centred is None:
+        is_settled = report.trusted_draws is not None or report.verdict is Verdict.DISAGREE
+        if is_settled or routes.non_centred is None:
             return report
         second = _along(routes.non_centred, claims, settings)
     return report if second.trusted_draws is None else second
@@ -126,7 +127,7 @@ def _with_reference_checked(
     if user and user.form and reference.log_density is not None:
         # SciPy gives the figures of the very distribution that is held to the density.
         figures = [f for f in report.checklist.printed if kind_of(f) not in ("model", "map")]
-        check = user.form.found.check("The closed form", "posterior")
+        check = user.form.check
         report = report.checked(check if is_integrated else replace(check, covers=tuple(figures)))
     elif settings.wants("posterior") and reference.log_density is not None:
         found = residual(routes.density, reference.log_density, bulk)
@@ -136,7 +137,7 @@ def _with_reference_checked(
             routes, reference, report.summaries, report.interval, report.log_evidence, bulk
         )
         if user and not check.passed:  # A user's claim is not marked down for an integral of ours.
-            checks = [one for one in report.checklist.checks if one.name != "density"]
+            checks = [one for one in report.checklist.checks if one.name != "closed form"]
             other = unchecked_report(model, user.by_importance, settings).checked(*checks)
             return _with_reference_checked(other, routes, bulk, settings)
         report = report.checked(check)
@@ -230,7 +231,7 @@ def _with_points_checked(report: Report, routes: UserRoutes, claimed: PointClaim
 def _with_shortfalls(report: Report) -> Report:
     """Say what kept a result from `agree`; and under `agree`, print nothing that went unchecked."""
     if report.reference is None and not report.claims:
-        message = "With no claim and no reference for this model, only the diagnostics ran."
+        message = "This model has no reference, so only the diagnostics ran on its draws."
         return report.checked(printed=["posterior"]).warning("limited-check", message)
     if report.verdict is Verdict.CONSISTENT and report.approximation is None:
         if "claim" in (unconfirmed := report.checklist.unconfirmed):

@@ -131,7 +131,8 @@ def residual(
     i = int(wrong.argmax())
     departure = np.inf if vanishes[i] else float(departures[i])
     rise = float(claimed[i] - claimed[0])
-    return replace(found, departure=departure, at=values[i], claimed=rise, centre=values[0])
+    centre, at = values[[0, i], : len(density.space.names)]
+    return replace(found, departure=departure, at=at, claimed=rise, centre=centre)
 
 
 def _clusters(

@@ -149,7 +149,8 @@ class UserRoutes(Routes):
 
     def joint_rows(self, count: int) -> tuple[Array, float] | None:
         """Equally weighted rows of the outputs, and how many independent draws they are worth."""
-        if self.reference is None or not (streams := self._streams(1)):
+        is_trusted = self.form is not None or self.doubt is None
+        if not (is_trusted and (streams := self._streams(1))):
             return None
         return weighing.resampled(streams[0], count, self._rng)
 

@@ -20,7 +20,7 @@ from scipy import signal, special, stats
 
 import bayescheck as bc
 import posteriors
-from bayescheck.analysis.backend.user_model import read_model
+from bayescheck.analysis.backend.read_model import read_model
 from bayescheck.analysis.gibbs.conditionals import try_conditionals
 from solved import KINDS
 from timing import heading, process, row, seconds, side_by_side

@@ -12,7 +12,7 @@ import pymc as pm
 import pytest
 
 import bayescheck as bc
-from bayescheck.analysis.backend.user_model import read_model
+from bayescheck.analysis.backend.read_model import read_model
 
 COIN = ["fit", "bernoulli", "--successes", "7", "--trials", "10", "--prior", "Beta(4, 4)"]
 

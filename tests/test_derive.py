@@ -102,6 +102,9 @@ def test_normal_inverse_gamma_however_it_is_spelt(spelling):
     exact = stats.t(2 * SHAPE, MEAN[0], (UNIT_COVARIANCE[0, 0] * SCALE / SHAPE) ** 0.5)
     assert result.verdict == "agree", result
     assert result.parameters["a"].reference.upper == pytest.approx(exact.ppf(0.975))
+    if spelling != "sd":  # there the prior is a Potential on a flat one
+        marginal = stats.multivariate_t(shape=2 / 3 * (np.eye(20) + 9 * X @ X.T), df=6)
+        assert result.log_evidence == pytest.approx(marginal.logpdf(Y))
 
 
 def test_independent_blocks_and_rows_of_shares():

@@ -1,30 +1,27 @@
-"""A user's own `pm.Model` as a compiled density. The model itself is only read."""
+"""A user's own `pm.Model` as a compiled density."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from math import prod
 from typing import Any, Self
 
 import numpy as np
 
 from bayescheck.analysis.backend import reparameterise, starts
-from bayescheck.analysis.backend.constraints import as_intervals, whole_numbers
 from bayescheck.analysis.backend.graphs import INTERPRETED, building
-from bayescheck.analysis.backend.user_graphs import UserGraphs, is_random
-from bayescheck.analysis.density import Compiled, Density
+from bayescheck.analysis.backend.user_density import compile_outputs, user_density
+from bayescheck.analysis.backend.user_graphs import UserGraphs
+from bayescheck.analysis.density import Density
 from bayescheck.analysis.optimum import Optimum
 from bayescheck.analysis.search import MOST_SCANNED, find_peaks
 from bayescheck.models.columns import Array
-from bayescheck.models.errors import Caveat, InputError, unknown
+from bayescheck.models.errors import Caveat
 from bayescheck.models.model import Model
-from bayescheck.models.parameters import Parameter, ParameterSpace, Support, Transformed
+from bayescheck.models.parameters import ParameterSpace, Support
 from bayescheck.models.posterior import Posterior
 
-MOST_DERIVED = 200
-"""Scalars of `Deterministic`s that are given figures, besides any that a claim names."""
-
 _WORTH_COMPILING = 20_000
+"""A cost at which leaving out the gradient repays a second compilation."""
 _ROUND_TRIP = 1e-5
 """Relative: more than rounding can move a value on its way to free coordinates and back."""
 _SINGLE_PRECISION = 1e-5
@@ -132,7 +129,7 @@ class UserModel(Model):
         if self.density.compiled.cost < _WORTH_COMPILING or len(self.density.inputs) > 1:
             return self.density
         shapes = {parameter.name: parameter.shape for parameter in self.outputs}
-        compiled, _ = _compile(self.graphs, self.free, shapes, with_gradient=False)
+        compiled, _ = compile_outputs(self.graphs, self.free, shapes, with_gradient=False)
         return replace(self.density, compiled=compiled)
 
     @cached_property
@@ -222,122 +219,8 @@ class UserModel(Model):
         changed = {self.source[name]: transform for name, transform in transforms.items()}
         graphs = replace(self.graphs, transforms={**self.graphs.transforms, **changed})
         shapes = {parameter.name: parameter.shape for parameter in self.outputs}
-        density = _density(graphs, self.free, shapes)
+        density = user_density(graphs, self.free, shapes)
         other = replace(self, graphs=graphs, density=density, as_written=self.as_written or self)
         points = other.to_free(self.density.values(self.prior_points))
         points = starts.with_a_possible_one(density, points[np.isfinite(points).all(axis=1)])
         return replace(other, prior_points=points)
-
-
-def read_model(
-    model: Any,
-    wanted: Sequence[str] = (),
-    *,
-    derived: bool = False,
-    discrete: bool = False,
-    new_data: bool = False,
-) -> UserModel:
-    """`wanted` are the variables that must be kept, and `derived` keeps other `Deterministic`s too.
-
-    With `new_data`, the observations become inputs that can change without recompiling.
-    """
-    graphs = UserGraphs.of(model)
-    if not discrete and (names := [model.values_to_rvs[v].name for v in model.discrete_value_vars]):
-        raise InputError(
-            f"{', '.join(names)} is discrete; NUTS needs continuous parameters. Sum it out of the "
-            "model, or use check_conditionals, derive, or calibrate with a sampler."
-        )
-    known = {v.name: v for v in (*model.free_RVs, *model.deterministics)}
-    for name in wanted:
-        if name not in known:
-            raise unknown("variable", str(name), known)
-    needed = list(dict.fromkeys((*(rv.name for rv in model.free_RVs), *wanted)))
-    with building(graphs.precision):
-        start = model.initial_point(0)
-        shapes = _shapes(graphs, [known[name] for name in (known if derived else needed)], start)
-        points, is_drawable = starts.prior_points(model, start)
-    if random := [name for name in needed if name not in shapes]:
-        raise InputError(
-            f"{random[0]} has randomness of its own, so the posterior does not fix it."
-        )
-    shapes, notes = _without_the_largest(shapes, needed)
-    free = ParameterSpace(tuple(Parameter(name, shape=x.shape) for name, x in start.items()))
-    density = _density(graphs, free, shapes, new_data)
-    kept = (Parameter(n, shape=s) for n, s in shapes.items() if n not in density.space.variables)
-    return UserModel(
-        graphs,
-        density,
-        ParameterSpace(tuple(kept)),
-        free,
-        starts.with_a_possible_one(density, points),
-        starts.observed_values(graphs.observations),
-        is_drawable,
-        Labels.of(model),
-        notes,
-    )
-
-
-def _shapes(
-    graphs: UserGraphs, variables: Sequence[Any], start: Mapping[str, Array]
-) -> dict[str, tuple[int, ...]]:
-    """Of those variables that the parameters fix."""
-    pairs = zip(variables, graphs.of_free(variables), strict=True)
-    fixed = {v.name: x for v, x in pairs if not is_random(x)}
-    if unsure := [x for x in fixed.values() if None in x.type.shape]:
-        evaluate = graphs.model.compile_fn(
-            unsure, inputs=graphs.model.value_vars, mode="FAST_COMPILE", on_unused_input="ignore"
-        )
-        found = iter(evaluate(start))
-    return {
-        k: next(found).shape if None in x.type.shape else x.type.shape for k, x in fixed.items()
-    }
-
-
-def _without_the_largest(
-    shapes: Mapping[str, tuple[int, ...]], needed: Sequence[str]
-) -> tuple[dict[str, tuple[int, ...]], tuple[Caveat, ...]]:
-    sizes = {name: prod(shape) for name, shape in shapes.items() if name not in needed}
-    by_size = sorted(sizes, key=sizes.__getitem__)
-    totals = np.cumsum([sizes[name] for name in by_size])
-    left_out = [name for name, total in zip(by_size, totals, strict=True) if total > MOST_DERIVED]
-    message = (
-        f"No figures are given for {', '.join(left_out)}: Deterministics get them up to "
-        f"{MOST_DERIVED} scalars in all. pm.compute_deterministics gives their draws from `idata`."
-    )
-    kept = {
-        name: shape for name, shape in shapes.items() if name not in left_out and sizes.get(name, 1)
-    }
-    return kept, (Caveat("large-deterministic", message),) if left_out else ()
-
-
-def _density(
-    graphs: UserGraphs,
-    free: ParameterSpace,
-    shapes: Mapping[str, tuple[int, ...]],
-    new_data: bool = False,
-) -> Density:
-    model = graphs.model
-    parameters = tuple(
-        Parameter(
-            rv.name,
-            Transformed(own.size) if rv.dtype.startswith("float") else whole_numbers(rv),
-            shapes[rv.name],
-        )
-        for rv, own in zip(model.free_RVs, free, strict=True)
-    )
-    compiled, inputs = _compile(graphs, free, shapes, new_data=new_data)
-    density = Density(compiled, inputs, ParameterSpace(parameters))
-    constraints = [as_intervals(density, one, graphs.precision) for one in parameters]
-    return replace(density, space=density.space.constrained(constraints))
-
-
-def _compile(
-    graphs: UserGraphs, free: ParameterSpace, shapes: Mapping[str, tuple[int, ...]], **options: bool
-) -> tuple[Compiled, Array]:
-    model = graphs.model
-    return graphs.compile(
-        [model[name] for name in shapes],
-        {variable: own.shape for variable, own in zip(model.value_vars, free, strict=True)},
-        sum(map(prod, shapes.values())),
-        **options,
-    )

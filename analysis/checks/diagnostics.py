@@ -48,7 +48,8 @@ def healthy(sample: Sample, names: Sequence[str], judged: Sequence[int] | None =
     if failures := [finding.detail for finding in found if not finding.passed]:
         return Check("diagnostics", Verdict.INCONCLUSIVE, " ".join(failures))
     chains, draws, _ = sample.values.shape
-    detail = f"{chains} chains of {draws:,} draws. " + " ".join(f.detail for f in found)
+    counted = "1 chain" if chains == 1 else f"{chains} chains"
+    detail = f"{counted} of {draws:,} draws. " + " ".join(f.detail for f in found)
     if count := np.count_nonzero(sample.statistics.get("reached_wall", 0)):
         detail += f" {count:,} turned back where the density is zero, which does not bias them."
     return Check("diagnostics", Verdict.CONSISTENT, detail)

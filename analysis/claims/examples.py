@@ -15,7 +15,7 @@ from bayescheck.models.posterior import Posterior, product_of
 
 
 def check_example(model: Any, closed_form: ClosedForm, seed: int) -> Report:
-    from bayescheck.analysis.backend.user_model import read_model
+    from bayescheck.analysis.backend.read_model import read_model
 
     read = read_model(model)
     space = read.space

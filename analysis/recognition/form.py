@@ -1,7 +1,7 @@
 """Put the factors together, and hold their product to the density."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,7 +12,7 @@ from bayescheck.analysis.recognition.factor import Factor, NoClosedFormError
 from bayescheck.analysis.recognition.gaussian import Gaussian, scaled_factor
 from bayescheck.analysis.recognition.scalars import Betas, Gammas
 from bayescheck.analysis.residual import MULTIVARIATE_PRECISION, Residual, residual
-from bayescheck.analysis.verdicts import Verdict
+from bayescheck.analysis.verdicts import Check, Verdict
 from bayescheck.models.columns import Array
 from bayescheck.models.parameters import POSITIVE, REAL, UNIT, ParameterSpace, Support
 from bayescheck.models.posterior import Posterior, product_of
@@ -46,6 +46,10 @@ class Form:
         return {
             key if key[1:] else key[0]: f.claim for key, f in zip(keys, self.factors, strict=True)
         }
+
+    @property
+    def check(self) -> Check:
+        return replace(self.found.check("The closed form", "posterior"), name="closed form")
 
     @property
     def texts(self) -> list[str]:

@@ -103,8 +103,8 @@ def of_model(
     model: Any, generator: Any, count: int, rng: np.random.Generator
 ) -> Iterator[Simulation]:
     """`model` is fitted to data from `generator`, a model with the same variables."""
+    from bayescheck.analysis.backend.read_model import read_model
     from bayescheck.analysis.backend.simulator import simulate
-    from bayescheck.analysis.backend.user_model import read_model
 
     read = read_model(model, new_data=True)
     for one in simulate(model, generator, count, rng):

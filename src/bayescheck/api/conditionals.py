@@ -13,7 +13,7 @@ from bayescheck.results.conditionals import ConditionalsResult, DerivationResult
 @entry_point
 def derive(model: Any) -> DerivationResult:
     """Find a `pm.Model`'s closed form, and each variable's full conditional, from its density."""
-    from bayescheck.analysis.backend.user_model import read_model  # imports PyMC
+    from bayescheck.analysis.backend.read_model import read_model  # imports PyMC
 
     return DerivationResult.of(Derivation(read_model(model, discrete=True)))
 
@@ -30,7 +30,7 @@ def check_conditionals(
             `check_model` takes one. For labels it may return their probabilities along a last
             axis.
     """
-    from bayescheck.analysis.backend.user_model import read_model  # imports PyMC
+    from bayescheck.analysis.backend.read_model import read_model  # imports PyMC
 
     if not (isinstance(conditionals, Mapping) and conditionals):
         raise InputError('Give the conditionals by variable, as in {"mu": lambda tau: ...}.')

@@ -53,7 +53,7 @@ def check_model(
         approximate: Measure how far off the claims are, and do not test them.
         draws, tune, target_accept: For the first run of NUTS, in each of four chains.
     """
-    from bayescheck.analysis.backend.user_model import read_model  # imports PyMC
+    from bayescheck.analysis.backend.read_model import read_model  # imports PyMC
 
     seed, effort = seed_of(seed), _effort(draws, tune, target_accept)
     figures = {"map": map, "mean": mean, "sd": sd}
@@ -81,7 +81,7 @@ def check_draws(draws: Any, claims: Any, *, seed: int | None = None) -> DrawsRes
     """
     source, used = open_draws(draws), None
     if hasattr(claims, "free_RVs"):
-        from bayescheck.analysis.backend.user_model import read_model  # imports PyMC
+        from bayescheck.analysis.backend.read_model import read_model  # imports PyMC
 
         used = seed_of(seed)
         settings = Settings(seed=used, effort=Effort(target_accept=_TARGET_ACCEPT))

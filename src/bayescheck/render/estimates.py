@@ -40,8 +40,7 @@ def approximation_tables(record: Record) -> list[Table]:
     if found["kl"] is not None:
         notes.append(f"KL(claim || posterior) is {found['kl']:.3g} ± {found['kl_error']:.1g}.")
     if (k := found["pareto_k"]) is not None:
-        use = "can" if k <= 0.7 else "cannot"
-        notes.append(f"Pareto k is {k:.2f}, so importance sampling {use} correct it.")
+        notes.append(f"Pareto k is {k:.2f}; above 0.7, importance sampling cannot correct it.")
     return [Table(["approximation", "mean error, in sds", "sd ratio"], rows, " ".join(notes))]
 
 
@@ -77,14 +76,16 @@ def _by_row(found: Record, record: Record, note: str) -> Table:
 
 def _claims(found: Record) -> list[Table]:
     claimed = [(name, one) for name, one in found.items() if one.get("claim")][:MOST_ROWS]
-    keys = [k for k in ("map", *_SUMMARY) if any(one["claim"][k] is not None for _, one in claimed)]
+    keys = [
+        k for k in ("map", "mean", "sd") if any(one["claim"][k] is not None for _, one in claimed)
+    ]
     rows = []
     for name, one in claimed:
         figures = one.get("reference") or one["nuts"]
         sd = spread(figures)
-        pairs = ((one["claim"][key], figures.get(key)) for key in keys[:3])
+        pairs = ((one["claim"][key], figures.get(key)) for key in keys)
         rows.append([name, *(to_sd(x, sd) for pair in pairs for x in pair)])
-    labels = [key.replace("map", "MAP") for key in keys[:3]]
+    labels = [key.replace("map", "MAP") for key in keys]
     header = ["", *(text for label in labels for text in (f"claimed {label}", label))]
     return [Table(header, rows)] if rows and keys else []
 

@@ -64,7 +64,7 @@ class DerivationResult(Result):
             name: one and {"given": derivation.neighbours(name), "distribution": one.text}
             for name, one in found.items()
         }
-        checks = [] if form is None else [form.found.check("The closed form", "posterior")]
+        checks = [] if form is None else [form.check]
         if named := [name for name, one in found.items() if one]:
             detail = f"Those of {', '.join(named)} are proportional to the joint density."
             checks.append(Check("conditionals", Verdict.AGREE, detail, ("conditionals",)))

@@ -16,7 +16,9 @@ from bayescheck.render.page import Record
 
 GROUP = "curves"
 _GRID = 120
-_EDGE = np.array([5e-4, 1 - 5e-4])
+_EDGE = np.array([1e-4, 1 - 1e-4])
+_REACH = 4
+"""Widths of the central 68%."""
 
 
 def quantiles_of(marginals: Mapping[str, Marginal], kind: str) -> dict[str, Any]:
@@ -47,7 +49,8 @@ def surfaces_of(report: Report) -> dict[str, Any]:
     model, names = routes.model, routes.model.space.names
     if not (len(names) == model.space.free_size == 2 and set(names) <= marginals.keys()):
         return {}
-    x, y = (_across(marginals[name], _GRID if model.space.is_box else _GRID // 2) for name in names)
+    count, claimed = _GRID if model.space.is_box else _GRID // 2, report.claimed
+    x, y = (_across(marginals[name], claimed.get(name), count) for name in names)
     rows = np.tile(model.typical, (len(x) * len(y), 1))
     rows[:, :2] = np.stack(np.meshgrid(x, y), axis=-1).reshape(-1, 2)
     with np.errstate(all="ignore"):
@@ -62,9 +65,9 @@ def surfaces_of(report: Report) -> dict[str, Any]:
     return surfaces | {"x": ("x", x), "y": ("y", y)}
 
 
-def _across(marginal: Marginal, count: int) -> Array:
-    """Evenly spaced over the bulk, short of a heavy tail's far end."""
+def _across(marginal: Marginal, claimed: Marginal | None, count: int) -> Array:
+    """Evenly spaced over both, short of a heavy tail's end or of a claim that is far away."""
     low, _, high = marginal.central
-    reach = 4 * (high - low)
-    start, stop = np.clip(marginal.ppf(_EDGE), low - reach, high + reach)
-    return np.linspace(start, stop, count)
+    ends = np.append(marginal.ppf(_EDGE), (claimed or marginal).ppf(_EDGE))
+    ends = ends.clip(low - _REACH * (high - low), high + _REACH * (high - low))
+    return np.linspace(ends.min(), ends.max(), count)

@@ -1,21 +1,66 @@
-"""What a user's variables range over, as their compiled values and distributions show."""
+"""A user's compiled density, with the ranges that its values and distributions show."""
 
+from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import replace
+from math import prod
 from typing import Any
 
 import numpy as np
 import pymc as pm
 from pytensor.graph.utils import MissingInputError
 
-from bayescheck.analysis.backend.user_graphs import is_random
-from bayescheck.analysis.density import Density
-from bayescheck.models.parameters import EDGE, Constraint, Parameter, Support, Whole
+from bayescheck.analysis.backend.user_graphs import UserGraphs, is_random
+from bayescheck.analysis.density import Compiled, Density
+from bayescheck.models.columns import Array
+from bayescheck.models.parameters import (
+    EDGE,
+    Constraint,
+    Parameter,
+    ParameterSpace,
+    Support,
+    Transformed,
+    Whole,
+)
 
 _SAME_TRANSFORM = {"float64": 1e-12, "float32": 1e-6}
 """The relative rounding error by which two spellings of one transform can differ."""
 
 
-def as_intervals(density: Density, parameter: Parameter, precision: str) -> Constraint:
+def user_density(
+    graphs: UserGraphs,
+    free: ParameterSpace,
+    shapes: Mapping[str, tuple[int, ...]],
+    new_data: bool = False,
+) -> Density:
+    model = graphs.model
+    parameters = tuple(
+        Parameter(
+            rv.name,
+            Transformed(own.size) if rv.dtype.startswith("float") else _whole_numbers(rv),
+            shapes[rv.name],
+        )
+        for rv, own in zip(model.free_RVs, free, strict=True)
+    )
+    compiled, inputs = compile_outputs(graphs, free, shapes, new_data=new_data)
+    density = Density(compiled, inputs, ParameterSpace(parameters))
+    constraints = [_as_intervals(density, one, graphs.precision) for one in parameters]
+    return replace(density, space=density.space.constrained(constraints))
+
+
+def compile_outputs(
+    graphs: UserGraphs, free: ParameterSpace, shapes: Mapping[str, tuple[int, ...]], **options: bool
+) -> tuple[Compiled, Array]:
+    model = graphs.model
+    return graphs.compile(
+        [model[name] for name in shapes],
+        {variable: own.shape for variable, own in zip(model.value_vars, free, strict=True)},
+        sum(map(prod, shapes.values())),
+        **options,
+    )
+
+
+def _as_intervals(density: Density, parameter: Parameter, precision: str) -> Constraint:
     """Each scalar's interval, if each is the standard function of its own coordinate."""
     if parameter.size != parameter.free_size or isinstance(parameter.constraint, Whole):
         return parameter.constraint
@@ -33,7 +78,7 @@ def as_intervals(density: Density, parameter: Parameter, precision: str) -> Cons
     return supports if is_standard else parameter.constraint
 
 
-def whole_numbers(rv: Any) -> Whole:
+def _whole_numbers(rv: Any) -> Whole:
     """A label's range is needed: used as an index, one beyond it would read other memory."""
     op, parameters = rv.owner.op, rv.owner.inputs
     with suppress(MissingInputError):
