@@ -138,7 +138,10 @@ class UserRoutes(Routes):
     def weighed(self, first: int = 0) -> Weighing | None:
         """Of the outputs from the `first` scalar on."""
         if first not in self._weighings:
-            outputs, streams = self.model.outputs, self._streams(SCRAMBLES)
+            outputs, streams = (
+                self.model.outputs,
+                self._streams(SCRAMBLES, np.random.default_rng([self.seed, 2])),
+            )
             wanted = np.arange(first, len(outputs.names))
             cells = [] if first else [cell for *_, cell in self._cells]
             cost = self.density.compiled.cost
@@ -149,10 +152,10 @@ class UserRoutes(Routes):
 
     def joint_rows(self, count: int) -> tuple[Array, float] | None:
         """Equally weighted rows of the outputs, and how many independent draws they are worth."""
-        is_trusted = self.form is not None or self.doubt is None
-        if not (is_trusted and (streams := self._streams(1))):
+        rng, is_trusted = np.random.default_rng([self.seed, 3]), self.form or self.doubt is None
+        if not (is_trusted and (streams := self._streams(1, rng))):
             return None
-        return weighing.resampled(streams[0], count, self._rng)
+        return weighing.resampled(streams[0], count, rng)
 
     @cached_property
     def narrowness(self) -> float:
@@ -176,31 +179,28 @@ class UserRoutes(Routes):
         return solve.quadrature_reaches(self.model.space)
 
     @cached_property
-    def _rng(self) -> np.random.Generator:
-        return np.random.default_rng([self.seed, 1])
-
-    @cached_property
     def _weighings(self) -> dict[int, Weighing | None]:
         return {}
 
     @cached_property
     def _source(self) -> Source:
-        return adapted(self.density, self.model.heights, self.peaks, self._rng)
+        rng = np.random.default_rng([self.seed, 1])
+        return adapted(self.density, self.model.heights, self.peaks, rng)
 
     @cached_property
     def _cells(self) -> list[tuple[Optimum, int, Array]]:
         return cells_around(self.density, self.peaks)
 
-    def _streams(self, count: int) -> list[Stream]:
+    def _streams(self, count: int, rng: np.random.Generator) -> list[Stream]:
         """Many parameters are out of a proposal's reach, but not of a closed form's own draws."""
         draw = self.form.posterior.draw if self.form and self.model.space.is_box else None
         if self.density.size <= (_FEW if draw else MOST_SCANNED):
-            return [weighing.stream_of(self._source, self._rng) for _ in range(count)]
+            return [weighing.stream_of(self._source, rng) for _ in range(count)]
         if draw is None:
             return []
 
         def exact(size: int) -> tuple[Array, Array, Array]:
-            points = self.model.to_free(draw(size, self._rng)).clip(-_HUGE, _HUGE)
+            points = self.model.to_free(draw(size, rng)).clip(-_HUGE, _HUGE)
             return points, self.density.values(points), np.zeros(size)
 
         return [exact] * count

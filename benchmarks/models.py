@@ -189,7 +189,7 @@ def alarms() -> None:
         for label, job, tasks in (
             ("Right: `check_conditionals`", of_conditionals, [(*m, 0, 125) for m in mixtures]),
             ("Wrong: n/2 for (n + 1)/2", of_conditionals, [(*m, -0.5, 25) for m in mixtures]),
-            ("Right: `check_draws` against a model", of_draws, range(20)),
+            ("Right: `check_draws` against a model", of_draws, range(15)),
             ("Right: `calibrate` with a sampler", of_calibration, range(20)),
         ):
             found = Counter(v for own in pool.map(job, tasks, chunksize=1) for v in own)

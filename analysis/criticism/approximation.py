@@ -33,7 +33,7 @@ def measure(report: Report, routes: UserRoutes, whole: Sequence[Posterior]) -> A
     )
     if not whole:
         return found
-    model, rng = routes.model, np.random.default_rng([routes.seed, 2])
+    model, rng = routes.model, np.random.default_rng([routes.seed, 4])
     count = min(
         _MOST_NUMBERS / len(model.space.names), _MOST_WORK / (1 + routes.density.compiled.cost)
     )
