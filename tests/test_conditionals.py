@@ -178,3 +178,20 @@ def test_calibration_respects_an_ordering():
         x = pm.Normal("x", shape=2, transform=pm.distributions.transforms.ordered, initval=[-1, 1])
         pm.Normal("y", x, 1, observed=[0.0, 1.0])
     assert bc.calibrate(model, simulations=100, seed=1).verdict == "consistent"
+
+
+def test_a_function_may_ask_for_data_and_deterministics():
+    with pm.Model() as model:
+        sd = pm.Deterministic("sd", pm.Gamma("lam", 2, 2) ** -0.5)
+        pm.Normal("y", pm.Flat("mu"), sd, observed=Y)
+    claims = {
+        "lam": lambda mu, y: stats.gamma(2 + len(y) / 2, scale=1 / (2 + ((y - mu) ** 2).sum() / 2)),
+        "mu": lambda sd, y: stats.norm(y.mean(), sd / len(y) ** 0.5),
+    }
+    assert bc.check_conditionals(model, claims, seed=1).verdict == "agree"
+
+
+def test_a_log_density_whose_argument_bears_another_variables_name():
+    draws = dict(zip("ax", np.random.default_rng(0).normal(size=(2, 4, 1000)), strict=True))
+    claims = {"a": lambda x: -(x**2) / 2, "x": stats.norm()}
+    assert bc.check_draws(draws, claims).verdict == "consistent"

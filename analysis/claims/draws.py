@@ -103,7 +103,12 @@ def diagnose(source: Any, variables: list[str] | None) -> Report:
 def against_claims(source: Any, given: Any) -> Report:
     draws = read_draws(source, claimed_names(given) or None)
     space = draws.space
-    claims = read_claims(given, space, space.variables)
+    claims = read_claims(given, space, space.variables, draws.sample.values[0, 0])
+    if any(claim.given for claim in claims):
+        raise InputError(
+            "Draws cannot be held to a conditional claim. Hold it to a model with check_model, "
+            "and the draws to that model."
+        )
     if not claims or any(not claim.marginals and len(claim.space.names) > 1 for claim in claims):
         raise InputError("Give a claim: a distribution, or the log density of one scalar.")
     health = diagnostics.healthy(draws.sample, draws.names)

@@ -64,9 +64,8 @@ class Block:
     def moves_others(self, point: Array) -> bool:
         """Whether another variable's range depends on this block, as that of Uniform(a, 1) on a."""
         moved = point + 0.3 * np.isin(np.arange(len(point)), self.axes)
-        before, after = np.delete(
-            self.model.density.values(np.array([point, moved])), self.columns, 1
-        )
+        values = self.model.density.values(np.array([point, moved]))
+        before, after = np.delete(values[:, : len(self.model.space.names)], self.columns, axis=1)
         return not np.array_equal(before, after)
 
     def density(self, point: Array) -> Density:

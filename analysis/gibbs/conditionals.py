@@ -86,7 +86,7 @@ class Tried:
 def try_conditionals(model: "UserModel", claims: Mapping[Any, Any], seed: int) -> list[Tried]:
     rng, blocks = np.random.default_rng(seed), (Block.of(model, variables_of(k)) for k in claims)
     tried = [
-        Tried(block, Conditional.of(claim, block.space, model.outputs))
+        Tried(block, Conditional.of(claim, block.space, model.outputs, model.graphs.observations))
         for block, claim in zip(blocks, claims.values(), strict=True)
     ]
     # Labels come last, when the rest have moved to where their densities do not underflow.
@@ -117,10 +117,12 @@ def _step(one: Tried, state: Array, rng: np.random.Generator) -> Array:
             one.counterexample = _counterexample(part, state, trial.mismatch, text)
             return state
     moved = part.rows(state, values[:1])
-    is_moderate = (np.abs(model.to_free(moved)[0, model.space.curved]) < _FURTHEST).all()
+    point = model.to_free(moved)[0]
+    is_moderate = (np.abs(point[model.space.curved]) < _FURTHEST).all()
     if not (is_moderate and np.isfinite(model.log_density_of(moved)[0])):
         return state
-    return np.asarray(moved[0])
+    count = len(model.space.names)
+    return np.append(moved[0, :count], model.density.values(point)[0, count:])
 
 
 def _parts(

@@ -61,18 +61,12 @@ def _by_key(claims: Mapping[Any, Any]) -> dict[Any, Any]:
 def _read(
     claim: Any, own: ParameterSpace, outputs: ParameterSpace, typical: Array | None
 ) -> Posterior:
-    if is_function(claim) and _names_others(claim, own, outputs):
+    if typical is not None and is_function(claim) and _names_others(claim, own, outputs):
         conditional = Conditional.of(claim, own, outputs)
-        if typical is None:
-            raise InputError(
-                f"The claim about {' and '.join(own.variables)} depends on other variables. Hold "
-                "it to a model with check_model, and then the draws to that model."
-            )
-        if is_distribution(conditional.called(typical)):
+        if _gives_a_distribution(conditional, typical):
             conditional.at(typical)  # so that a wrong shape is refused, and not taken for a zero
-            return Posterior(
-                "claim", own, log_density=conditional.log_density, given=conditional.given
-            )
+            given = conditional.given
+            return Posterior("claim", own, log_density=conditional.log_density, given=given)
     stated = read_distribution(claim, own)
     marginals = tuple(stated.marginals())
     return Posterior(
@@ -85,6 +79,14 @@ def _read(
         text=described(own.subject, claim),
         elementwise=stated.elementwise,
     )
+
+
+def _gives_a_distribution(conditional: Conditional, typical: Array) -> bool:
+    """A log density's argument may happen to bear another variable's name."""
+    try:
+        return is_distribution(conditional.called(typical))
+    except (ValueError, TypeError, IndexError):
+        return False
 
 
 def _names_others(function: Any, own: ParameterSpace, outputs: ParameterSpace) -> bool:

@@ -1,7 +1,8 @@
 """A distribution that depends on other variables, given as a function of them."""
 
 import inspect
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -19,23 +20,33 @@ class Conditional:
     own: ParameterSpace
     given: tuple[str, ...]
     outputs: ParameterSpace
+    data: Mapping[str, Array] = field(default_factory=dict)
+    """The observations that it asks for."""
 
     @classmethod
-    def of(cls, claim: Any, own: ParameterSpace, outputs: ParameterSpace) -> "Conditional":
+    def of(
+        cls,
+        claim: Any,
+        own: ParameterSpace,
+        outputs: ParameterSpace,
+        observations: Mapping[str, Array] | None = None,
+    ) -> "Conditional":
         """The function is passed, by name, the variables that it asks for."""
         if not is_function(claim):
             return cls(claim, own, (), outputs)
-        given = []
+        given, data = [], {}
         for name, argument in inspect.signature(claim).parameters.items():
             if argument.kind is argument.VAR_KEYWORD:
                 given += [other for other in outputs.variables if other not in own.variables]
             elif name in outputs.variables:
                 given.append(name)
+            elif observations and name in observations and argument.default is argument.empty:
+                data[name] = observations[name].copy()
             elif (
                 argument.default is argument.empty and argument.kind is not argument.VAR_POSITIONAL
             ):
                 raise unknown("variable", name, outputs.variables)
-        return cls(claim, own, tuple(dict.fromkeys(given)), outputs)
+        return cls(claim, own, tuple(dict.fromkeys(given)), outputs, data)
 
     def called(self, row: Array) -> Any:
         """`row` has a value for each of the outputs."""
@@ -45,7 +56,7 @@ class Conditional:
         for name in self.given:
             if self.outputs.select([name]).whole.any():
                 values[name] = values[name].astype(int)
-        return self.claim(**{name: values[name] for name in self.given})
+        return self.claim(**{name: values[name] for name in self.given}, **self.data)
 
     def at(self, row: Array) -> Stated:
         return read_distribution(self.called(row), self.own)

@@ -36,5 +36,5 @@ def check_conditionals(
         raise InputError('Give the conditionals by variable, as in {"mu": lambda tau: ...}.')
     seed = seed_of(seed)
     return ConditionalsResult.of(
-        try_conditionals(read_model(model, discrete=True), conditionals, seed), seed
+        try_conditionals(read_model(model, derived=True, discrete=True), conditionals, seed), seed
     )
