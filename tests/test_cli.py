@@ -56,7 +56,7 @@ def test_the_printed_table(cli):
         (["fit", "bernoulli", "--values", "1,0.9"], 2),
         (["fit", "bernoulli", "--no-such-option"], 2),
         (["diagnose", "missing.nc"], 2),
-        (["fit", "normal", "--values", "750", "--sigma", "100", "--prior", "StudentT(4, 0, 1)"], 3),
+        (["fit", "normal", "--values", "1e15,1000000000000002", "--sigma", "1", "--seed", "1"], 3),
     ],
 )
 def test_exit_statuses(cli, args, status):

@@ -3,10 +3,9 @@
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 
-import numpy as np
-
 from bayescheck.analysis.references.importance.weighing import (
     MOST_ERROR,
+    MOST_QUANTILE_ERROR,
     Weighing,
     has_quantiles,
     with_settled_moments,
@@ -19,8 +18,6 @@ from bayescheck.models.parameters import ParameterSpace
 
 _ROUGH = 0.03
 """In sds. A parameter's moment with an error from `MOST_ERROR` to this is printed, unconfirmed."""
-_MOST_QUANTILE_ERROR = 0.05
-"""In sds, or as a share of its distance from the median. One in a valley can be out by far more."""
 
 
 def with_weighed(report: Report, routes: UserRoutes) -> Report:
@@ -78,9 +75,7 @@ def _figures(
 def _is_given(kind: str, marginal: Weighted) -> bool:
     if kind in ("mean", "sd"):
         return getattr(marginal, kind) is not None
-    quantiles, errors = marginal.ppf(np.array([0.025, 0.5, 0.975])), marginal.errors
-    reach = np.maximum(np.abs(quantiles - quantiles[1]) / errors.unit, 1)
-    is_sure = errors.quantiles <= _MOST_QUANTILE_ERROR * reach
+    is_sure = marginal.relative_quantile_errors <= MOST_QUANTILE_ERROR
     return bool(is_sure[1] if kind == "median" else is_sure[::2].all())
 
 

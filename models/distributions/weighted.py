@@ -84,6 +84,13 @@ class Weighted(Interpolated):
         return max([errors.probability, *(error for error, moment in given if moment is not None)])
 
     @property
+    def relative_quantile_errors(self) -> Array:
+        """In units; or, if that is less, as a share of the quantile's distance from the median."""
+        quantiles = self.ppf(np.array([0.025, 0.5, 0.975]))
+        reach = np.maximum(np.abs(quantiles - quantiles[1]) / self.errors.unit, 1)
+        return np.asarray(self.errors.quantiles / reach)
+
+    @property
     def size(self) -> float:  # type: ignore[override]
         # Independent draws have these bounds: 3 / sqrt(size), and 8 / sqrt(size) in a 2.5% score.
         worst = max(self.error / 3, self.errors.score / 8)

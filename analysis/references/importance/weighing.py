@@ -19,6 +19,8 @@ MOST_ERROR = 0.01
 """In sds, for a mean or an sd to be confirmed."""
 MOST_SCORE_ERROR = 0.05
 """For the quantiles to be trusted. It is 0.003 in the probability at a 95% interval's end."""
+MOST_QUANTILE_ERROR = 0.05
+"""Relative, for one to be given. A quantile in a valley can be out by far more."""
 
 _AIM = 0.75
 """A share of those limits, so that a lucky estimate of the error does not end the work."""
@@ -64,7 +66,9 @@ class Weighing:
         moments = [e for one in found for e in (one.mean, one.sd)]
         moments += [self.log_integral_error, self.mass_error]
         scores = [one.score for one in found]
-        return np.append(np.divide(moments, MOST_ERROR), np.divide(scores, MOST_SCORE_ERROR))
+        quantiles = [e for one in self.marginals.values() for e in one.relative_quantile_errors]
+        limits = (moments, MOST_ERROR), (scores, MOST_SCORE_ERROR), (quantiles, MOST_QUANTILE_ERROR)
+        return np.concatenate([np.divide(errors, limit) for errors, limit in limits])
 
 
 def stream_of(source: Source, rng: np.random.Generator) -> Stream:
