@@ -59,3 +59,16 @@ def test_it_runs_with_nowhere_to_keep_a_cache(tmp_path):
     command = [sys.executable, "-m", "bayescheck", *COIN]
     done = subprocess.run(command, capture_output=True, text=True, env=settings, check=False)
     assert (done.returncode, done.stderr) == (0, "")
+
+
+def test_arviz_is_not_imported_for_a_fit_and_still_serves_nutpie():
+    script = """
+import sys, bayescheck as bc, pymc as pm
+bc.fit("poisson", [3], seed=1)
+assert "arviz" not in sys.modules
+with pm.Model():
+    pm.Normal("x")
+    assert pm.sample(50, tune=50, nuts_sampler="nutpie", progressbar=False).posterior["x"].size
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr

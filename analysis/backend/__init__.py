@@ -5,6 +5,30 @@ import sys
 import tempfile
 from importlib import import_module
 from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+
+class _Deferred(ModuleType):
+    """Stands in for a module until something is asked of it."""
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("__"):
+            raise AttributeError(name)
+        return getattr(import_module(self.__name__), name)
+
+
+def import_nutpie() -> Any:
+    """It imports all of ArviZ, Matplotlib included, for a conversion that is never used here."""
+    stand_in = _Deferred("arviz")
+    sys.modules.setdefault("arviz", stand_in)
+    try:
+        import nutpie
+
+        return nutpie
+    finally:
+        if sys.modules["arviz"] is stand_in:
+            del sys.modules["arviz"]
 
 
 def _import_without_a_cache() -> None:

@@ -7,17 +7,17 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import nutpie
 import pyarrow
-from nutpie.compile_pymc import CompiledPyMCModel
 
-from bayescheck.analysis.backend import native
+from bayescheck.analysis.backend import import_nutpie, native
 from bayescheck.analysis.density import Density
 from bayescheck.analysis.draws.chains import Effort, Sample
 from bayescheck.analysis.optimum import Optimum
 from bayescheck.analysis.ridge import Funnel
 from bayescheck.models.columns import Array
 from bayescheck.models.posterior import is_within
+
+nutpie = import_nutpie()
 
 CHAINS = 4
 _FAIR_SHARE = 4
@@ -77,7 +77,7 @@ def sampling(
         points = to_points(z)
         return np.asarray(z[(np.isfinite(density.log(points)) & is_within(points, cell)).argmax()])
 
-    model = CompiledPyMCModel(
+    model = nutpie.compile_pymc.CompiledPyMCModel(
         compiled_logp_func=native.log_density_callback,
         compiled_expand_func=native.keep_draw_callback,
         user_data=native.pack(

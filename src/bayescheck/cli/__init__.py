@@ -7,26 +7,9 @@ import sys
 import traceback
 import warnings
 from contextlib import suppress
-from importlib import import_module
-from types import ModuleType
-from typing import Any
 
 CRASHED = 70
 """Python's own status for a crash is 1, which here means `disagree`."""
-
-
-class _Deferred(ModuleType):
-    """Stands in for a module until something is asked of it.
-
-    nutpie imports all of ArviZ, Matplotlib included, for a conversion that is never used here.
-    """
-
-    def __getattr__(self, name: str) -> Any:
-        if name.startswith("__"):
-            raise AttributeError(name)
-        if sys.modules.get(self.__name__) is self:
-            del sys.modules[self.__name__]
-        return getattr(import_module(self.__name__), name)
 
 
 def main() -> None:
@@ -36,7 +19,6 @@ def main() -> None:
     warnings.simplefilter("ignore")
     # Models are compiled by Numba, so PyTensor need not look for a C compiler, or miss one.
     os.environ["PYTENSOR_FLAGS"] = f"cxx=,{os.environ.get('PYTENSOR_FLAGS', '')}"
-    sys.modules.setdefault("arviz", _Deferred("arviz"))
     if hasattr(signal, "SIGPIPE"):
         signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     from bayescheck.cli.commands import app
