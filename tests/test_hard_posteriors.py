@@ -304,7 +304,14 @@ def test_modes_are_sampled_apart_and_weighed(centres, widths):
 
 
 def test_a_mode_too_light_for_its_share_of_draws():
-    prior = "0.9997 * Normal(0, 1) + 0.0003 * Normal(500, 1)"
+    prior = "0.99997 * Normal(0, 1) + 0.00003 * Normal(5000, 1)"
     result = bc.fit("normal", [], sigma=1, prior=prior, seed=1)
     assert (result.verdict, result.withheld) == ("agree", ["draws[mu]"])
     assert reference(result).mean == pytest.approx(0.15)
+
+
+@pytest.mark.parametrize("place", [6, 60])
+def test_a_light_mode_leaves_the_draws_summarised(place):
+    prior = f"0.999 * Normal(0, 1) + 0.001 * Normal({place}, 0.01)"
+    result = bc.fit("normal", [], sigma=1, prior=prior, seed=1)
+    assert (result.verdict, result.withheld) == ("agree", [])

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -25,6 +26,8 @@ about 1e-8, and is left undecided with one of 5e-7."""
 _USUAL_DRAWS = 4 * SCHEDULE[0].draws
 _FEWEST_IN_MODE = 10
 """Draws. With fewer, how the count was rounded shows in the mean and the sd."""
+_MOVES_VARIANCE = 0.05
+"""A share of it. Less is within the Monte Carlo error of some thousands of draws."""
 _CRAWLING = 100
 """Steps a draw. A sampler this slow would only be slower at the next effort."""
 
@@ -35,7 +38,7 @@ class Sampled:
     checks: tuple[Check, ...]
     detectable_error: float | None = None
     lacks_a_mode: bool = False
-    """One is too light to have its share of the draws."""
+    """One that moves the moments is too light to have its share of the draws."""
 
 
 class Sampler:
@@ -67,7 +70,7 @@ class Sampler:
             effort = _harder(effort, SCHEDULE[level], sample.statistics["diverging"].any())
 
     def draw_by_mode(
-        self, multiple: int, modes: Sequence[LocalMode], reference: Posterior
+        self, modes: Sequence[LocalMode], reference: Posterior, multiple: int
     ) -> tuple[Sample, Check]:
         """NUTS cannot weigh modes that it cannot cross between, so the reference does."""
         runs: dict[LocalMode, Sample] = {}
@@ -116,9 +119,9 @@ def check_sampler(
         check = _as_printed(found.check(passes, fails), sample, expected, interval)
         return Sampled(sample, (health, check), found.detectable(passes))
 
-    def by_stages(draw: Callable[[int], tuple[Sample, Check]], accuse: bool) -> Sampled:
+    def by_stages(draw: Callable[[int], tuple[Sample, Check]], least: int, accuse: bool) -> Sampled:
         for multiple, passes, fails in STAGES:
-            sampled = held(*draw(multiple), passes, fails * accuse, strict=False)
+            sampled = held(*draw(max(multiple, least)), passes, fails * accuse, strict=False)
             if sampled.checks[-1].verdict is not Verdict.INCONCLUSIVE:
                 break
         return sampled
@@ -128,16 +131,25 @@ def check_sampler(
         if all(check.passed for check in whole.checks):
             return whole
     else:
-        whole = by_stages(sampler.draw, accuse=True)
+        whole = by_stages(sampler.draw, 1, accuse=True)
         if whole.checks[0].passed:
             return whole
     if reference is None or not (cells := modes or of_a_spike(reference, sampler.routes.density)):
         return whole
-    # A cell may hide a mode that NUTS cannot reach, so a mismatch accuses nobody.
-    apart = by_stages(lambda k: sampler.draw_by_mode(k, cells, reference), accuse=False)
-    count = apart.sample.of(0).size
-    apart = replace(apart, lacks_a_mode=any(m.mass * count < _FEWEST_IN_MODE for m in modes))
+    for least, *_ in STAGES:  # more draws, until a light mode has its share
+        # A cell may hide a mode that NUTS cannot reach, so a mismatch accuses nobody.
+        apart = by_stages(partial(sampler.draw_by_mode, cells, reference), least, accuse=False)
+        is_sound = all(check.passed for check in apart.checks)
+        apart = replace(apart, lacks_a_mode=any(_is_missed(mode, apart.sample) for mode in modes))
+        if not (is_sound and apart.lacks_a_mode):
+            break
     return apart if modes or apart.checks[0].passed else whole
+
+
+def _is_missed(mode: LocalMode, sample: Sample) -> bool:
+    x = sample.of(mode.axis)
+    pull = mode.mass * (mode.point[mode.axis] - x.mean()) ** 2 / x.var()
+    return bool(mode.mass * x.size < _FEWEST_IN_MODE and pull > _MOVES_VARIANCE)
 
 
 def _worth_drawing(modes: Sequence[LocalMode], multiple: int) -> list[LocalMode]:
