@@ -71,5 +71,10 @@ def product_of(parts: Sequence[Posterior], space: ParameterSpace) -> Callable[[A
     return log_density
 
 
+def everywhere(size: int) -> Array:
+    """The cell that has no bounds."""
+    return np.outer([-np.inf, np.inf], np.ones(size))
+
+
 def is_within(points: Array, cell: Array) -> Array:
     return np.asarray(((cell[0] <= points) & (points <= cell[1])).all(axis=-1))

@@ -15,7 +15,7 @@ from bayescheck.analysis.draws.chains import Effort, Sample
 from bayescheck.analysis.optimum import Optimum
 from bayescheck.analysis.ridge import Funnel
 from bayescheck.models.columns import Array
-from bayescheck.models.posterior import is_within
+from bayescheck.models.posterior import everywhere, is_within
 
 nutpie = import_nutpie()
 
@@ -49,7 +49,7 @@ def sampling(
     They start around the optima that hold a fair share of the mass, so that R-hat sees them.
     They stay within `cell`: a row of lower bounds on the free coordinates, and one of upper.
     """
-    cell = np.outer([-np.inf, np.inf], np.ones(density.size)) if cell is None else cell
+    cell = everywhere(density.size) if cell is None else cell
     heavy = sorted(optima, key=lambda optimum: -optimum.log_mass)
     heavy = [optimum for optimum in heavy if optimum.log_mass >= heavy[0].log_mass - _FAIR_SHARE]
     peak, scale = heavy[0].point, heavy[0].scale

@@ -171,9 +171,7 @@ class UserModel(Model):
     def observing(self, data: Sequence[Array]) -> Self:
         """Given other observations, for a model that was read with `new_data`."""
         density = replace(self.density, inputs=np.concatenate([*map(np.ravel, data), [1.0]]))
-        points = self.prior_points[:1]
-        if not np.isfinite(density.log(points)).any():
-            points = starts.with_a_possible_one(density, points)[:1]
+        points = starts.with_a_possible_one(density, self.prior_points[:1])[:1]
         return replace(self, density=density, prior_points=points, observed=np.empty(0))
 
     def within(self, supports: Mapping[str, Sequence[Support]]) -> "UserModel":

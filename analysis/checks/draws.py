@@ -134,12 +134,6 @@ def expected_by_name(marginals: Mapping[str, Marginal], outputs: ParameterSpace)
     ]
 
 
-def expected_of(posterior: Posterior, outputs: ParameterSpace) -> list[Expected]:
-    space = posterior.space
-    columns = outputs.columns(space.variables).tolist()
-    return list(map(Expected, space.names, space.owners, columns, posterior.marginals))
-
-
 def with_marginals(
     claims: Sequence[Posterior], outputs: ParameterSpace, pilot: Callable[[], Sample]
 ) -> list[Posterior]:

@@ -13,7 +13,7 @@ from bayescheck.analysis.linear import cholesky_from
 from bayescheck.analysis.verdicts import Check, Verdict
 from bayescheck.models.columns import Array
 from bayescheck.models.libraries import scipy_stats
-from bayescheck.models.posterior import Posterior, is_within
+from bayescheck.models.posterior import Posterior, everywhere, is_within
 
 _FEWEST = 20
 """Draws in a mode for each dimension, and ten times that at least."""
@@ -23,8 +23,9 @@ _APART = 6.0
 
 def check_evidence(density: Density, reference: Posterior, sample: Sample) -> Check:
     assert sample.points is not None and reference.log_evidence is not None
-    everywhere = np.outer([-np.inf, np.inf], np.ones(density.size))
-    parts = [(mode.cell, mode.mass) for mode in reference.local_modes] or [(everywhere, 1.0)]
+    parts = [(mode.cell, mode.mass) for mode in reference.local_modes] or [
+        (everywhere(density.size), 1.0)
+    ]
     rng, found = np.random.default_rng(0), []
     for cell, mass in parts:
         points = sample.points[is_within(sample.points, cell)]

@@ -8,7 +8,7 @@ import numpy as np
 from bayescheck.analysis.density import Density
 from bayescheck.analysis.draws.chains import Sample
 from bayescheck.models.columns import Array
-from bayescheck.models.posterior import LocalMode, Posterior
+from bayescheck.models.posterior import LocalMode, Posterior, everywhere
 
 _MOSTLY = 0.99
 """A core with more of the mass is no spike."""
@@ -38,8 +38,9 @@ def of_a_spike(reference: Posterior, density: Density) -> list[LocalMode]:
     """The cells for a posterior with one mode, if that can be parted from its base."""
     if reference.mode is None or reference.mode.point is None:
         return []
-    everywhere = np.outer([-np.inf, np.inf], np.ones(density.size))
-    parts = core_and_flanks(LocalMode(reference.mode.point, 1, 0, everywhere), reference, density)
+    parts = core_and_flanks(
+        LocalMode(reference.mode.point, 1, 0, everywhere(density.size)), reference, density
+    )
     return parts if max(part.mass for part in parts) < _MOSTLY else []
 
 

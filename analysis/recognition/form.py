@@ -38,7 +38,6 @@ class Form:
     space: ParameterSpace
     factors: Sequence[Factor]
     found: Residual
-    peak: Array
 
     @property
     def claims(self) -> dict[Any, Any]:
@@ -113,7 +112,7 @@ def recognise(
             along(axis, peak, places[np.abs(places - peak[axis]) < _FAR * bulk.scale[axis]])
         )
     found = residual(density, log_density, bulk, precision, also)
-    return Form(density.space, factors, found, peak) if found.verdict is Verdict.AGREE else None
+    return Form(density.space, factors, found) if found.verdict is Verdict.AGREE else None
 
 
 def _guess(density: Density, point: Array) -> tuple[list[Factor], Array, Array]:

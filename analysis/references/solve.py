@@ -13,7 +13,7 @@ from bayescheck.models.distributions.base import Marginal, Mode
 from bayescheck.models.distributions.mixture import TIE, Mixture
 from bayescheck.models.model import Model
 from bayescheck.models.parameters import ParameterSpace
-from bayescheck.models.posterior import LocalMode, Posterior
+from bayescheck.models.posterior import LocalMode, Posterior, everywhere
 
 MOST_PARAMETERS = 2
 """That quadrature reaches."""
@@ -127,7 +127,7 @@ def _local_modes(
         pull = mass * ((values[i, axis] - (marginal.mean or 0)) / (marginal.sd or np.inf)) ** 2
         if i == 0 or mass > _MINOR_MODE or (mass > _NOISE and pull > _MOVES_VARIANCE):
             point, between = tuple(values[i].tolist()), (cuts[rank], cuts[rank + 1])
-            cell = np.outer([-np.inf, np.inf], np.ones(density.size))
+            cell = everywhere(density.size)
             cell[:, axis] = density.space.ranges[axis].to_free(between)
             modes.append(LocalMode(point, float(mass), axis, cell, between))
     return tuple(modes) if modes[1:] else ()

@@ -8,6 +8,7 @@ from bayescheck.analysis.density import Density
 from bayescheck.analysis.optimum import Optimum
 from bayescheck.analysis.references.importance.proposal import Component
 from bayescheck.models.columns import Array
+from bayescheck.models.posterior import everywhere
 
 _PATH = 257
 
@@ -32,5 +33,4 @@ def cells_around(density: Density, peaks: Sequence[Optimum]) -> list[tuple[Optim
         yield from parted(order[: rank + 1, axis], axis, lower)
         yield from parted(order[rank + 1 :, axis], axis, upper)
 
-    everywhere = np.outer([-np.inf, np.inf], np.ones(density.size))
-    return list(parted(np.arange(len(peaks)), 0, everywhere))
+    return list(parted(np.arange(len(peaks)), 0, everywhere(density.size)))
