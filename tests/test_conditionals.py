@@ -195,3 +195,11 @@ def test_a_log_density_whose_argument_bears_another_variables_name():
     draws = dict(zip("ax", np.random.default_rng(0).normal(size=(2, 4, 1000)), strict=True))
     claims = {"a": lambda x: -(x**2) / 2, "x": stats.norm()}
     assert bc.check_draws(draws, claims).verdict == "consistent"
+
+
+def test_every_element_of_a_long_vector_is_tried():
+    with pm.Model() as model:
+        pm.Normal("x", shape=150)
+    sds = np.where(np.arange(150) == 120, 1.1, 1)
+    result = bc.check_conditionals(model, {"x": lambda x: stats.norm(0, sds)}, seed=1)
+    assert result.counterexamples["x"]["variable"] == "x[120]"

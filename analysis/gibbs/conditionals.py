@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from math import ceil
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
 _RUNS, _SWEEPS = 6, 4
 _DRAWS = 8
 _ELEMENTS = 4
-"""Tried at each state, of a claim that gives each element's conditional on the others."""
+"""The fewest tried at a state, of a claim that gives each element's conditional on the others."""
 _FURTHEST = 25.0
 """On a log or logit axis: a run is not followed further out."""
 
@@ -134,10 +135,10 @@ def _parts(
     if not (asks_for_itself and each and len(block.columns) > 1 and all(block.space.axes)):
         yield block, claim, drawn
         return
-    # In turn, so that every element of a short vector is reached.
-    for i in np.unique(
-        (one.states * _ELEMENTS + np.arange(_ELEMENTS)) % len(block.columns)
-    ).tolist():
+    # In turn, and enough at a time that every element is reached at two states.
+    size = len(block.columns)
+    count = max(_ELEMENTS, ceil(2 * size / (_RUNS * _SWEEPS)))
+    for i in np.unique((one.states * count + np.arange(count)) % size).tolist():
 
         def log_density(x: Array, i: int = i) -> Array:
             rows = np.tile(state[block.columns], (len(x), 1))
