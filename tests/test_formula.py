@@ -112,3 +112,63 @@ def test_the_log_evaluator_does_not_underflow():
 def test_what_is_not_arithmetic_is_refused(text, words):
     with pytest.raises(InputError, match=words):
         value(text)
+
+
+@pytest.mark.parametrize("name", formula.FUNCTIONS)
+def test_every_function_is_the_same_in_floats_in_logs_and_precisely(name):
+    """SciPy gives the first, and mpmath the last."""
+    text = f"{name}(a + 2, b)" if formula.FUNCTIONS[name].arity != 1 else f"{name}(b)"
+    assert value(text, formula.evaluate_precisely) == pytest.approx(value(text), rel=1e-13)
+    assert value(f"{text}^2", formula.evaluate_log) == pytest.approx(2 * np.log(abs(value(text))))
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("(1e30 + a) - 1e30", 2.5),
+        ("(0.1 * 10 - 1) * 1e30", 0),
+        ("(1 + erf(-20)) / erfc(20)", 1),
+        ("phi(-200) / Phi(-200)", 200.00499975003123),  # z + 1/z - 2/z^3 + 10/z^5
+        ("gamma(1e9 + 1) / gamma(1e9)", 1e9),
+        ("exp(lbeta(1e12 + 1, 3) - lbeta(1e12, 3)) - 1", -3 / (1e12 + 3)),
+        ("sqrt(sqrt(a)^2 - a)", 0),
+        ("log(b^1e5 * exp(1e6))", 1e6 + 1e5 * np.log(0.75)),
+        ("1 / (1 + 1 / 0)", 0),
+        ("(sqrt(a) > 1) * (b < a <= 2.5) * (a and not 0)", 1),
+        ("sqrt(-a) + 1", np.nan),
+        ("log(b - 1)", np.nan),
+    ],
+)
+def test_precise_values(text, expected):
+    found = value(text, formula.evaluate_precisely)
+    assert found == pytest.approx(expected, rel=1e-15, abs=0, nan_ok=True)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "0 / (a - a)",
+        "0 * log(0)",
+        "phi(-1e6) / (1 + erf(-1e6))",
+        "exp(exp(exp(1e5)))",
+        "a^a^a^a^a^a",
+    ],
+)
+def test_what_no_precision_settles_is_not_given_a_value(text):
+    with pytest.raises(formula.UndeterminedError):
+        value(text, formula.evaluate_precisely)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *(f"{name}(b^2)" for name, function in formula.FUNCTIONS.items() if function.slope),
+        *("ln(b)", "phi(b)", "b / (1 - b)", "-a^b", "b^b", "(b - a) * b + 1 / b^2"),
+    ],
+)
+def test_derivatives_match_differences(text):
+    tree = formula.parse_tree(text)
+    for _ in range(2):
+        above, below = (formula.evaluate(tree, SCOPE | {"b": 0.75 + h}) for h in (1e-6, -1e-6))
+        tree = formula.derivative(tree, "b")
+        assert formula.evaluate(tree, SCOPE) == pytest.approx((above - below) / 2e-6, rel=1e-7)

@@ -100,7 +100,12 @@ class Claim:
         if any(np.isnan(case.scope.get(name, 0)) for name in self.names):
             return None
         if self.quantity in NUMBERS:
-            return self.equals(case, truth(case, case.reference, self.quantity, self.index or 0))
+            try:
+                return self.equals(
+                    case, truth(case, case.reference, self.quantity, self.index or 0)
+                )
+            except formula.UndeterminedError:
+                return None
         if (reference := case.reference) is None or reference.error > ROUGH:
             return None
         return self._test_shape(case, reference)

@@ -54,6 +54,8 @@ def _explains(test: Test, cases: Sequence[Case]) -> bool:
             outcome = test(case)
         except InputError:
             return False
+        except formula.UndeterminedError:
+            continue
         if outcome is not None and not outcome.holds:
             return False
         tested += outcome is not None
