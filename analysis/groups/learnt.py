@@ -24,7 +24,8 @@ from bayescheck.models.populations.model import PooledModel
 from bayescheck.models.posterior import Posterior
 from bayescheck.models.priors.component import FLAT_ON, conjugate_text
 from bayescheck.models.priors.joint import JointPrior
-from bayescheck.models.priors.text import PriorText, name_in
+from bayescheck.models.priors.targets import name_in
+from bayescheck.models.priors.text import PriorText
 
 _CLEAR = 1e-6
 """In the log likelihood: a peak that stands out by less has no place that floats can find."""

@@ -87,12 +87,31 @@ def bind(
     return {key: value for key, value in bound.items() if value is not None}
 
 
+def positive_arguments(
+    name: str, keys: tuple[str, ...], args: list[Any], kwargs: dict[str, Any]
+) -> list[float]:
+    """One finite number for each key. Only `mu` may be 0 or less."""
+    given = bind(name, dict.fromkeys(keys), args, kwargs)
+    for key in keys:
+        least = -inf if key == "mu" else 0
+        if not (isinstance(value := given.get(key), float) and least < value < inf):
+            found = "missing" if value is None else show(value)
+            rule = "finite" if key == "mu" else "above 0"
+            raise InvalidParameterError(
+                f"{name} takes ({', '.join(keys)}). Its {key} is {found}; it must be {rule}."
+            )
+    return list(given.values())
+
+
 def component(
     name: str, args: list[Any], kwargs: dict[str, Any], within: Support | None = None
 ) -> Component:
     """`within` truncates it."""
+    if name == "ScaledInverseChiSquared":
+        nu, s2 = positive_arguments(name, ("nu", "s2"), args, kwargs)
+        return component("InverseGamma", [nu / 2, nu * s2 / 2], {}, within)
     if name not in SIGNATURES:
-        raise unknown("prior distribution", name, SIGNATURES)
+        raise unknown("prior distribution", name, [*SIGNATURES, "ScaledInverseChiSquared"])
     given = bind(name, SIGNATURES[name], args, kwargs)
     if name == "Normal" and len(given) == 1:
         given["sigma"] = 1.0

@@ -17,7 +17,7 @@ from bayescheck.models.errors import InputError, unknown
 from bayescheck.models.populations.beta_binomial import BetaBinomial
 from bayescheck.models.populations.gamma_poisson import GammaPoisson
 from bayescheck.models.populations.normal_normal import NormalNormal
-from bayescheck.models.priors.text import name_in
+from bayescheck.models.priors.targets import name_in
 from bayescheck.reading import Groups, ReadOptions, Source, read_groups
 from bayescheck.reading.labels import labeller
 
