@@ -93,20 +93,31 @@ def residual(
     precision: float = EXACT,
     also: Sequence[Array] = (),
     sparse: bool = False,
+    rounding: Callable[[Array], Array] | None = None,
+    exact: bool = False,
 ) -> Residual:
     """`claim` takes rows of values. `precision` is the relative error that it may carry.
 
     `also` are further places to probe, such as other modes. A `sparse` test is one of many.
+    `rounding` gives the claim's errors that no cluster shows. An `exact` claim has none at all, so
+    it is asked once a probe, and it is NaN only where its value is not known.
     """
     clusters, in_bulk, is_given = _clusters(density, bulk, also, sparse)
     points = clusters.reshape(-1, density.size)
     model, gradient = density.natural.log_and_gradient(points)
     values = density.values(points)
-    claimed = np.asarray(claim(values), dtype=float) + np.zeros(len(points))
+    if exact:
+        claimed = np.repeat(claim(values[:: len(_CLUSTER)]), len(_CLUSTER))
+    else:
+        claimed = np.asarray(claim(values), dtype=float) + np.zeros(len(points))
     gaps = (model - claimed).reshape(len(clusters), -1)
     shifts = (np.abs(gradient) * _place_rounding(density, points, values)).sum(axis=1)
     model, claimed, shifts, values = (x[:: len(_CLUSTER)] for x in (model, claimed, shifts, values))
+    if rounding is not None:
+        shifts = shifts + rounding(values)
     finite, resolved = np.isfinite(gaps).all(axis=1), np.isfinite(model) & (shifts < _RESOLVED)
+    if exact:
+        resolved &= ~np.isnan(claimed)
 
     scatter = np.abs(np.diff(gaps, 2)).max(axis=1)
     floor = np.max(scatter, where=finite & in_bulk & (shifts < _RESOLVED / 100), initial=0.0)

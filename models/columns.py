@@ -30,6 +30,10 @@ class Kind(Enum):
     REAL = "a number between -1e100 and 1e100"
     AMOUNT = "a count or a measurement, between -1e100 and 1e100"
 
+    @property
+    def is_whole(self) -> bool:
+        return self in (Kind.OUTCOME, Kind.COUNT, Kind.POSITIVE_COUNT)
+
     def admits(self, x: Array) -> Any:
         match self:
             case Kind.OUTCOME:

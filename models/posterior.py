@@ -55,6 +55,9 @@ class Posterior:
     """It gives each scalar a distribution of its own, and says nothing of their dependence."""
     given: tuple[str, ...] = ()
     """The variables that it is conditional on. If any, its density takes rows of every variable."""
+    rounding: Callable[[Array], Array] | None = None
+    """For each row: how far its log density may be moved by rounding that is alike at nearby rows,
+    such as that of its own parameters."""
 
 
 def product_of(parts: Sequence[Posterior], space: ParameterSpace) -> Callable[[Array], Array]:

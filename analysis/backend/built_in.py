@@ -34,8 +34,7 @@ def density_of(prior: JointPrior, likelihood: Likelihood, space: ParameterSpace)
 
 def prior_alone(prior: Prior) -> Density:
     """One parameter's prior, with no data."""
-    joint = Separate(("x",), (prior,), (prior.support,))
-    return density_of(joint, NoData(), ParameterSpace.of(x=prior.support))
+    return density_of(Separate.of(x=prior), NoData(), ParameterSpace.of(x=prior.support))
 
 
 @lru_cache(maxsize=128)

@@ -1,6 +1,7 @@
 """Claimed posteriors against a model."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from bayescheck.analysis.checks.draws import Expected
 from bayescheck.analysis.checks.gaps import FIGURE_TOLERANCE
 from bayescheck.analysis.checks.premises import ROUNDING_MARGIN
 from bayescheck.analysis.checks.spill import impossible_row
+from bayescheck.analysis.density import Bulk
 from bayescheck.analysis.residual import MULTIVARIATE_PRECISION, Residual, residual
 from bayescheck.analysis.routes import Routes
 from bayescheck.analysis.user_routes import UserRoutes
@@ -53,20 +55,33 @@ def check_joint(
         simple = all(p.elementwise or (len(p.space.names) == 1 and not p.given) for p in parts)
         precision = UNIVARIATE_PRECISION if simple else MULTIVARIATE_PRECISION
         also = [*(peak.point for peak in model.peaks[1:]), *model.starts]
-        log_density = product_of(parts, model.outputs)
-        found = residual(
-            routes.density, log_density, routes.bulk(None), max(precision, model.precision), also
+        product = Posterior("claim", model.space, log_density=product_of(parts, model.outputs))
+        normalised = all(part.draw or part.given for part in parts)
+        check, found = check_whole(
+            routes,
+            product,
+            routes.bulk(None),
+            reference if normalised else None,
+            precision=max(precision, model.precision),
+            also=also,
         )
         if found.verdict is not Verdict.DISAGREE or is_factorised or _is_a_product(routes, blocks):
             _require_checkable([claim for claim in claims if claim not in parts])
-            normalised = all(part.draw or part.given for part in parts)
-            check = check_mass(routes, found, reference if normalised else None)
             return _unless_it_spills(check, routes, parts)
     _require_checkable(claims)
     return Check.not_applicable("density", "the claim is about marginals")
 
 
-def check_mass(routes: Routes, found: Residual, reference: Posterior | None) -> Check:
+def check_whole(
+    routes: Routes, claim: Posterior, bulk: Bulk, reference: Posterior | None, **probing: Any
+) -> tuple[Check, Residual]:
+    """A claim about every parameter. With a `reference`, it must also hold all of its mass."""
+    assert claim.log_density is not None
+    found = residual(routes.density, claim.log_density, bulk, rounding=claim.rounding, **probing)
+    return _check_mass(routes, found, reference), found
+
+
+def _check_mass(routes: Routes, found: Residual, reference: Posterior | None) -> Check:
     """A normalised claim of the right shape has the evidence as its constant, unless it spills."""
     check, model = found.check("The claim", "claim"), routes.model
     if not check.passed or reference is None or reference.log_evidence is None:

@@ -1,6 +1,7 @@
 """Claimed means, sds and log evidence against the reference, or else against the draws."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from decimal import Decimal
 
 import numpy as np
@@ -15,10 +16,29 @@ from bayescheck.models.distributions.weighted import Weighted
 
 _COARSEST = 0.01
 """In sds. A claim may be the truth rounded to the digits that it shows, up to this much."""
-_COARSEST_EVIDENCE = 0.05
+EVIDENCE_UNIT = 5.0
+"""What stands in for the sd of a log evidence."""
 _BOUNDS_APART = 2.0
 """Stated errors, which makes six standard errors."""
 _MCSE_APART = 5.5
+
+
+@dataclass(frozen=True)
+class Truth:
+    """A figure that a claim is held to."""
+
+    value: float
+    error: float
+    unit: float
+    """The posterior sd, or what stands in for it."""
+    on_bound: bool = False
+
+    def tolerance(self, claimed: float, is_typed: bool = True) -> float:
+        """A number that was typed, and not computed, may have been rounded."""
+        return self.error + (rounding_of(claimed, _COARSEST * self.unit) if is_typed else 0.0)
+
+    def admits(self, claimed: float, is_typed: bool = True) -> bool:
+        return bool(abs(claimed - self.value) <= self.tolerance(claimed, is_typed))
 
 
 def rounding_of(claimed: float, coarsest: float) -> float:
@@ -52,9 +72,11 @@ def check_log_evidence(report: Report, claimed: float) -> Check:
         if not report.routes.model.has_evidence:
             reason = "the prior is improper, or cut short by a transform, so the model has none"
         return Check(name, Verdict.INCONCLUSIVE, f"The log evidence cannot be checked: {reason}.")
-    allowed = FIGURE_TOLERANCE + 10 * reference.error + reference.evidence_rounding
-    allowed += _BOUNDS_APART * reference.evidence_error + rounding_of(claimed, _COARSEST_EVIDENCE)
-    if (gap := abs(claimed - report.log_evidence)) > allowed:
+    error = FIGURE_TOLERANCE + 10 * reference.error + reference.evidence_rounding
+    error += _BOUNDS_APART * reference.evidence_error
+    truth = Truth(report.log_evidence, error, EVIDENCE_UNIT)
+    gap, allowed = abs(claimed - truth.value), truth.tolerance(claimed)
+    if not truth.admits(claimed):
         detail = f"The log evidence is {report.log_evidence:.8g}, not {claimed:.8g}."
         return Check(name, Verdict.DISAGREE, detail, covers, gap, allowed)
     verdict = Verdict.CONSISTENT if reference.evidence_error else Verdict.AGREE
@@ -99,9 +121,7 @@ def _by_draws(report: Report, kind: str, name: str, claimed: float) -> Check:
 def _judged(
     kind: str, name: str, claimed: float, true: float, unit: float, allowed: float, best: Verdict
 ) -> Check:
-    gap, allowed = (
-        abs(claimed - true) / unit,
-        allowed + rounding_of(claimed, _COARSEST * unit) / unit,
-    )
+    truth = Truth(true, allowed * unit, unit)
+    gap, allowed = abs(claimed - true) / unit, truth.tolerance(claimed) / unit
     detail = f"The {kind} of {name} is {true:.8g}, not {claimed:.8g}: {gap:.2g} sd apart."
-    return Check("", best if gap <= allowed else Verdict.DISAGREE, detail, (), gap, allowed)
+    return Check("", best if truth.admits(claimed) else Verdict.DISAGREE, detail, (), gap, allowed)

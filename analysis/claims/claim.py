@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from bayescheck.analysis.checks.claims import check_mass
+from bayescheck.analysis.checks.claims import _check_mass as check_mass
 from bayescheck.analysis.checks.gaps import FIGURE_TOLERANCE
 from bayescheck.analysis.claims.cases import Case
 from bayescheck.analysis.density import EPSILON

@@ -37,6 +37,9 @@ class StudentT(Marginal):
         kernel = -(self.nu + 1) / 2 * np.log1p(((x - self.mu) / self.sigma) ** 2 / self.nu)
         return kernel - special.betaln(0.5, self.nu / 2) - np.log(self.sigma * np.sqrt(self.nu))
 
+    def score(self, x: Numbers) -> Numbers:
+        return (self.nu + 1) * (self.mu - x) / (self.nu * self.sigma**2 + (x - self.mu) ** 2)
+
     def cdf(self, x: Numbers) -> Numbers:
         return special.stdtr(self.nu, (x - self.mu) / self.sigma)
 

@@ -52,6 +52,9 @@ class Categorical(Family[Totals]):
     def symbols(self, stats: Totals) -> dict[str, float]:
         return {"n": stats.n} | {f"k{i + 1}": float(k) for i, k in enumerate(stats.total)}
 
+    def possible_log_base(self, stats: Totals) -> float:
+        return 0.0
+
     def mle(self, stats: Totals) -> tuple[Numbers, ...]:
         return tuple(np.moveaxis(ratio(stats.total, stats.n), -1, 0))
 

@@ -95,7 +95,17 @@ class Family[S: Totals](ABC):
     def symbols(self, stats: S) -> dict[str, float]:
         """What a claim's formula may name."""
         mean = stats.total / stats.n if stats.n else np.nan
-        return {"n": stats.n, "sum_x": stats.total, "mean_x": mean, **vars(self)}
+        totals = {"n": stats.n, "sum_x": stats.total, "mean_x": mean, "log_base": stats.log_base}
+        return totals | vars(self)
+
+    def possible_log_base(self, stats: S) -> float:
+        """For simulated statistics: that of rows which are all alike, but for the last."""
+        if not stats.n:
+            return 0.0
+        alike = np.floor(stats.mean) if self.layouts[0]["values"].is_whole else stats.mean / 2
+        last = stats.total - (stats.n - 1) * alike
+        first, second = (self.statistics({"values": np.array([x])}) for x in (alike, last))
+        return float((stats.n - 1) * first.log_base + second.log_base)
 
     def closed_form(self, prior: JointPrior, stats: S) -> Posterior | None:
         """Its evidence is without `log_base`, and under an improper prior relative to that."""

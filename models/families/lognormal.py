@@ -24,6 +24,9 @@ class OfLogs(Measurements):
     def symbols(self, stats: Moments) -> dict[str, float]:
         return {name.replace("_x", "_log_x"): x for name, x in super().symbols(stats).items()}
 
+    def possible_log_base(self, stats: Moments) -> float:
+        return float(super().possible_log_base(stats) - stats.total)
+
     def residuals(self, data: Columns, outcomes: Array, *values: Numbers) -> Array:
         return super().residuals(data, np.log(outcomes), *values)
 

@@ -48,6 +48,9 @@ class Measurements(Family[Moments]):
         squares = {"ss": stats.squares, "sum_x2": stats.squares + stats.n * stats.mean**2}
         return super().symbols(stats) | squares
 
+    def possible_log_base(self, stats: Moments) -> float:
+        return -stats.n * log(2 * pi) / 2
+
     def observe(self, data: Columns, *values: Tensor) -> None:
         pymc().Normal("y", *self.mu_and_sigma(*values), observed=data["values"])
 

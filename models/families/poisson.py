@@ -50,6 +50,10 @@ class Poisson(Family[Events]):
     def symbols(self, stats: Events) -> dict[str, float]:
         return super().symbols(stats) | {"k": stats.total, "exposure": stats.exposure}
 
+    def possible_log_base(self, stats: Events) -> float:
+        exposures = xlogy(stats.total, stats.exposure / (stats.n or 1.0))  # shared equally
+        return float(super().possible_log_base(stats) + exposures)
+
     def mle(self, stats: Events) -> tuple[Numbers, ...]:
         return (ratio(stats.total, stats.exposure),)
 

@@ -61,6 +61,12 @@ def make_family(name: str, **constants: Any) -> AnyFamily:
     raise InputError(f"The {name} family takes {' or '.join(takes)}, but was given {got}.")
 
 
+def with_constants(family: AnyFamily, **constants: float) -> AnyFamily:
+    """The family of the same name in which just these are known."""
+    classes = next(classes for classes in FAMILIES.values() if type(family) in classes)
+    return next(kind for kind in classes if constants_of(kind) == list(constants))(**constants)
+
+
 def _checked(key: str, value: Any) -> Any:
     if key == "categories":
         return tuple(map(str, value))

@@ -9,6 +9,7 @@ from bayescheck.models.formula.syntax import (
     filled,
     free_names,
     parse_tree,
+    rewritten,
     shown,
     substituted,
 )
@@ -27,6 +28,7 @@ __all__ = [
     "filled",
     "free_names",
     "parse_tree",
+    "rewritten",
     "shown",
     "substituted",
 ]

@@ -3,7 +3,7 @@
 import ast
 import re
 import warnings
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from bayescheck.models.errors import InputError, unknown
@@ -81,23 +81,28 @@ def free_names(node: ast.expr) -> set[str]:
     )
 
 
-def substituted(node: ast.expr, meanings: Mapping[str, ast.expr]) -> ast.expr:
-    """A new tree, with a formula in place of each of these names."""
+def rewritten(node: ast.expr, change: Callable[[ast.expr], ast.expr | None]) -> ast.expr:
+    """A new tree. `change` is offered each part, from the top, and may give one to replace it."""
 
-    def rewritten(part: Any) -> Any:
+    def copy(part: Any) -> Any:
+        if isinstance(part, ast.expr) and (replacement := change(part)) is not None:
+            return replacement
         match part:
-            case ast.Name(name):
-                return meanings.get(name, part)
             case ast.Call(function, arguments, keywords):
-                return ast.Call(function, rewritten(arguments), rewritten(keywords))
+                return ast.Call(function, copy(arguments), copy(keywords))
             case ast.AST():
-                return type(part)(**{key: rewritten(x) for key, x in ast.iter_fields(part)})
+                return type(part)(**{key: copy(x) for key, x in ast.iter_fields(part)})
             case list():
-                return list(map(rewritten, part))
+                return list(map(copy, part))
         return part
 
-    tree: ast.expr = rewritten(node)
+    tree: ast.expr = copy(node)
     return tree
+
+
+def substituted(node: ast.expr, meanings: Mapping[str, ast.expr]) -> ast.expr:
+    """With a formula in place of each of these names."""
+    return rewritten(node, lambda x: meanings.get(x.id) if isinstance(x, ast.Name) else None)
 
 
 def filled(text: str, **meanings: ast.expr) -> ast.expr:

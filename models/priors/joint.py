@@ -54,6 +54,11 @@ class Separate:
     priors: tuple[Prior, ...]
     constraints: tuple[Support, ...]
 
+    @classmethod
+    def of(cls, **priors: Prior) -> "Separate":
+        supports = tuple(prior.support for prior in priors.values())
+        return cls(tuple(priors), tuple(priors.values()), supports)
+
     def __str__(self) -> str:
         pairs = zip(self.names, self.priors, strict=True)
         return "; ".join(f"{name}{'^2' * prior.squared} ~ {prior}" for name, prior in pairs)

@@ -79,11 +79,11 @@ class PriorText:
 
         if self.joint:
             return joint_of(next(iter(self.clauses.values())).tree, number, self.space)
-        priors = tuple(
-            prior_of(self.clauses[name].tree, number, self.clauses[name].target, domain)
+        priors = {
+            name: prior_of(self.clauses[name].tree, number, self.clauses[name].target, domain)
             for name, domain in self.domains.items()
-        )
-        return Separate(tuple(self.domains), priors, tuple(prior.support for prior in priors))
+        }
+        return Separate.of(**priors)
 
     def target_of(self, name: str) -> Target:
         """The scale that a parameter's prior was written on."""

@@ -10,18 +10,14 @@ from bayescheck.inputs import observations
 from bayescheck.inputs.arguments import (
     Given,
     entry_point,
-    items_of,
     paths_of,
     present,
     seed_of,
 )
-from bayescheck.inputs.observations import Counts
+from bayescheck.inputs.families import observed_family
 from bayescheck.models.errors import InputError
-from bayescheck.models.families.categorical import Categorical, Multinomial
-from bayescheck.models.families.model import Data, FamilyModel
-from bayescheck.models.families.registry import classes_of, make_family
+from bayescheck.models.families.model import FamilyModel
 from bayescheck.models.priors.objects import PriorLike, prior_text
-from bayescheck.models.priors.text import category_count
 from bayescheck.reading import ReadOptions
 from bayescheck.results.fit import FitResult
 from bayescheck.results.sensitivity import SensitivityResult
@@ -85,18 +81,9 @@ def fit(
     if not texts:
         raise InputError("The list of priors is empty.")
     constants = present(sigma=sigma, mu=mu, shape=shape, size=size)
-    if issubclass(kind := classes_of(family)[0], Categorical):
-        counts, caveats = observations.category_counts(kind, source, roles, by, options)
-        labels = _categories(counts, categories, "" if kind is Multinomial else texts[0])
-        chosen = make_family(family, categories=labels, **constants)
-        observed = Data.of(chosen, {"values": observations.in_order(counts, labels)})
-    else:
-        if by is not None:
-            raise InputError(
-                "--by labels a multinomial's counts. For a rate per group, use smooth."
-            )
-        chosen = make_family(family, categories=categories, **constants)
-        observed, caveats = observations.observe(chosen, source, roles, options)
+    chosen, observed, caveats = observed_family(
+        family, constants, source, roles, options, texts[0], categories, by
+    )
     # After the data: some priors need SciPy, and a refusal of the data should not wait for it.
     models = [FamilyModel(chosen, chosen.prior_text(text).bind({}), observed) for text in texts]
     named = {"family": family, "columns": roles if source is not None else None}
@@ -105,11 +92,3 @@ def fit(
         for model in models
     ]
     return SensitivityResult.of(fits) if isinstance(prior, list | tuple) else fits[0]
-
-
-def _categories(counts: Counts, given: Sequence[Any] | str | None, prior: str) -> list[str]:
-    if given is not None:
-        return items_of(given) if isinstance(given, str) else list(map(str, given))
-    # As in PyMC, whole-number labels are positions in the prior, whether or not all occur.
-    codes = [str(i) for i in range(category_count(prior))]
-    return codes if len(codes) > 1 and counts.keys() <= set(codes) else list(map(str, counts))
