@@ -6,9 +6,9 @@ from typing import Any, Literal
 
 import numpy as np
 
-from bayescheck.analysis.claims.cases import Sweep
-from bayescheck.analysis.claims.claim import Claim
-from bayescheck.analysis.claims.judge import CASES, judge
+from bayescheck.analysis.formulas.cases import Sweep
+from bayescheck.analysis.formulas.claim import Claim
+from bayescheck.analysis.formulas.judge import CASES, judge
 from bayescheck.inputs import observations
 from bayescheck.inputs.arguments import Given, entry_point, paths_of, present, seed_of
 from bayescheck.models import formula

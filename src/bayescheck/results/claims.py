@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from bayescheck.analysis.claims.judge import Counterexample, Judgement
+from bayescheck.analysis.formulas.judge import Counterexample, Judgement
 from bayescheck.analysis.verdicts import Check, Verdict
 from bayescheck.models.errors import Caveat
 from bayescheck.render import pages

@@ -11,8 +11,8 @@ import numpy as np
 
 from bayescheck.analysis.checks.claims import _check_mass as check_mass
 from bayescheck.analysis.checks.gaps import FIGURE_TOLERANCE
-from bayescheck.analysis.claims.cases import Case
 from bayescheck.analysis.density import EPSILON
+from bayescheck.analysis.formulas.cases import Case
 from bayescheck.analysis.references.quadrature.grid import ROUGH
 from bayescheck.analysis.residual import residual
 from bayescheck.analysis.verdicts import Verdict

@@ -5,8 +5,8 @@ import copy
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
-from bayescheck.analysis.claims.cases import Case
-from bayescheck.analysis.claims.claim import NUMBERS, Claim, Outcome, truth, variables
+from bayescheck.analysis.formulas.cases import Case
+from bayescheck.analysis.formulas.claim import NUMBERS, Claim, Outcome, truth, variables
 from bayescheck.models import formula
 from bayescheck.models.errors import InputError
 from bayescheck.models.priors.component import FLAT_ON

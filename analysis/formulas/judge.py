@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from bayescheck.analysis.claims.cases import Case, Sweep
-from bayescheck.analysis.claims.claim import Claim, Outcome
-from bayescheck.analysis.claims.hints import hint
+from bayescheck.analysis.formulas.cases import Case, Sweep
+from bayescheck.analysis.formulas.claim import Claim, Outcome
+from bayescheck.analysis.formulas.hints import hint
 from bayescheck.analysis.pipeline import crosscheck
 from bayescheck.analysis.settings import Settings
 from bayescheck.analysis.verdicts import Verdict

@@ -1,0 +1,1 @@
+"""Claims written as formulas, each tested over a sweep of cases."""
