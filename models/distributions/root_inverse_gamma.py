@@ -29,17 +29,22 @@ class RootInverseGamma(Distribution):
     def mean(self) -> float | None:
         if self.alpha <= 0.5:
             return None
-        return sqrt(self.beta) / float(special.poch(self.alpha - 0.5, 0.5))
+        if self.alpha <= 2:
+            return sqrt(self.beta) / float(special.poch(self.alpha - 0.5, 0.5))
+        return sqrt(self.beta / (self.alpha - 1) * exp(self._log_ratio))
 
     @property
     def sd(self) -> float | None:
-        z = self.alpha - 1
-        if z <= 0:
+        if self.alpha <= 1:
             return None
-        # log(mean^2 / E[sigma^2]). The exact form cancels for large z, where the series is exact.
-        exact = log(z) - 2 * log(special.poch(z + 0.5, 0.5))
-        ratio = exact if z < 50 else -1 / (4 * z) + 1 / (96 * z**3) - 1 / (320 * z**5)
-        return sqrt(-self.beta / z * special.expm1(ratio))
+        return sqrt(-self.beta / (self.alpha - 1) * special.expm1(self._log_ratio))
+
+    @property
+    def _log_ratio(self) -> float:
+        """log(mean^2 / E[sigma^2]). The exact form loses digits where the series has them all."""
+        if (z := self.alpha - 1) < 50:
+            return log(z) - 2 * log(special.poch(z + 0.5, 0.5))
+        return -1 / (4 * z) + 1 / (96 * z**3) - 1 / (320 * z**5)
 
     @property
     def typical(self) -> float:
