@@ -78,10 +78,10 @@ def check_whole(
     """A claim about every parameter. With a `reference`, it must also hold all of its mass."""
     assert claim.log_density is not None
     found = residual(routes.density, claim.log_density, bulk, rounding=claim.rounding, **probing)
-    return _check_mass(routes, found, reference), found
+    return _with_mass(routes, found, reference), found
 
 
-def _check_mass(routes: Routes, found: Residual, reference: Posterior | None) -> Check:
+def _with_mass(routes: Routes, found: Residual, reference: Posterior | None) -> Check:
     """A normalised claim of the right shape has the evidence as its constant, unless it spills."""
     check, model = found.check("The claim", "claim"), routes.model
     if not check.passed or reference is None or reference.log_evidence is None:

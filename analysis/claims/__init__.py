@@ -1,1 +1,1 @@
-"""Formulas for a posterior or an estimator, tested over many generated cases."""
+"""Whole answers held to a model: the examples' closed forms, and other samplers' draws."""

@@ -1,21 +1,33 @@
 """Test a claim over a sweep, and confirm the outcome on the PyMC model."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any
 
 import numpy as np
 
-from bayescheck.analysis.formulas.cases import Case, Sweep
-from bayescheck.analysis.formulas.claim import Claim, Outcome
+from bayescheck.analysis.formulas import figures
+from bayescheck.analysis.formulas.assumptions import assumptions
+from bayescheck.analysis.formulas.cases import Case
+from bayescheck.analysis.formulas.claim import EVIDENCES, Claim
+from bayescheck.analysis.formulas.confirmation import confirmed
+from bayescheck.analysis.formulas.curves import Curve, curve_of
 from bayescheck.analysis.formulas.hints import hint
-from bayescheck.analysis.pipeline import crosscheck
-from bayescheck.analysis.settings import Settings
+from bayescheck.analysis.formulas.outcome import Outcome
+from bayescheck.analysis.formulas.sweep import ON_REQUEST, Sweep
+from bayescheck.analysis.formulas.trial import tried
 from bayescheck.analysis.verdicts import Verdict
-from bayescheck.models.posterior import Posterior
+from bayescheck.models.errors import InputError, unknown
 
-CASES = 200
 _CONFIRMED = 3
+_MOST_TRIES = 12
+"""Cases on which a confirmation is tried, before giving up."""
+_SCREENED = 12
+"""Cases that rank a claim's readings."""
+
+type Tried = tuple[Case, Outcome]
+type Drawing = Callable[[], Curve | None]
 
 
 @dataclass(frozen=True)
@@ -35,81 +47,160 @@ class Judgement:
     failed: int = 0
     hint: str | None = None
     counterexample: Counterexample | None = None
+    assumed: Sequence[str] = ()
 
 
-def judge(claim: Claim, sweep: Sweep, cases: Sequence[Case]) -> Judgement:
-    outcomes = [(case, outcome) for case in cases if (outcome := claim.test(case)) is not None]
+def judge_all(
+    claims: Sequence[Sequence[Claim]], sweep: Sweep, seed: int
+) -> Iterator[tuple[Judgement, Drawing | None]]:
+    """Each claim comes as its readings. A counterexample's curves are worked out on request."""
+
+    @cache
+    def swept(held: str | None, named: frozenset[str]) -> tuple[Sweep, list[Case]]:
+        own = replace(sweep, held=held, named=named)
+        if own.where and (strangers := own.where.names - {*own.symbols, *own.swept}):
+            raise unknown("name in --where:", min(strangers), own.symbols)
+        return own, own.cases(np.random.default_rng(seed))
+
+    for readings in claims:
+        first = readings[0]
+        names = first.names | (sweep.where.names if sweep.where else set())
+        names |= {"log_base"} if first.quantity in EVIDENCES else set()
+        yield _best_of(readings, *swept(first.held, frozenset(names & {*ON_REQUEST, "log_base"})))
+
+
+def _best_of(
+    readings: Sequence[Claim], sweep: Sweep, cases: Sequence[Case]
+) -> tuple[Judgement, Drawing | None]:
+    """A claim is wrong only if every reading is. Then the one that has a hint is shown."""
+
+    def failures(claim: Claim) -> int:
+        outcomes = (tried(claim, case) for case in _spread(cases, _SCREENED))
+        return sum(outcome is not None and not outcome.holds for outcome in outcomes)
+
+    judged = []
+    last_first = readings[
+        ::-1
+    ]  # of two that are equally wrong, the prior's scale is likelier meant
+    for claim in sorted(last_first, key=failures) if readings[1:] else readings:
+        judgement, drawing = _judge(claim, sweep, cases)
+        judged.append((replace(judgement, assumed=assumptions(claim, sweep)), drawing))
+        if judgement.verdict is Verdict.AGREE:
+            return judged[-1]
+    return min(judged, key=lambda one: (one[0].verdict is Verdict.DISAGREE, one[0].hint is None))
+
+
+def _judge(claim: Claim, sweep: Sweep, cases: Sequence[Case]) -> tuple[Judgement, Drawing | None]:
+    # A few passes are settled too, in case rounding has hidden a slip.
+    outcomes = [
+        (case, outcome)
+        for i, case in enumerate(cases)
+        if (outcome := tried(claim, case, settle_a_pass=i < _CONFIRMED))
+    ]
     failing = [(case, outcome) for case, outcome in outcomes if not outcome.holds]
     passing = [case for case, outcome in outcomes if outcome.holds]
-    counts = len(outcomes), len(cases) - len(outcomes)
+    counts = len(outcomes), len(cases) - len(outcomes), len(failing)
     if not outcomes:
-        detail = f"The {claim.quantity} is undefined in every case, so nothing was tested."
-        return Judgement(claim.text, Verdict.INCONCLUSIVE, detail, *counts)
+        return Judgement(
+            claim.text, Verdict.INCONCLUSIVE, _why_untested(claim, cases), *counts
+        ), None
     if not failing:
-        spread = passing[:: max(1, len(passing) // (2 * _CONFIRMED))][:_CONFIRMED]
-        confirmations = [_on_model(claim, case) for case in spread]
-        if Verdict.DISAGREE in confirmations or Verdict.AGREE not in confirmations:
-            detail = "It matches the reference, which the PyMC model could not confirm."
-            return Judgement(claim.text, Verdict.INCONCLUSIVE, detail, *counts)
-        sizes = [case.model.statistics.n for case in passing]
-        skipped = f"; {counts[1]} more were skipped as undefined" * (counts[1] > 0)
-        detail = (
-            f"It holds in all {counts[0]} cases tried, with n from {min(sizes):,.0f} to "
-            f"{max(sizes):,.0f}{skipped}. That is evidence, not proof."
-        )
-        if len(cases) == 1:
-            detail = f"It holds in the one case given, with n = {sizes[0]:,.0f}."
-        return Judgement(claim.text, Verdict.AGREE, detail, *counts)
-    # A wrong number teaches more than an undefined one.
-    case, outcome = _shrink(claim, sweep, *min(failing, key=lambda pair: not _defined(pair[1])))
-    if _on_model(claim, case) is not Verdict.AGREE:
+        return Judgement(claim.text, *_of_passes(claim, passing, len(cases)), *counts), None
+    if (found := _counterexample(claim, sweep, failing)) is None:
         detail = "It differs from the reference, which the PyMC model could not confirm."
-        return Judgement(claim.text, Verdict.INCONCLUSIVE, detail, *counts, len(failing))
-    detail = (
-        f"It fails in {len(failing)} of {counts[0]} cases; the simplest is confirmed on the "
-        f"PyMC model. {outcome.note}"
-    )
-    found = hint(claim, [case, *(other for other, _ in failing)], passing)
+        return Judgement(claim.text, Verdict.INCONCLUSIVE, detail, *counts), None
+    case, outcome = found
+    detail = f"It fails in {len(failing)} of {len(outcomes)} cases; the simplest is"
+    detail = "It fails in the one case given, which is" if len(cases) == 1 else detail
+    detail = f"{detail} confirmed on the PyMC model. {outcome.note}".strip()
+    lesson = hint(claim, sweep, [case, *(other for other, _ in failing)], passing)
     example = Counterexample(_inputs(case, claim), outcome.claimed, outcome.actual)
-    return Judgement(
-        claim.text, Verdict.DISAGREE, detail.strip(), *counts, len(failing), found, example
+    judgement = Judgement(claim.text, Verdict.DISAGREE, detail, *counts, lesson, example)
+    return judgement, lambda: curve_of(claim, case, outcome)
+
+
+def _why_untested(claim: Claim, cases: Sequence[Case]) -> str:
+    needs_monotone = claim.quantity not in (*figures.MOMENTS, "mle")
+    for subject in (one for one in claim.subjects if not one.is_plain):
+        scales = [subject.at(case) for case in cases if case.model.statistics.n > 1]
+        if scales and not any(scale.is_defined for scale in scales):
+            raise InputError(f"{subject} is not defined for every value of {subject.name}.")
+        if scales and needs_monotone and not any(scale.direction for scale in scales):
+            raise InputError(
+                f"{subject} is not a monotone function of {subject.name}, so only its mean, sd, "
+                "var and mle can be claimed."
+            )
+    if claim.quantity in EVIDENCES and not cases[0].model.has_evidence:
+        return "The prior is improper, so there is no evidence to test."
+    return (
+        f"The {claim.quantity}, or the formula, is undefined in every case, so nothing was tested."
     )
 
 
-def _defined(outcome: Outcome) -> bool:
-    claimed = outcome.claimed
-    return isinstance(claimed, str) or (claimed is not None and bool(np.isfinite(claimed)))
+def _of_passes(claim: Claim, passing: Sequence[Case], count: int) -> tuple[Verdict, str]:
+    verdicts: list[Verdict] = []
+    for case in _spread(passing, _MOST_TRIES):
+        if verdicts.count(Verdict.AGREE) < _CONFIRMED:
+            verdicts.append(confirmed(claim, case))
+    if Verdict.DISAGREE in verdicts or Verdict.AGREE not in verdicts:
+        return (
+            Verdict.INCONCLUSIVE,
+            "It matches the reference, which the PyMC model could not confirm.",
+        )
+    sizes = [case.model.statistics.n for case in passing]
+    if count == 1:
+        return Verdict.AGREE, f"It holds in the one case given, with n = {sizes[0]:,.0f}."
+    span = f"from {min(sizes):,.0f} to {max(sizes):,.0f}" if np.ptp(sizes) else f"= {sizes[0]:,.0f}"
+    skipped = (
+        f"; {count - len(passing)} more were skipped as undefined" if len(passing) < count else ""
+    )
+    return Verdict.AGREE, (
+        f"It holds in all {len(passing)} cases tried, with n {span}{skipped}. That is evidence, "
+        "not proof."
+    )
 
 
-def _shrink(claim: Claim, sweep: Sweep, case: Case, outcome: Outcome) -> tuple[Case, Outcome]:
+def _spread(cases: Sequence[Case], count: int) -> Sequence[Case]:
+    """From the simpler two thirds, where a second route has the least trouble."""
+    return cases[:: max(1, 2 * len(cases) // (3 * count))][:count]
+
+
+def _counterexample(claim: Claim, sweep: Sweep, failing: list[Tried]) -> Tried | None:
+    """The simplest that can be confirmed. A wrong number teaches more than an undefined one."""
+    ranked = sorted(failing, key=lambda pair: not pair[1].is_defined)
+    others = ranked[:: max(1, len(ranked) // (2 * _MOST_TRIES))][:_MOST_TRIES]
+    for case, outcome in (_shrunk(claim, sweep, *ranked[0]), *others):
+        if (verdict := confirmed(claim, case)) is not Verdict.INCONCLUSIVE:
+            return (case, outcome) if verdict is Verdict.AGREE else None
+    return None
+
+
+def _shrunk(claim: Claim, sweep: Sweep, case: Case, outcome: Outcome) -> Tried:
     while True:
-        for other in sorted(sweep.simpler(case), key=lambda other: other.complexity):
-            result = claim.test(other)
-            if result and not result.holds and _defined(result) >= _defined(outcome):
+        for other in sweep.simpler(case):
+            result = tried(claim, other)
+            if result and not result.holds and result.is_defined >= outcome.is_defined:
                 case, outcome = other, result
                 break
         else:
             return case, outcome
 
 
-def _on_model(claim: Claim, case: Case) -> Verdict:
-    """The verdict on the figure that the claim was held to, from the routes of any fit."""
-    kinds = {"var": "sd", "density": "posterior"}.get(claim.quantity, claim.quantity), "posterior"
-    only = frozenset({"mle"} if claim.quantity == "mle" else {*kinds, "prior"})
-    # An MLE can exist where the posterior does not.
-    reference = case.reference or Posterior("search", case.model.space)
-    report = crosscheck(case.model, settings=Settings(only=only), reference=reference)
-    return Verdict.INCONCLUSIVE if report.withheld else report.verdict
-
-
 def _inputs(case: Case, claim: Claim) -> dict[str, Any]:
-    family = case.model.family
-    basic = {"n", "k" if "k" in case.scope else "sum_x", *case.numbers, *claim.names, *vars(family)}
+    """Enough to work the case by hand."""
+    scope, draft = case.scope, case.draft
+    is_count = "k" in scope or "k1" in scope
+    data = {"n", "k"} if is_count else {"n", "sum_x", "sum_log_x"}
+    data |= set() if draft.observations is not None else {"ss"}
+    wanted = {*data, *draft.numbers, *claim.names, *vars(case.model.family)}
+    first = case.model.family.symbols(case.model.statistics)
     inputs: dict[str, Any] = {
-        name: int(x) if x % 1 == 0 and abs(x) < 1e15 else x
-        for name, x in case.scope.items()
-        if name in basic or name.startswith("k")
+        name: int(x) if x % 1 == 0 and abs(x) < 1e15 else float(x)
+        for name, x in (first | scope).items()
+        if name in wanted or (name in first and name.startswith("k"))
     }
-    if case.observations and "k" not in inputs and "k1" not in inputs:
-        inputs["values"] = [int(x) for x in case.observations]
+    if draft.observations and (
+        not is_count or (claim.quantity in EVIDENCES and "exposure" in scope)
+    ):
+        inputs["values"] = [int(x) for x in draft.observations]
     return inputs

@@ -1,5 +1,6 @@
 """What every family of observations states, and the conjugate machinery that they share."""
 
+import ast
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -67,9 +68,9 @@ class Family[S: Totals](ABC):
         """The posterior, if the prior is conjugate."""
         return None
 
-    def prior_text(self, text: str) -> PriorText:
+    def prior_text(self, text: str, steps: Mapping[str, ast.expr] | None = None) -> PriorText:
         defaults = dict(zip(self.space.variables, self.default_priors, strict=True))
-        return PriorText(text, self.space, defaults)
+        return PriorText(text, self.space, defaults, steps)
 
     def of_size(self, n: float) -> S:
         """Statistics that state only how much data there is."""

@@ -32,14 +32,20 @@ FAMILIES: dict[str, tuple[type[AnyFamily], ...]] = {
 """Where a name has several classes, the known constants pick one."""
 
 
-def classes_of(name: str) -> tuple[type[AnyFamily], ...]:
+def name_of(name: str) -> str:
+    """As the registry spells it."""
+
     def plain(text: str) -> str:
         return "".join(filter(str.isalpha, text.lower()))
 
-    for known, classes in FAMILIES.items():
+    for known in FAMILIES:
         if plain(known) == plain(str(name)):
-            return classes
+            return known
     raise unknown("family", str(name), FAMILIES)
+
+
+def classes_of(name: str) -> tuple[type[AnyFamily], ...]:
+    return FAMILIES[name_of(name)]
 
 
 def constants_of(kind: type[AnyFamily]) -> list[str]:

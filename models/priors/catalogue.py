@@ -57,6 +57,7 @@ SIGNATURES: dict[str, dict[str, float | None]] = {
     "Wald": {"mu": None, "lam": None, "phi": None, "alpha": 0.0},
     "Weibull": dict.fromkeys(["alpha", "beta"]),
 }
+KNOWN = (*SIGNATURES, "ScaledInverseChiSquared")
 _CONJUGATE = (*IMPROPER, "Beta", "ChiSquared", "Exponential", "Gamma", "InverseGamma", "Normal")
 
 # A parameter must be above 0 unless it is listed here.
@@ -111,7 +112,7 @@ def component(
         nu, s2 = positive_arguments(name, ("nu", "s2"), args, kwargs)
         return component("InverseGamma", [nu / 2, nu * s2 / 2], {}, within)
     if name not in SIGNATURES:
-        raise unknown("prior distribution", name, [*SIGNATURES, "ScaledInverseChiSquared"])
+        raise unknown("prior distribution", name, KNOWN)
     given = bind(name, SIGNATURES[name], args, kwargs)
     if name == "Normal" and len(given) == 1:
         given["sigma"] = 1.0

@@ -1,24 +1,25 @@
 """`check`: test formulas for a posterior or an estimator."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Literal
 
-import numpy as np
-
-from bayescheck.analysis.formulas.cases import Sweep
-from bayescheck.analysis.formulas.claim import Claim
-from bayescheck.analysis.formulas.judge import CASES, judge
+from bayescheck.analysis.formulas.cases import variables
+from bayescheck.analysis.formulas.judge import judge_all
+from bayescheck.analysis.formulas.notation import Parts, readings
+from bayescheck.analysis.formulas.steering import Condition
+from bayescheck.analysis.formulas.steps import Steps
+from bayescheck.analysis.formulas.sweep import ON_REQUEST, Sweep
 from bayescheck.inputs import observations
 from bayescheck.inputs.arguments import Given, entry_point, paths_of, present, seed_of
+from bayescheck.inputs.families import Categories, observed_family, unobserved_family
 from bayescheck.models import formula
-from bayescheck.models.errors import InputError, unknown
+from bayescheck.models.errors import Caveat, InputError
 from bayescheck.models.families.categorical import Categorical
 from bayescheck.models.families.family import AnyFamily
 from bayescheck.models.families.measurements import Measurements
-from bayescheck.models.families.registry import classes_of, constants_of, make_family
+from bayescheck.models.families.registry import classes_of, constants_of, name_of
 from bayescheck.models.priors.objects import PriorLike, prior_text
-from bayescheck.models.priors.text import category_count
 from bayescheck.reading import ReadOptions
 from bayescheck.results.claims import ClaimsResult
 
@@ -31,6 +32,7 @@ def check(
     claims: str | Sequence[str],
     prior: PriorLike = None,
     where: str | None = None,
+    let: str | Sequence[str] | Mapping[str, str] | None = None,
     values: Given = None,
     successes: Given = None,
     trials: Given = None,
@@ -39,6 +41,8 @@ def check(
     mu: float | None = None,
     shape: float | None = None,
     size: float | None = None,
+    categories: Categories = None,
+    by: str | None = None,
     seed: int | None = None,
     missing: Literal["zero", "drop"] | None = None,
     **reading: Any,
@@ -46,55 +50,67 @@ def check(
     """Test formulas such as `"mean = (k + a) / (n + a + b)"` over many generated cases.
 
     Whatever is not given is swept: the data, the known constants, and the free names in the
-    prior. `where` limits the cases, as in `"a > 1 and b > 1"`. For a Normal family, sigma counts
-    as known unless the prior mentions it. Given and constants are given as for `fit`.
+    prior. `where` limits the cases, as in `"a > 1 and b > 1"`, and `let` names steps, as in
+    `"lam_n = lam + n"`. For a Normal family, a prior on one parameter alone makes the other known.
+    Data and constants are given as for `fit`.
     """
     source, roles = observations.sort_out(
         data, present(values=values, successes=successes, trials=trials, exposure=exposure)
     )
-    text, seed = prior_text(prior), seed_of(seed)
-    texts = [claims] if isinstance(claims, str) else list(claims)
-    if not texts:
+    text, seed, named_steps = prior_text(prior), seed_of(seed), _texts(let)
+    steps, parts = Steps.parse(named_steps), list(map(Parts.of, _texts(claims)))
+    if not parts:
         raise InputError("Give at least one --claim, such as 'mean = (k + a) / (n + a + b)'.")
     constants = present(sigma=sigma, mu=mu, shape=shape, size=size)
-    swept = _to_sweep(family, text, constants)
-    if issubclass(classes_of(family)[0], Categorical):
-        constants["categories"] = list(range(1, (category_count(text) or 3) + 1))
-    model = make_family(family, **constants, **dict.fromkeys(swept, 1.0))
+    swept = _to_sweep(family, text, constants, parts, steps)
+    stand_ins = constants | dict.fromkeys(swept, 1.0)
+    caveats: Sequence[Caveat] = ()
+    if roles or source is not None or by is not None:
+        options = ReadOptions(missing, **reading)
+        chosen, observed, caveats = observed_family(
+            family, stand_ins, source, roles, options, text, categories, by
+        )
+    else:
+        chosen, observed = unobserved_family(family, stand_ins, text, categories), None
+    steps.require_new_names([*chosen.symbols(chosen.of_size(1.0)), *variables(chosen), *ON_REQUEST])
     sweep = Sweep(
-        model,
+        chosen,
         swept,
-        model.prior_text(text),
-        formula.parse_tree(where) if where else None,
-        None,
+        chosen.prior_text(text, steps.meanings),
+        observed,
+        is_one_count=name_of(family) == "binomial",
+        where=Condition(steps.written_out(formula.parse_tree(where))) if where else None,
     )
-    if sweep.where and (strangers := formula.free_names(sweep.where) - set(sweep.symbols)):
-        raise unknown("name in --where:", min(strangers), sweep.symbols)
-    parsed = [Claim.parse(claim, model, sweep.symbols) for claim in texts]
-    caveats: Any = ()
-    if roles or source is not None:
-        read, caveats = observations.observe(model, source, roles, ReadOptions(missing, **reading))
-        sweep = replace(sweep, stats=read.statistics)
-    cases = sweep.cases(CASES, np.random.default_rng(seed))
+    judged = list(judge_all([readings(one, sweep, steps) for one in parts], sweep, seed))
+    if isinstance(chosen, Categorical):
+        constants["categories"] = chosen.categories
     inputs = {
         "family": family,
-        "prior": text or str(cases[0].model.prior),
+        "prior": text or str(sweep.prior.bind({})),
         "where": where,
+        "let": named_steps,
         "constants": constants,
     }
-    result = ClaimsResult.of(
-        [judge(claim, sweep, cases) for claim in parsed], inputs, seed, caveats
-    )
-    return replace(result, sources=paths_of(source))
+    return replace(ClaimsResult.of(judged, inputs, seed, caveats), sources=paths_of(source))
 
 
-def _to_sweep(family: str, prior: str, given: dict[str, Any]) -> tuple[str, ...]:
+def _texts(given: str | Sequence[str] | Mapping[str, str] | None) -> list[str]:
+    if isinstance(given, Mapping):
+        return [f"{name} = {meaning}" for name, meaning in given.items()]
+    return [given] if isinstance(given, str) else list(given or ())
+
+
+def _to_sweep(
+    family: str, prior: str, given: dict[str, Any], claims: Sequence[Parts], steps: Steps
+) -> tuple[str, ...]:
+    """The known constants that were not given."""
     kind: type[AnyFamily] = classes_of(family)[0]
     if not issubclass(kind, Measurements):
         return tuple(name for name in constants_of(kind) if name not in {*given, "categories"})
     if given:
         return ()
-    text = kind().prior_text(prior)
+    text = kind().prior_text(prior, steps.meanings)
     if text.joint or len(text.given) != 1:
         return ()
-    return ("sigma",) if text.given == ("mu",) else ("mu",)
+    (unknown,), (other,) = text.given, {"mu", "sigma"} - set(text.given)
+    return () if any(claim.is_about(other, unknown, steps) for claim in claims) else (other,)

@@ -86,12 +86,8 @@ def fit(
     mu: o.Mu = None,
     shape: o.Shape = None,
     size: o.Size = None,
-    categories: Annotated[
-        str | None, typer.Option(help="Every category, in the prior's order, as in a,b,c.")
-    ] = None,
-    by: Annotated[
-        str | None, typer.Option(help="The column that labels a multinomial's counts.")
-    ] = None,
+    categories: o.Categories = None,
+    by: o.CountLabels = None,
     missing: o.Missing = None,
     encoding: o.Encoding = None,
     decimal: o.Decimal = None,
@@ -137,6 +133,10 @@ def check(
     where: Annotated[
         str | None, typer.Option(help="Limit the cases, as in 'a > 1 and b > 1'.")
     ] = None,
+    let: Annotated[
+        list[str] | None,
+        typer.Option(help="A named step, as in 'lam_n = lam + n'; repeat it for several."),
+    ] = None,
     values: o.Values = None,
     successes: o.Successes = None,
     trials: o.Trials = None,
@@ -145,6 +145,8 @@ def check(
     mu: o.Mu = None,
     shape: o.Shape = None,
     size: o.Size = None,
+    categories: o.Categories = None,
+    by: o.CountLabels = None,
     missing: o.Missing = None,
     encoding: o.Encoding = None,
     decimal: o.Decimal = None,
@@ -156,7 +158,7 @@ def check(
     json: o.Json = False,
     out: o.Out = None,
 ) -> None:
-    """Test your own formula for a MAP, mean, sd or posterior, and find a counterexample."""
+    """Test your own formula for an estimate, posterior or predictive; find a counterexample."""
     _call("check", "Testing the claims", locals())
 
 

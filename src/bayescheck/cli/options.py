@@ -87,3 +87,9 @@ Out = Annotated[
 Output = Annotated[
     Path | None, _option(_OUTPUT, "Write the table to a .csv or .parquet file.", metavar="FILE")
 ]
+Categories = Annotated[
+    str | None, typer.Option(help="Every category, in the prior's order, as in a,b,c.")
+]
+CountLabels = Annotated[
+    str | None, typer.Option(help="The column that labels a multinomial's counts.")
+]

@@ -85,13 +85,10 @@ def sensitivity(record: Record) -> Page:
 def claims(record: Record) -> Page:
     sections = []
     for found in record["claims"]:
-        facts = []
+        facts = [("assumed", text) for text in found.get("assumed", ())]
         if example := found["counterexample"]:
-            facts = [
-                (
-                    "when",
-                    ", ".join(f"{name} = {_value(x)}" for name, x in example["inputs"].items()),
-                ),
+            facts += [
+                ("when", inputs_of(example)),
                 ("claimed", _value(example["claimed"])),
                 ("actual", _value(example["actual"])),
             ]
@@ -99,8 +96,13 @@ def claims(record: Record) -> Page:
         sections.append(Page(found["claim"], found["verdict"], found["detail"], facts=facts))
     inputs = record["inputs"]
     given = [("known", _constants(inputs)), ("prior", inputs["prior"]), ("where", inputs["where"])]
+    given += [("let", step) for step in inputs.get("let", ())]
     page = page_of(record, f"Claims about the {inputs['family']} family", given, sections=sections)
     return replace(page, checks=(), reason=_tally(record["claims"], "claims hold"))
+
+
+def inputs_of(counterexample: Record) -> str:
+    return ", ".join(f"{name} = {_value(x)}" for name, x in counterexample["inputs"].items())
 
 
 def draws(record: Record) -> Page:

@@ -121,7 +121,8 @@ class Result(ABC):
         return to_idata(self.draws, self.observations)
 
     def _saved_tree(self) -> Any:
-        return self._tree()
+        """None if there is nothing to put in `draws.nc`."""
+        return self._tree() if self.draws or self.observations else None
 
     def _write(self, folder: Path) -> None:
         """Everything but the record."""
@@ -129,9 +130,9 @@ class Result(ABC):
 
         prefixes = ["", *(f"{i + 1}-" for i in range(len(self.parts)))]
         for prefix, part in zip(prefixes, [self, *self.parts], strict=True):
-            if part.draws or part.observations:
+            if (tree := part._saved_tree()) is not None:
                 # By way of memory, since HDF5 crashes the process if its own write fails.
-                with part._saved_tree().to_netcdf(engine="h5netcdf") as content:
+                with tree.to_netcdf(engine="h5netcdf") as content:
                     (folder / f"{prefix}{storage.DRAWS}").write_bytes(content)
             for name in storage.TABLES if part.keys else ():
                 table = tables.to_arrow(part.keys, part.columns)

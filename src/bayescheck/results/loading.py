@@ -14,7 +14,7 @@ from bayescheck.models.parameters import ParameterSpace
 from bayescheck.render.page import Record
 from bayescheck.results.base import Result
 from bayescheck.results.calibration import CalibrationResult
-from bayescheck.results.claims import ClaimsResult
+from bayescheck.results.claims import ClaimsResult, drawings_in
 from bayescheck.results.conditionals import ConditionalsResult, DerivationResult
 from bayescheck.results.draws import DrawsResult
 from bayescheck.results.examples import ExamplesResult
@@ -76,6 +76,8 @@ def _restore(record: Record, folder: Path, files: list[str], prefix: str) -> Res
         tree = read_netcdf(folder / f"{prefix}{DRAWS}")
         if isinstance(result, DrawsResult):
             result = replace(result, saved=tree)
+        elif isinstance(result, ClaimsResult):
+            result = replace(result, drawings=drawings_in(tree))
         elif "observed_data" in tree:
             result = replace(
                 result,

@@ -1,0 +1,144 @@
+"""Confirm the truth that a claim was held to in one case, on the PyMC model."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from bayescheck.analysis.checks.mode import MODE_TOLERANCE, check_mode
+from bayescheck.analysis.formulas import figures, modes
+from bayescheck.analysis.formulas.arithmetic import Arithmetic
+from bayescheck.analysis.formulas.cases import Case
+from bayescheck.analysis.formulas.claim import EVIDENCES, FIGURES, Claim
+from bayescheck.analysis.formulas.predictions import Prediction
+from bayescheck.analysis.formulas.scales import Scale
+from bayescheck.analysis.pipeline import crosscheck
+from bayescheck.analysis.references.quadrature.grid import ROUGH
+from bayescheck.analysis.references.summaries import spread_of
+from bayescheck.analysis.residual import residual
+from bayescheck.analysis.routes import density_of
+from bayescheck.analysis.settings import Settings
+from bayescheck.analysis.verdicts import Verdict, kind_of, lowest
+from bayescheck.models.distributions.base import Marginal
+from bayescheck.models.distributions.mixture import TIE
+from bayescheck.models.errors import InvalidParameterError
+from bayescheck.models.posterior import Posterior
+
+
+def confirmed(claim: Claim, case: Case) -> Verdict:
+    """A second rule that falls short leaves a case unconfirmed. Only the pipeline disagrees."""
+    return lowest([_by_pipeline(claim, case), *map(_verdict, _by_second_rules(claim, case))])
+
+
+def _verdict(passed: bool) -> Verdict:
+    return Verdict.AGREE if passed else Verdict.INCONCLUSIVE
+
+
+def _by_pipeline(claim: Claim, case: Case) -> Verdict:
+    """From the routes of any fit."""
+    kinds = {_kind(claim, case)}
+    if claim.quantity != "mle":
+        kinds |= {"posterior", "prior", *["likelihood"] * bool(case.model.rows)}
+    # An MLE can exist where the posterior does not.
+    reference = case.reference or Posterior("search", case.model.space)
+    report = crosscheck(case.model, settings=Settings(only=frozenset(kinds)), reference=reference)
+    is_withheld = any(kind_of(figure) in kinds for figure in report.withheld)
+    return Verdict.INCONCLUSIVE if is_withheld else report.verdict
+
+
+def _kind(claim: Claim, case: Case) -> str:
+    """The printed figure that the truth rests on. A median vouches for a marginal."""
+    quantity, is_plain = claim.quantity, all(subject.is_plain for subject in claim.subjects)
+    if quantity in EVIDENCES:
+        return "log_evidence"
+    if quantity == "mle" or (is_plain and quantity in ("mean", "map")):
+        return quantity
+    if is_plain and quantity in figures.POWERS_OF_SD:
+        return "sd"
+    is_whole = quantity not in FIGURES and len(claim.subjects) in (0, len(case.variables))
+    return "posterior" if is_whole else "median"
+
+
+def _by_second_rules(claim: Claim, case: Case) -> Iterator[bool]:
+    """For what no fit prints."""
+    if (reference := case.reference) is None:
+        return
+    if case.joint is not None and claim.held is not None:
+        yield _is_the_conditional(case, reference, claim.held)
+    if claim.quantity == "predictive":
+        yield _predicts_alike(claim, case)
+    if claim.quantity not in (*figures.MOMENTS, *figures.MODES):
+        return
+    scale = claim.subjects[0].at(case)
+    marginal = reference.marginals[scale.index]
+    if claim.quantity == "marginal_mode" and len(reference.marginals) > 1:
+        yield _peaks_there(marginal, scale)
+    elif claim.quantity in figures.MODES and (
+        claim.quantity != "map" or not scale.subject.is_plain
+    ):
+        moved = replace(reference, mode=modes.joint_mode(case, reference, scale), local_modes=())
+        density = modes.on_scale(case.routes.density.natural, scale)
+        yield check_mode(case.routes, density, moved, case.routes.bulk(reference))[0].passed
+    elif not scale.subject.is_plain:
+        yield _averages_alike(claim.quantity, case, marginal, scale)
+
+
+def _is_the_conditional(case: Case, reference: Posterior, held: str) -> bool:
+    """The smaller model's density, against the joint model's with one parameter held."""
+    assert case.joint is not None
+    space, own = case.joint.space, case.routes.density.natural
+    through = np.full(space.free_size, space[held].ranges[0].to_free(case.scope[held]))
+    line = density_of(case.joint).given(own.space.variables, through)
+    found = residual(
+        line, lambda rows: own.log(own.space.to_free(rows)), case.routes.bulk(reference)
+    )
+    return found.verdict is Verdict.AGREE
+
+
+def _predicts_alike(claim: Claim, case: Case) -> bool:
+    try:
+        prediction = Prediction.of(claim, Arithmetic(case, is_precise=True))
+    except InvalidParameterError:  # the claim is no distribution, whatever the truth is
+        return True
+    assert prediction is not None
+    x = prediction.points()
+    (first, first_errors), (second, errors) = prediction.true_logs(x), prediction.second_logs(x)
+    sharp = first_errors + errors <= 10 * ROUGH
+    return bool(sharp.any() and (np.abs(first - second) <= first_errors + errors)[sharp].all())
+
+
+def _peaks_there(marginal: Marginal, scale: Scale) -> bool:
+    """By the density's height, where the mode was found by its slope."""
+    point = modes.marginal_mode(marginal, scale).point
+    assert point is not None
+    beside = point[0] + 10 * MODE_TOLERANCE * spread_of(marginal) * np.array([-1, 0, 1])
+    beside = beside[(marginal.support.lower < beside) & (beside < marginal.support.upper)]
+    nearest = np.abs(beside - point[0]).argmin()  # the mode, unless that is on a bound
+    x = np.append(beside, marginal.central)
+    heights = marginal.logpdf(x) - scale.log_slope(x)
+    return bool(heights[nearest] >= heights.max() - TIE)
+
+
+def _averages_alike(quantity: str, case: Case, marginal: Marginal, scale: Scale) -> bool:
+    """Over the quantile function, where the moment was found from the density."""
+    from scipy.integrate import tanhsinh
+
+    truth, mean = figures.figure(case, quantity, scale), figures.figure(case, "mean", scale)
+    assert truth is not None
+    centre = mean.value if mean else 0.0
+    order = 1 if quantity == "mean" else 2
+    found = tanhsinh(
+        lambda p: (scale(marginal.ppf(p)) - centre) ** order,
+        0.0,
+        1.0,
+        atol=0,
+        maxlevel=6,
+        minlevel=6,
+    )
+    moment = float(found.integral)
+    value = (
+        centre + moment
+        if order == 1
+        else np.float64(moment) ** (figures.POWERS_OF_SD[quantity] / 2)
+    )
+    return bool(abs(value - truth.value) <= truth.error + ROUGH * truth.unit)

@@ -1,0 +1,186 @@
+"""A claimed predictive distribution, against the true one at a few new observations."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from bayescheck.analysis.checks.gaps import FIGURE_TOLERANCE
+from bayescheck.analysis.formulas import figures
+from bayescheck.analysis.formulas.arithmetic import Arithmetic, response
+from bayescheck.analysis.formulas.cases import Case
+from bayescheck.analysis.formulas.claim import Claim
+from bayescheck.analysis.formulas.distributions import distribution_of
+from bayescheck.analysis.formulas.outcome import Outcome, of_logs
+from bayescheck.analysis.references.quadrature.grid import ROUGH
+from bayescheck.analysis.references.solve import by_quadrature
+from bayescheck.analysis.simulation.predictive import Averaged
+from bayescheck.models.columns import LARGEST_COUNT, Array
+from bayescheck.models.errors import InputError
+from bayescheck.models.families.bernoulli import Bernoulli
+from bayescheck.models.families.categorical import Categorical, Multinomial
+from bayescheck.models.families.lognormal import OfLogs
+from bayescheck.models.families.model import Data
+from bayescheck.models.families.poisson import Events
+from bayescheck.models.posterior import Posterior
+
+_LEVELS = np.array([0.5, 0.1, 0.9, 0.99])
+"""The posterior's quantiles at which new observations are simulated."""
+_PLACE_ROUNDING = 1e-13
+"""Relative: of a new value's distance from the mean, or of its log's."""
+_FAINT = -12.0
+"""Quadrature's absolute error would show in a log probability this far below the largest."""
+
+type Logs = tuple[Array, Array]
+"""Log densities or log probabilities, and their errors."""
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """One new observation in one case."""
+
+    case: Case
+    reference: Posterior
+    trials: float = 1.0
+
+    @classmethod
+    def of(cls, claim: Claim, arithmetic: Arithmetic) -> "Prediction | None":
+        """A claimed distribution's own number of trials says how many there are."""
+        case, trials = arithmetic.case, None
+        if case.reference is None:
+            return None
+        if claim.is_distribution:
+            trials = distribution_of(claim.tree, arithmetic.number).trials
+        return cls(case, case.reference, case.scope.get("new_trials") or trials or 1.0)
+
+    @property
+    def is_discrete(self) -> bool:
+        return self.case.model.family.layouts[0]["values"].is_whole
+
+    def points(self, levels: Array = _LEVELS) -> Array:
+        """Likely values, and for counts their neighbours."""
+        family = self.case.model.family
+        if isinstance(family, Categorical):
+            return np.arange(len(family.categories), dtype=float)
+        like = family.of_size(self.design.get("trials", 1.0))
+        if isinstance(like, Events):
+            like = replace(like, exposure=self.design["exposure"])
+        values = [marginal.ppf(levels) for marginal in self.reference.marginals]
+        if not np.isfinite(values).all():
+            return np.empty(0)
+        x = 1.0 * family.simulate(like, np.random.default_rng(0), *values).total
+        x = np.exp(x) if isinstance(family, OfLogs) else x
+        x = np.unique(np.append(x, x[0] + np.array([-1, 1])) if self.is_discrete else x)
+        if isinstance(family, Bernoulli):
+            return np.asarray(x[(x >= 0) & (x <= self.trials)])
+        return np.asarray(x[family.layouts[0]["values"].admits(x)])
+
+    @property
+    def design(self) -> dict[str, float]:
+        if isinstance(self.case.model.family, Bernoulli):
+            return {"trials": self.trials}
+        if isinstance(self.case.model.statistics, Events):
+            return {"exposure": self.case.scope.get("new_exposure", 1.0)}
+        return {}
+
+    def true_logs(self, x: Array) -> Logs:
+        return self.by_evidence(x) if self._has_closed_form else self.by_averaging(x)
+
+    def second_logs(self, x: Array) -> Logs:
+        """By the route that `true_logs` does not take."""
+        return self.by_averaging(x) if self._has_closed_form else self.by_evidence(x)
+
+    def by_evidence(self, x: Array) -> Logs:
+        """p(x | data) is p(x, data) / p(data)."""
+        model, logs, errors = self.case.model, np.full(len(x), np.nan), np.full(len(x), np.inf)
+        before = figures.evidence(model, self.reference)
+        for i, value in enumerate(x if before and self._has_room else ()):
+            new = model.family.statistics(self._row(value))
+            later = self.case.under(data=Data(model.statistics + new))
+            if before and (after := figures.evidence(later.model, later.reference)):
+                logs[i], errors[i] = after.value - before.value, after.error + before.error
+        if isinstance(
+            model.family, Multinomial
+        ):  # the counts' orderings are not a product over rows
+            logs -= np.log((model.statistics.n + 1) / (model.statistics.total[x.astype(int)] + 1))
+        return logs, errors
+
+    def by_averaging(self, x: Array) -> Logs:
+        """The sampling distribution, averaged over the posterior."""
+        model, density, reference = self.case.model, self.case.routes.density, self.reference
+        if isinstance(model.family, Categorical):
+            means = np.array([marginal.mean for marginal in reference.marginals])
+            return np.log(means[x.astype(int)]), np.zeros(len(x))
+        if reference.method == "closed-form":
+            reference = by_quadrature(model, density)
+        design = {role: np.array(size) for role, size in self.design.items()}
+        averaged = Averaged(model, design, density, reference.source)
+        logs = np.log(averaged.pmf(x) if self.is_discrete else averaged.pdf(x))
+        errors = np.full(len(x), FIGURE_TOLERANCE + 10 * reference.error)
+        return logs, np.where(logs > logs.max(initial=-np.inf) + _FAINT, errors, np.inf)
+
+    def plugged_in(self, x: Array, values: Array) -> Logs:
+        """The sampling distribution at one estimate of the parameters."""
+        family, space = self.case.model.family, self.case.model.space
+        if isinstance(family, Categorical):
+            return np.log(values[x.astype(int)]), np.zeros(len(x))
+        logs = np.concatenate(
+            [family.log_likelihoods(self._row(one), *space.split(values)) for one in x]
+        )
+        return logs, FIGURE_TOLERANCE * (1 + np.abs(logs))
+
+    def compared(
+        self, claim: Claim, arithmetic: Arithmetic, x: Array, true: Logs
+    ) -> Outcome | None:
+        logs, errors = true
+        claimed = self.claimed_logs(claim, arithmetic, x)
+        if arithmetic.is_precise:
+            moved = (
+                [self.claimed_logs(claim, arithmetic.nudged, x)] if claim.is_distribution else []
+            )
+            if not self.is_discrete:
+                moved.append(self.claimed_logs(claim, arithmetic, x * (1 + _PLACE_ROUNDING)))
+            errors = errors + response(claimed, claimed, *moved)
+        sharp = (errors <= 10 * ROUGH) & np.isfinite(logs)
+        if not sharp.any():
+            return None
+        wrong = sharp & ~(np.abs(claimed - logs) <= errors + FIGURE_TOLERANCE)
+        i = int(np.argmax(np.where(wrong if wrong.any() else sharp, logs, -np.inf)))
+        kind = "probabilities" if self.is_discrete else "densities"
+        note = f"The figures are the {kind} of a new observation of {x[i]:.10g}."
+        return of_logs(not wrong.any(), claimed[i], logs[i], note)
+
+    def claimed_logs(self, claim: Claim, arithmetic: Arithmetic, x: Array) -> Array:
+        if not claim.is_distribution:
+            return arithmetic.logs(claim.tree, x=x)
+        written = distribution_of(claim.tree, arithmetic.number)
+        if written.is_discrete != self.is_discrete:
+            kinds = ("continuous", "discrete")
+            raise InputError(
+                f"A new observation is {kinds[self.is_discrete]}, and the claimed distribution is "
+                f"{kinds[written.is_discrete]}."
+            )
+        return np.asarray(np.fmax(written.logpdf(x), -np.inf))
+
+    @property
+    def _has_closed_form(self) -> bool:
+        is_simplex = self.case.model.space.is_simplex
+        return self.reference.method == "closed-form" and not is_simplex
+
+    @property
+    def _has_room(self) -> bool:
+        return self.case.model.statistics.n + self.trials <= LARGEST_COUNT
+
+    def _row(self, x: float) -> dict[str, Array]:
+        family = self.case.model.family
+        if isinstance(family, Categorical):
+            return {"values": np.eye(len(family.categories))[int(x)]}
+        role = "successes" if isinstance(family, Bernoulli) else "values"
+        return {name: np.array([value]) for name, value in {role: x, **self.design}.items()}
+
+
+def prediction_outcome(claim: Claim, arithmetic: Arithmetic) -> Outcome | None:
+    if (prediction := Prediction.of(claim, arithmetic)) is None:
+        return None
+    if not len(x := prediction.points()):
+        return None
+    return prediction.compared(claim, arithmetic, x, prediction.true_logs(x))
