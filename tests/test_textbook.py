@@ -1,0 +1,22 @@
+"""Every standard result agrees, and its planted slip is caught and explained."""
+
+import pytest
+
+from textbook import RESULTS
+
+each_result = pytest.mark.parametrize("result", RESULTS, ids=lambda result: result.name)
+
+
+@each_result
+def test_the_result_agrees(result):
+    found = result.check(seed=RESULTS.index(result))
+    assert found.verdict == "agree", found
+    assert found.tested >= 100
+
+
+@each_result
+def test_its_slip_is_caught_and_explained(result):
+    found = result.check(seed=RESULTS.index(result), slipped=True)
+    assert found.verdict == "disagree", found
+    assert found.counterexample.claimed != found.counterexample.actual
+    assert result.hint in found.hint if result.hint else found.hint is None
