@@ -134,6 +134,7 @@ def test_every_function_is_the_same_in_floats_in_logs_and_precisely(name):
         ("sqrt(sqrt(a)^2 - a)", 0),
         ("log(b^1e5 * exp(1e6))", 1e6 + 1e5 * np.log(0.75)),
         ("1 / (1 + 1 / 0)", 0),
+        ("1 / gamma(logit(expit(100)) - 97)", 0.5),
         ("(sqrt(a) > 1) * (b < a <= 2.5) * (a and not 0)", 1),
         ("sqrt(-a) + 1", np.nan),
         ("log(b - 1)", np.nan),

@@ -37,13 +37,18 @@ class Draft:
     """A few small ones; None where the statistics were simulated or given."""
 
     @cached_property
-    def complexity(self) -> float:
-        if self.observations is not None:
-            data = [*self.observations, *[2.0] * len(self.observations)]
-            return sum(map(_awkwardness, [*self.numbers.values(), *data]))
+    def key(self) -> tuple[float, ...]:
+        """All that tells it from another."""
         stats = self.statistics
-        data = [stats.n, *np.ravel(stats.total), getattr(stats, "squares", 1.0)]
-        return _UNLISTED + sum(map(_awkwardness, [*self.numbers.values(), *data]))
+        totals = stats.total if isinstance(stats.total, np.ndarray) else [stats.total]
+        return *self.numbers.values(), stats.n, *totals, getattr(stats, "squares", 1.0)
+
+    @cached_property
+    def complexity(self) -> float:
+        if self.observations is None:
+            return _UNLISTED + sum(map(_awkwardness, self.key))
+        listed = sum(map(_awkwardness, [*self.numbers.values(), *self.observations]))
+        return listed + len(self.observations)
 
 
 @dataclass(frozen=True, eq=False)

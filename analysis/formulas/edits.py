@@ -10,6 +10,7 @@ type Edit = Callable[[ast.expr], ast.expr | None]
 """Gives None where that slip could not have been made."""
 type Trees = Mapping[str, ast.expr]
 """A formula and the steps behind it, by name."""
+type Changes = Mapping[ast.expr, ast.expr | None]
 
 _MOST_PLACES = 80
 
@@ -19,39 +20,47 @@ def edits(trees: Trees, not_scales: Collection[str]) -> Iterator[tuple[str, Tree
     first: `n / 2` for `n` is a stray factor, although it is also `n / (2 - 1)`."""
     places = [node for tree in trees.values() for node in _numeric_parts(tree)][:_MOST_PLACES]
     coefficients = {
-        id(side)
+        side
         for node in places
         if isinstance(node, ast.BinOp) and not isinstance(node.op, ast.Add | ast.Sub)
         for side in (node.left, node.right)
         if isinstance(side, ast.Constant)
     }
-    singles = [[node] for node in places if id(node) not in coefficients]
+    singles = [[node] for node in places if node not in coefficients]
     groups = [*singles, *_by_name(places, not_scales)]
-    for slip, edit in _SLIPS:
-        for group in groups:
-            changes = {id(node): edit(node) for node in group}
-            if group and all(changes.values()):
-                yield slip, _changed(trees, changes)
+    for slip, kinds in _SLIPS.items():
+        edited = ({node: edit(node) for node in group} for edit in kinds for group in groups)
+        possible = (changes for changes in edited if changes and all(changes.values()))
+        for changes in sorted(possible, key=_growth):
+            yield slip, _changed(trees, changes)
 
 
-def _changed(trees: Trees, changes: Mapping[int, ast.expr | None]) -> Trees:
+def _growth(changes: Changes) -> int:
+    return sum(_size(new or old) - _size(old) for old, new in changes.items())
+
+
+def _size(tree: ast.expr) -> int:
+    return sum(1 for _ in ast.walk(tree))
+
+
+def _changed(trees: Trees, changes: Changes) -> Trees:
     return {
-        name: formula.rewritten(tree, lambda node: changes.get(id(node)))
+        name: formula.rewritten(tree, changes.get)
         for name, tree in trees.items()
-        if any(id(node) in changes for node in ast.walk(tree))
+        if any(node in changes for node in ast.walk(tree))
     }
 
 
 def _numeric_parts(tree: ast.expr) -> list[ast.expr]:
     calls = [node for node in ast.walk(tree) if isinstance(node, ast.Call)]
-    distributions = {id(call) for call in calls if ast.unparse(call.func) not in formula.FUNCTIONS}
-    names_of_calls = {id(call.func) for call in calls}
+    distributions = {call for call in calls if ast.unparse(call.func) not in formula.FUNCTIONS}
+    names_of_calls = {call.func for call in calls}
     return [
         node
         for node in ast.walk(tree)
         if isinstance(node, ast.Name | ast.Constant | ast.BinOp | ast.Call)
-        and id(node) not in names_of_calls
-        and not any(id(part) in distributions for part in ast.walk(node))
+        and node not in names_of_calls
+        and distributions.isdisjoint(ast.walk(node))
     ]
 
 
@@ -131,14 +140,12 @@ def _wrapped(template: str, node: ast.expr) -> ast.expr | None:
     return None if isinstance(node, ast.Constant) else formula.filled(template, x=node)
 
 
-_SLIPS: tuple[tuple[str, Edit], ...] = (
-    ("A stray factor of 2", _without_a_two),
-    ("An sd in place of a variance", _squared),
-    ("A variance in place of an sd", _rooted),
-    ("A rate in place of a scale, or the reverse", _inverted),
-    ("An off-by-one", partial(_shifted, 1)),
-    ("An off-by-one", partial(_shifted, -1)),
-    ("A factor of 2 is missing", partial(_wrapped, "x / 2")),
-    ("A factor of 2 is missing", partial(_wrapped, "2 * x")),
-    ("A wrong sign", _with_other_sign),
-)
+_SLIPS: dict[str, list[Edit]] = {
+    "A stray factor of 2": [_without_a_two],
+    "An sd in place of a variance": [_squared],
+    "A variance in place of an sd": [_rooted],
+    "A rate in place of a scale, or the reverse": [_inverted],
+    "An off-by-one": [partial(_shifted, 1), partial(_shifted, -1)],
+    "A factor of 2 is missing": [partial(_wrapped, "x / 2"), partial(_wrapped, "2 * x")],
+    "A wrong sign": [_with_other_sign],
+}

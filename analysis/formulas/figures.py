@@ -26,6 +26,8 @@ MODES = ("map", "marginal_mode")
 
 _ROUNDING = 1e-12
 """Relative: what a few dozen operations in floats can lose."""
+_SMALLEST = 1e-280
+"""A smaller moment is a sum of terms that have underflowed."""
 _CLOSED_FORM_TOLERANCE = 1e-9
 """In sds. Special functions and their inverses are good to about this."""
 
@@ -109,14 +111,14 @@ def _rescaled_moments(base: Marginal, quantity: str, scale: Scale, share: float)
     if quantity != "mean":
         variance = marginal.second
         error = np.divide(variance.error, variance.value)
-        sd = variance.value**0.5 if error <= ROUGH / 10 else None
+        sd = variance.value**0.5 if error <= ROUGH / 10 and variance.value > _SMALLEST else None
         return _power_of(sd, POWERS_OF_SD[quantity], share + 10 * float(error))
     mean, unit = marginal.first, marginal.deviation
-    if not mean.error <= ROUGH / 10 * unit < np.inf:
+    if not (mean.error <= ROUGH / 10 * unit and _SMALLEST < unit < np.inf):
         return None
     return Truth(mean.value, _ROUNDING * abs(mean.value) + share * unit + 10 * mean.error, unit)
 
 
 def _power_of(sd: float | None, power: int, share: float) -> Truth | None:
     value = float(np.float64(sd or np.nan) ** power)
-    return Truth(value, abs(power) * share * value, value) if 0 < value < np.inf else None
+    return Truth(value, abs(power) * share * value, value) if _SMALLEST < value < np.inf else None

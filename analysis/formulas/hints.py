@@ -1,11 +1,12 @@
 """Explain a wrong claim by finding a known slip that would make it right in every case."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
-from bayescheck.analysis.formulas import figures
+from bayescheck.analysis.formulas import figures, slips
 from bayescheck.analysis.formulas.cases import Case
 from bayescheck.analysis.formulas.claim import Claim
-from bayescheck.analysis.formulas.slips import Slip, slips
+from bayescheck.analysis.formulas.slips import Slip
 from bayescheck.analysis.formulas.sweep import Sweep
 from bayescheck.analysis.formulas.trial import tried
 from bayescheck.models.errors import InputError
@@ -13,12 +14,19 @@ from bayescheck.models.errors import InputError
 _MOST_CASES = 80
 
 
+@dataclass(frozen=True)
+class Hint:
+    text: str
+    is_of_the_pen: bool = False
+    """Such a slip explains less than one of reasoning."""
+
+
 def hint(
     claim: Claim, sweep: Sweep, failing: Sequence[Case], passing: Sequence[Case]
-) -> str | None:
+) -> Hint | None:
     """The cases come simplest first."""
     if claim.quantity in figures.MODES and passing and all(_on_bound(claim, x) for x in failing):
-        return (
+        return Hint(
             "The formula holds only for an interior mode. Here the density is highest on the "
             "boundary, where its derivative need not be zero."
         )
@@ -28,7 +36,16 @@ def hint(
         *failing[_MOST_CASES // 2 :][-_MOST_CASES // 4 :],
         *passing[: _MOST_CASES // 4],
     ]
-    return next((slip.text for slip in slips(claim, sweep) if _explains(slip, cases)), None)
+    made = (slip for slip in slips.of_reasoning(claim, sweep) if _explains(slip, cases))
+    if first := next(made, None):
+        second = next(made, None) if first.may_coincide else None
+        return Hint(
+            f"{first.text} Another slip gives the same formula. {second.text}"
+            if second
+            else first.text
+        )
+    written = (slip for slip in slips.of_the_pen(claim, sweep) if _explains(slip, cases))
+    return next((Hint(slip.text, is_of_the_pen=True) for slip in written), None)
 
 
 def _on_bound(claim: Claim, case: Case) -> bool:

@@ -13,7 +13,7 @@ from bayescheck.analysis.formulas.cases import Case
 from bayescheck.analysis.formulas.claim import EVIDENCES, Claim
 from bayescheck.analysis.formulas.confirmation import confirmed
 from bayescheck.analysis.formulas.curves import Curve, curve_of
-from bayescheck.analysis.formulas.hints import hint
+from bayescheck.analysis.formulas.hints import Hint, hint
 from bayescheck.analysis.formulas.outcome import Outcome
 from bayescheck.analysis.formulas.sweep import ON_REQUEST, Sweep
 from bayescheck.analysis.formulas.trial import tried
@@ -50,10 +50,16 @@ class Judgement:
     assumed: Sequence[str] = ()
 
 
-def judge_all(
-    claims: Sequence[Sequence[Claim]], sweep: Sweep, seed: int
-) -> Iterator[tuple[Judgement, Drawing | None]]:
-    """Each claim comes as its readings. A counterexample's curves are worked out on request."""
+@dataclass(frozen=True)
+class Judged:
+    judgement: Judgement
+    drawing: Drawing | None = None
+    """Works out the counterexample's curves, on request."""
+    hint: Hint | None = None
+
+
+def judge_all(claims: Sequence[Sequence[Claim]], sweep: Sweep, seed: int) -> Iterator[Judged]:
+    """Each claim comes as its readings."""
 
     @cache
     def swept(held: str | None, named: frozenset[str]) -> tuple[Sweep, list[Case]]:
@@ -69,10 +75,8 @@ def judge_all(
         yield _best_of(readings, *swept(first.held, frozenset(names & {*ON_REQUEST, "log_base"})))
 
 
-def _best_of(
-    readings: Sequence[Claim], sweep: Sweep, cases: Sequence[Case]
-) -> tuple[Judgement, Drawing | None]:
-    """A claim is wrong only if every reading is. Then the one that has a hint is shown."""
+def _best_of(readings: Sequence[Claim], sweep: Sweep, cases: Sequence[Case]) -> Judged:
+    """A claim is wrong only if every reading is. Then the best explained is shown."""
 
     def failures(claim: Claim) -> int:
         outcomes = (tried(claim, case) for case in _spread(cases, _SCREENED))
@@ -83,14 +87,20 @@ def _best_of(
         ::-1
     ]  # of two that are equally wrong, the prior's scale is likelier meant
     for claim in sorted(last_first, key=failures) if readings[1:] else readings:
-        judgement, drawing = _judge(claim, sweep, cases)
-        judged.append((replace(judgement, assumed=assumptions(claim, sweep)), drawing))
-        if judgement.verdict is Verdict.AGREE:
-            return judged[-1]
-    return min(judged, key=lambda one: (one[0].verdict is Verdict.DISAGREE, one[0].hint is None))
+        one = _judge(claim, sweep, cases)
+        one = replace(one, judgement=replace(one.judgement, assumed=assumptions(claim, sweep)))
+        if one.judgement.verdict is Verdict.AGREE:
+            return one
+        judged.append(one)
+    return min(judged, key=_preference)
 
 
-def _judge(claim: Claim, sweep: Sweep, cases: Sequence[Case]) -> tuple[Judgement, Drawing | None]:
+def _preference(judged: Judged) -> tuple[bool, ...]:
+    is_wrong, hint = judged.judgement.verdict is Verdict.DISAGREE, judged.hint
+    return is_wrong, hint is None, hint is not None and hint.is_of_the_pen
+
+
+def _judge(claim: Claim, sweep: Sweep, cases: Sequence[Case]) -> Judged:
     # A few passes are settled too, in case rounding has hidden a slip.
     outcomes = [
         (case, outcome)
@@ -100,23 +110,26 @@ def _judge(claim: Claim, sweep: Sweep, cases: Sequence[Case]) -> tuple[Judgement
     failing = [(case, outcome) for case, outcome in outcomes if not outcome.holds]
     passing = [case for case, outcome in outcomes if outcome.holds]
     counts = len(outcomes), len(cases) - len(outcomes), len(failing)
+
+    def plain(verdict: Verdict, detail: str) -> Judged:
+        return Judged(Judgement(claim.text, verdict, detail, *counts))
+
     if not outcomes:
-        return Judgement(
-            claim.text, Verdict.INCONCLUSIVE, _why_untested(claim, cases), *counts
-        ), None
+        return plain(Verdict.INCONCLUSIVE, _why_untested(claim, cases))
     if not failing:
-        return Judgement(claim.text, *_of_passes(claim, passing, len(cases)), *counts), None
+        return plain(*_of_passes(claim, passing, len(cases)))
     if (found := _counterexample(claim, sweep, failing)) is None:
         detail = "It differs from the reference, which the PyMC model could not confirm."
-        return Judgement(claim.text, Verdict.INCONCLUSIVE, detail, *counts), None
+        return plain(Verdict.INCONCLUSIVE, detail)
     case, outcome = found
     detail = f"It fails in {len(failing)} of {len(outcomes)} cases; the simplest is"
     detail = "It fails in the one case given, which is" if len(cases) == 1 else detail
     detail = f"{detail} confirmed on the PyMC model. {outcome.note}".strip()
     lesson = hint(claim, sweep, [case, *(other for other, _ in failing)], passing)
     example = Counterexample(_inputs(case, claim), outcome.claimed, outcome.actual)
-    judgement = Judgement(claim.text, Verdict.DISAGREE, detail, *counts, lesson, example)
-    return judgement, lambda: curve_of(claim, case, outcome)
+    text = lesson.text if lesson else None
+    judgement = Judgement(claim.text, Verdict.DISAGREE, detail, *counts, text, example)
+    return Judged(judgement, lambda: curve_of(claim, case, outcome), lesson)
 
 
 def _why_untested(claim: Claim, cases: Sequence[Case]) -> str:
@@ -192,10 +205,11 @@ def _inputs(case: Case, claim: Claim) -> dict[str, Any]:
     is_count = "k" in scope or "k1" in scope
     data = {"n", "k"} if is_count else {"n", "sum_x", "sum_log_x"}
     data |= set() if draft.observations is not None else {"ss"}
+    data |= {"exposure"} if scope.get("exposure", scope["n"]) != scope["n"] else set()
     wanted = {*data, *draft.numbers, *claim.names, *vars(case.model.family)}
     first = case.model.family.symbols(case.model.statistics)
     inputs: dict[str, Any] = {
-        name: int(x) if x % 1 == 0 and abs(x) < 1e15 else float(x)
+        name: _tidy(x) if draft.observations is not None else _whole(x)
         for name, x in (first | scope).items()
         if name in wanted or (name in first and name.startswith("k"))
     }
@@ -204,3 +218,12 @@ def _inputs(case: Case, claim: Claim) -> dict[str, Any]:
     ):
         inputs["values"] = [int(x) for x in draft.observations]
     return inputs
+
+
+def _whole(x: float) -> float:
+    return int(x) if x % 1 == 0 and abs(x) < 1e15 else float(x)
+
+
+def _tidy(x: float) -> float:
+    """A sum of whole numbers is whole, though it was kept as n times their mean."""
+    return _whole(round(x) if abs(x - np.round(x)) < 1e-12 else x)

@@ -45,12 +45,13 @@ class Prediction:
     @classmethod
     def of(cls, claim: Claim, arithmetic: Arithmetic) -> "Prediction | None":
         """A claimed distribution's own number of trials says how many there are."""
-        case, trials = arithmetic.case, None
-        if case.reference is None:
-            return None
+        case, own = arithmetic.case, None
         if claim.is_distribution:
-            trials = distribution_of(claim.tree, arithmetic.number).trials
-        return cls(case, case.reference, case.scope.get("new_trials") or trials or 1.0)
+            own = distribution_of(claim.tree, arithmetic.number).trials
+        trials = case.scope.get("new_trials", 1.0 if own is None else own)
+        if case.reference is None or not 0 < trials <= LARGEST_COUNT - case.model.statistics.n:
+            return None
+        return cls(case, case.reference, trials)
 
     @property
     def is_discrete(self) -> bool:
@@ -93,10 +94,12 @@ class Prediction:
         """p(x | data) is p(x, data) / p(data)."""
         model, logs, errors = self.case.model, np.full(len(x), np.nan), np.full(len(x), np.inf)
         before = figures.evidence(model, self.reference)
-        for i, value in enumerate(x if before and self._has_room else ()):
+        if before is None:
+            return logs, errors
+        for i, value in enumerate(x):
             new = model.family.statistics(self._row(value))
             later = self.case.under(data=Data(model.statistics + new))
-            if before and (after := figures.evidence(later.model, later.reference)):
+            if after := figures.evidence(later.model, later.reference):
                 logs[i], errors[i] = after.value - before.value, after.error + before.error
         if isinstance(
             model.family, Multinomial
@@ -165,10 +168,6 @@ class Prediction:
     def _has_closed_form(self) -> bool:
         is_simplex = self.case.model.space.is_simplex
         return self.reference.method == "closed-form" and not is_simplex
-
-    @property
-    def _has_room(self) -> bool:
-        return self.case.model.statistics.n + self.trials <= LARGEST_COUNT
 
     def _row(self, x: float) -> dict[str, Array]:
         family = self.case.model.family

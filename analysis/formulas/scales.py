@@ -48,8 +48,8 @@ class Subject:
     @cached_property
     def outline(self) -> ast.expr:
         """With a name in place of each coefficient."""
-        names = {id(part): ast.Name(name) for name, part in self._coefficients.items()}
-        return formula.rewritten(self.tree, lambda part: names.get(id(part)))
+        names = {part: ast.Name(name) for name, part in self._coefficients.items()}
+        return formula.rewritten(self.tree, names.get)
 
     def at(self, case: Case) -> "Scale":
         """Coefficients are worked out once, and precisely."""

@@ -19,6 +19,8 @@ from bayescheck.analysis.references.quadrature.bare_density import ERROR
 from bayescheck.analysis.references.quadrature.grid import ROUGH
 from bayescheck.analysis.verdicts import Verdict
 from bayescheck.models.columns import Array
+from bayescheck.models.distributions.gamma import Gamma
+from bayescheck.models.distributions.root_inverse_gamma import RootInverseGamma
 from bayescheck.models.errors import InputError, InvalidParameterError
 from bayescheck.models.parameters import REAL, ParameterSpace
 from bayescheck.models.posterior import Posterior
@@ -200,5 +202,12 @@ class Shape:
         reference, first = self.reference, self.scales[0]
         if reference.method != "closed-form":
             return "prior times likelihood"
-        text = reference.text if self.scales[1:] else str(reference.marginals[first.index])
-        return f"{text}" if first.subject.is_plain else f"{first.subject.name} ~ {text}"
+        if self.scales[1:]:
+            return str(reference.text)
+        marginal = reference.marginals[first.index]
+        match marginal, str(first.subject):
+            case RootInverseGamma(alpha, beta), "sigma^2":
+                return f"InverseGamma(alpha={alpha:.10g}, beta={beta:.10g})"
+            case RootInverseGamma(alpha, beta), "1 / sigma^2":
+                return str(Gamma(alpha, beta))
+        return str(marginal) if first.subject.is_plain else f"{first.subject.name} ~ {marginal}"

@@ -64,9 +64,11 @@ class Slip:
     text: str
     claim: Claim
     trial: Trial = as_claimed
+    may_coincide: bool = False
+    """It often gives the same formula as another, and then both are named."""
 
 
-def slips(claim: Claim, sweep: Sweep) -> Iterator[Slip]:
+def of_reasoning(claim: Claim, sweep: Sweep) -> Iterator[Slip]:
     if claim.quantity in figures.MODES and len(variables(sweep.family)) > 1 and not claim.held:
         yield _other_mode(claim)
     yield from _changes_of_scale(claim, sweep)
@@ -81,7 +83,6 @@ def slips(claim: Claim, sweep: Sweep) -> Iterator[Slip]:
     if claim.quantity in EVIDENCES:
         yield from _constants(claim, sweep)
     yield from _other_models(claim, sweep)
-    yield from _of_the_pen(claim, sweep)
 
 
 def _other_mode(claim: Claim) -> Slip:
@@ -90,7 +91,7 @@ def _other_mode(claim: Claim) -> Slip:
             f"This is the marginal mode of {claim.about}, with the rest integrated out. The MAP is "
             f"the joint mode; to claim this one, write marginal_mode[{claim.about}]."
         )
-        return Slip(text, replace(claim, quantity="marginal_mode"), _unless_on_a_bound)
+        return Slip(text, replace(claim, quantity="marginal_mode"), _unless_on_a_bound, True)
     text = "This is the joint mode (the MAP), not the marginal mode."
     return Slip(text, replace(claim, quantity="map"), _unless_on_a_bound)
 
@@ -248,7 +249,7 @@ def _flat(claim: Claim, case: Case) -> Test | None:
     return as_claimed(claim, case.under(prior=prior))
 
 
-def _of_the_pen(claim: Claim, sweep: Sweep) -> Iterator[Slip]:
+def of_the_pen(claim: Claim, sweep: Sweep) -> Iterator[Slip]:
     trees = {"": claim.written} | claim.steps.behind(claim.written)
     data = (name for name in sweep.symbols if name in ("n", "k") or "_x" in name)
     for slip, changed in edits(trees, {*data, *variables(sweep.family)}):

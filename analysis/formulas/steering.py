@@ -13,6 +13,7 @@ import numpy as np
 
 from bayescheck.models import formula
 from bayescheck.models.columns import Array
+from bayescheck.models.distributions.base import Numbers
 from bayescheck.models.formula import Scope
 
 _MAGNITUDES = 10.0 ** np.arange(-30, 31)
@@ -31,7 +32,7 @@ class Condition:
         return formula.free_names(self.tree)
 
     def holds(self, scope: Scope) -> bool:
-        return bool(formula.evaluate(self.tree, scope) > 0)
+        return all(formula.evaluate(part, scope) > 0 for part in self._parts)
 
     def blamed(self, scope: Scope) -> list[str]:
         """The names in the parts that do not hold."""
@@ -50,7 +51,7 @@ class Condition:
 
     @cached_property
     def _parts(self) -> list[ast.expr]:
-        return _conjuncts(self.tree)
+        return [formula.rewritten(part, _within_rounding) for part in _conjuncts(self.tree)]
 
     @cached_property
     def _gaps(self) -> list[tuple[ast.expr, set[str]]]:
@@ -61,7 +62,7 @@ class Condition:
         return [(gap, formula.free_names(gap)) for gap in gaps]
 
     def _boundaries(self, name: str, scope: Scope) -> Array:
-        def along(gap: ast.expr) -> Callable[[Array], Array]:
+        def along(gap: ast.expr) -> Callable[[Numbers], Numbers]:
             return lambda x: formula.evaluate(gap, {**scope, name: x})
 
         gaps = (along(gap) for gap, names in self._gaps if name in names)
@@ -78,25 +79,32 @@ def _conjuncts(tree: ast.expr) -> list[ast.expr]:
     return [tree]
 
 
-def _roots(gap: Callable[[Array], Array]) -> list[float]:
+def _within_rounding(part: ast.expr) -> ast.expr | None:
+    """No float meets `tau^2 == 2` exactly."""
+    match part:
+        case ast.Compare(left, [ast.Eq()], [right]):
+            return formula.filled("abs(x - y) <= 5e-16 * min(abs(x), abs(y))", x=left, y=right)
+    return None
+
+
+def _roots(gap: Callable[[Numbers], Numbers]) -> list[float]:
     from scipy.optimize import brentq
 
     signs = np.sign(gap(_LADDER))
     brackets = np.flatnonzero(signs[:-1] * signs[1:] < 0)
     found = (brentq(gap, *_LADDER[i : i + 2], xtol=1e-300, disp=False) for i in brackets)
-    return [*found, *_LADDER[signs == 0][:_STEPS]]
+    tidied = (float(f"{x:.14g}") if gap(float(f"{x:.14g}")) == 0 else x for x in found)
+    return [*tidied, *_LADDER[signs == 0][:_STEPS]]
 
 
 def _around(boundaries: Array, rng: np.random.Generator, simple: bool) -> Array:
-    """On each boundary, which only one of the nearest floats may be; beside it; and between."""
+    """On each boundary, beside it, and between two."""
     column = boundaries[:, None]
-    on = column + np.spacing(column) * np.arange(-2, 3)
     if simple:
         beside = column + _PLAIN_STEPS
     else:
-        sizes = 10 ** rng.uniform(-3, 1.5, (len(column), _STEPS)) * (np.abs(column) + (column == 0))
+        sizes = 10 ** rng.uniform(-5, 2, (len(column), _STEPS)) * (np.abs(column) + (column == 0))
         beside = np.hstack([column - sizes, column + sizes, column / (1 + sizes)])
     between = column[:-1] + np.diff(column, axis=0) * rng.random(_STEPS)
     shortened = [float(f"{x:.6g}") for x in np.append(beside, between)]
-    tidy = [float(f"{x:.14g}") for x in boundaries]
-    return np.concatenate([shortened, tidy, on[np.array(tidy) != boundaries].ravel()])
+    return np.concatenate([shortened, boundaries])

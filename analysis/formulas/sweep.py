@@ -66,7 +66,7 @@ class Sweep:
 
     def cases(self, rng: np.random.Generator) -> list[Case]:
         """Simplest first. Half use small whole numbers; the rest span many sizes and scales."""
-        found: dict[str, Case] = {}
+        found: dict[tuple[float, ...], Case] = {}
         refusal, attempt, latest = None, 0, 0
         patience = _PATIENCE if self.swept or self.data is None else 1
         while len(found) < CASES and attempt - latest < patience:
@@ -75,7 +75,7 @@ class Sweep:
             if self.where and attempt % 3:  # the others stay as far from any boundary as they fall
                 draft = self._steered(draft, self.where, rng, simple)
             attempt += 1
-            if (key := repr((draft.numbers, draft.statistics))) in found:
+            if (key := draft.key) in found:
                 continue
             try:
                 if case := self.case(draft):

@@ -21,6 +21,9 @@ class StudentT(Marginal):
     sigma: Numbers
     support = REAL
 
+    def __str__(self) -> str:
+        return f"StudentT(nu={self.nu:.10g}, mu={self.mu:.10g}, sigma={self.sigma:.10g})"
+
     @property
     def tail_index(self) -> float:
         return float(self.nu)

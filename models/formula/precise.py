@@ -52,10 +52,11 @@ def evaluate_precisely(node: ast.expr, scope: Scope) -> float:
         mp = _context()
         for digits in _DIGITS:
             mp.dps = digits
-            found = _bounds(_value(node, scope))
-            lower, upper = float(found.lower), float(found.upper)
-            if mp.isnan(found.lower) or isclose(lower, upper, rel_tol=2**-52):
-                return upper + 0.0
+            with suppress(UndeterminedError):  # perhaps only for want of digits
+                found = _bounds(_value(node, scope))
+                lower, upper = float(found.lower), float(found.upper)
+                if mp.isnan(found.lower) or isclose(lower, upper, rel_tol=2**-52):
+                    return upper + 0.0
     raise UndeterminedError
 
 
@@ -124,6 +125,11 @@ def _power(base: _Number, exponent: _Number) -> _Number:
         if bits * abs(exponent) <= _LONGEST_FRACTION:
             return _rational(operator.pow, base, exponent)
     _require_moderate(exponent)
+    may_be_whole = isinstance(exponent, _Bounds) and exponent.lower <= _context().floor(
+        exponent.upper
+    )
+    if may_be_whole and _bounds(base).upper < 0:  # and only then is the power real
+        raise UndeterminedError
     return _hull(_at_corners(operator.pow, [base, exponent]))
 
 
@@ -171,6 +177,8 @@ def _hull(values: list[Any]) -> _Bounds:
         return _Bounds(mp.nan, mp.nan)
     slack = mp.ldexp(1, _GUARD_BITS - mp.prec)
     lower, upper = min(real), max(real)
+    if lower != upper and mp.isinf(upper - lower):  # a pole may lie between
+        raise UndeterminedError
     return _Bounds(lower * (1 - mp.sign(lower) * slack), upper * (1 + mp.sign(upper) * slack))
 
 

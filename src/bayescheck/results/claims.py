@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from bayescheck.analysis.formulas.curves import Curve
-from bayescheck.analysis.formulas.judge import Counterexample, Drawing, Judgement
+from bayescheck.analysis.formulas.judge import Counterexample, Drawing, Judged, Judgement
 from bayescheck.analysis.verdicts import Check, Verdict
 from bayescheck.models.errors import Caveat
 from bayescheck.render import pages
@@ -27,15 +27,16 @@ class ClaimsResult(Result):
     @classmethod
     def of(
         cls,
-        judged: Sequence[tuple[Judgement, Drawing | None]],
+        judged: Sequence[Judged],
         inputs: Record,
         seed: int,
         caveats: Sequence[Caveat],
     ) -> Self:
-        claims = [one for one, _ in judged]
+        claims = [one.judgement for one in judged]
         checks = [Check(f"claim {i}", one.verdict, one.detail) for i, one in enumerate(claims, 1)]
         record = record_of("check", of_parts(checks), seed, caveats, inputs, claims=claims)
-        return cls(record, drawings={i: draw for i, (_, draw) in enumerate(judged, 1) if draw})
+        drawings = {i: one.drawing for i, one in enumerate(judged, 1) if one.drawing}
+        return cls(record, drawings=drawings)
 
     @property
     def claims(self) -> list[Judgement]:
