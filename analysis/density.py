@@ -62,10 +62,14 @@ class Density:
         return self._evaluate(points, 1)[:, 0]
 
     def log_and_gradient(self, points: Array) -> tuple[Array, Array]:
-        results = self._evaluate(points, 1 + self.size)
-        gradient = results[:, 1:]
+        return self.with_gradient(points, values=False)[:2]
+
+    def with_gradient(self, points: Array, values: bool = True) -> tuple[Array, Array, Array]:
+        """The log density, its gradient and the values, in one pass."""
+        results = self._evaluate(points, 1 + self.size + values * self.compiled.value_count)
+        gradient = results[:, 1 : 1 + self.size]
         gradient[np.isnan(gradient) | np.isinf(results[:, :1])] = 0
-        return results[:, 0], gradient
+        return results[:, 0], gradient, results[:, 1 + self.size :]
 
     def values(self, points: Array) -> Array:
         """The parameters as named, and then any derived quantities."""

@@ -104,8 +104,7 @@ def residual(
     """
     clusters, in_bulk, is_given = _clusters(density, bulk, also, sparse)
     points = clusters.reshape(-1, density.size)
-    model, gradient = density.natural.log_and_gradient(points)
-    values = density.values(points)
+    model, gradient, values = density.natural.with_gradient(points)
     if exact:
         claimed = np.repeat(claim(values[:: len(_CLUSTER)]), len(_CLUSTER))
     else:

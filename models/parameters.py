@@ -7,6 +7,7 @@ coordinates instead, each of which ranges over the whole line.
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import accumulate
 from math import inf, log, prod
 from typing import Any
 
@@ -261,5 +262,6 @@ class ParameterSpace:
         return np.stack(free, axis=-1)
 
     def _positions(self, variables: Sequence[str], sizes: list[int]) -> Array:
-        blocks = np.split(np.arange(sum(sizes)), np.cumsum(sizes)[:-1])
-        return np.concatenate([blocks[self.variables.index(name)] for name in variables])
+        ends = [0, *accumulate(sizes)]
+        places = map(self.variables.index, variables)
+        return np.concatenate([np.arange(ends[i], ends[i + 1]) for i in places])

@@ -1,8 +1,7 @@
 """The two ways to work out a claim: in floats, and precisely to settle a mismatch."""
 
 import ast
-from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -19,11 +18,14 @@ class Arithmetic:
     case: Case
     is_precise: bool
     factor: float = 1.0
+    settled: dict[ast.expr, float] = field(default_factory=dict)
 
     def number(self, tree: ast.expr) -> float:
         if not self.is_precise:
             return float(formula.evaluate(tree, self.case.scope))
-        value = formula.evaluate_precisely(tree, self.case.exact_scope)
+        if tree not in self.settled:
+            self.settled[tree] = formula.evaluate_precisely(tree, self.case.exact_scope)
+        value = self.settled[tree]
         return value * self.factor if value % 1 else value
 
     def log(self, tree: ast.expr) -> float:
@@ -38,17 +40,14 @@ class Arithmetic:
 
     def logs(self, tree: ast.expr, **columns: Array) -> Array:
         """Of a formula in further names. Precisely, a NaN is unknown and -inf is no density."""
-        count = len(next(iter(columns.values())))
         if not self.is_precise:
+            count = len(next(iter(columns.values())))
             return np.asarray(
                 formula.evaluate_log(tree, self.case.scope | columns) + np.zeros(count)
             )
-        log, logs = formula.filled("log(x)", x=tree), np.full(count, np.nan)
-        for i in range(count):
-            scope = self.case.exact_scope | {name: x[i] for name, x in columns.items()}
-            with suppress(formula.UndeterminedError):
-                logs[i] = np.fmax(formula.evaluate_precisely(log, scope), -np.inf)
-        return logs
+        log = formula.filled("log(x)", x=tree)
+        values = formula.evaluate_precisely_along(log, self.case.exact_scope, columns)
+        return np.array([np.nan if x is None else np.fmax(x, -np.inf) for x in values])
 
 
 def response(value: Array, *moved: Array) -> Array:

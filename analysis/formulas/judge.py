@@ -20,7 +20,7 @@ from bayescheck.analysis.formulas.trial import tried
 from bayescheck.analysis.verdicts import Verdict
 from bayescheck.models.errors import InputError, unknown
 
-_CONFIRMED = 3
+_CONFIRMED = 2
 _MOST_TRIES = 12
 """Cases on which a confirmation is tried, before giving up."""
 _SCREENED = 12

@@ -12,8 +12,7 @@ from bayescheck.analysis.formulas.claim import Claim
 from bayescheck.analysis.formulas.distributions import distribution_of
 from bayescheck.analysis.formulas.outcome import Outcome, of_logs
 from bayescheck.analysis.references.quadrature.grid import ROUGH
-from bayescheck.analysis.references.solve import by_quadrature
-from bayescheck.analysis.simulation.predictive import Averaged
+from bayescheck.analysis.simulation.predictive import Averaged, predictive
 from bayescheck.models.columns import LARGEST_COUNT, Array
 from bayescheck.models.errors import InputError
 from bayescheck.models.families.bernoulli import Bernoulli
@@ -23,7 +22,7 @@ from bayescheck.models.families.model import Data
 from bayescheck.models.families.poisson import Events
 from bayescheck.models.posterior import Posterior
 
-_LEVELS = np.array([0.5, 0.1, 0.9, 0.99])
+_LEVELS = np.array([0.5, 0.05, 0.99])
 """The posterior's quantiles at which new observations are simulated."""
 _PLACE_ROUNDING = 1e-13
 """Relative: of a new value's distance from the mean, or of its log's."""
@@ -46,7 +45,7 @@ class Prediction:
     def of(cls, claim: Claim, arithmetic: Arithmetic) -> "Prediction | None":
         """A claimed distribution's own number of trials says how many there are."""
         case, own = arithmetic.case, None
-        if claim.is_distribution:
+        if claim.is_distribution and isinstance(case.model.family, Bernoulli):
             own = distribution_of(claim.tree, arithmetic.number).trials
         trials = case.scope.get("new_trials", 1.0 if own is None else own)
         if case.reference is None or not 0 < trials <= LARGEST_COUNT - case.model.statistics.n:
@@ -109,14 +108,15 @@ class Prediction:
 
     def by_averaging(self, x: Array) -> Logs:
         """The sampling distribution, averaged over the posterior."""
-        model, density, reference = self.case.model, self.case.routes.density, self.reference
+        model, reference = self.case.model, self.reference
         if isinstance(model.family, Categorical):
             means = np.array([marginal.mean for marginal in reference.marginals])
             return np.log(means[x.astype(int)]), np.zeros(len(x))
-        if reference.method == "closed-form":
-            reference = by_quadrature(model, density)
         design = {role: np.array(size) for role, size in self.design.items()}
-        averaged = Averaged(model, design, density, reference.source)
+        if reference.method == "closed-form":
+            averaged = predictive(model, design)
+        else:
+            averaged = Averaged(model, design, self.case.routes.density, reference.source)
         logs = np.log(averaged.pmf(x) if self.is_discrete else averaged.pdf(x))
         errors = np.full(len(x), FIGURE_TOLERANCE + 10 * reference.error)
         return logs, np.where(logs > logs.max(initial=-np.inf) + _FAINT, errors, np.inf)

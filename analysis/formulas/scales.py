@@ -45,17 +45,16 @@ class Subject:
         """The slope of the log of the slope."""
         return ast.BinOp(formula.derivative(self.slope, self.name), ast.Div(), self.slope)
 
-    @cached_property
+    @property
     def outline(self) -> ast.expr:
         """With a name in place of each coefficient."""
-        names = {part: ast.Name(name) for name, part in self._coefficients.items()}
-        return formula.rewritten(self.tree, names.get)
+        return self._outlined[0]
 
     def at(self, case: Case) -> "Scale":
         """Coefficients are worked out once, and precisely."""
         values = {
             name: formula.evaluate_precisely(part, case.exact_scope)
-            for name, part in self._coefficients.items()
+            for name, part in self._outlined[1].items()
         }
         index = case.variables.index(self.name)
         return Scale(self, index, case.model.space.ranges[index], case.scope | values)
@@ -65,18 +64,8 @@ class Subject:
         return formula.shown(self.tree)
 
     @cached_property
-    def _coefficients(self) -> dict[str, ast.expr]:
-        """The largest parts that are formulas in the other names."""
-        found: dict[str, ast.expr] = {}
-
-        def collect(part: ast.expr) -> ast.expr | None:
-            names = formula.free_names(part)
-            if isinstance(part, ast.Name) or not names or self.name in names:
-                return None
-            return found.setdefault(f"#{len(found)}", part)
-
-        formula.rewritten(self.tree, collect)
-        return found
+    def _outlined(self) -> tuple[ast.expr, dict[str, ast.expr]]:
+        return formula.outlined(self.tree, [self.name])
 
 
 @dataclass(frozen=True)

@@ -3,11 +3,16 @@
 from bayescheck.models.formula.derivative import derivative
 from bayescheck.models.formula.floats import Evaluate, Scope, evaluate, evaluate_log
 from bayescheck.models.formula.functions import CONSTANTS, FUNCTIONS
-from bayescheck.models.formula.precise import UndeterminedError, evaluate_precisely
+from bayescheck.models.formula.precise import (
+    UndeterminedError,
+    evaluate_precisely,
+    evaluate_precisely_along,
+)
 from bayescheck.models.formula.syntax import (
     MAX_LENGTH,
     filled,
     free_names,
+    outlined,
     parse_tree,
     rewritten,
     shown,
@@ -25,8 +30,10 @@ __all__ = [
     "evaluate",
     "evaluate_log",
     "evaluate_precisely",
+    "evaluate_precisely_along",
     "filled",
     "free_names",
+    "outlined",
     "parse_tree",
     "rewritten",
     "shown",

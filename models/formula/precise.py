@@ -7,11 +7,11 @@ any precision within reach, and only its bounds show that this is not its value.
 
 import ast
 import operator
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import cache
+from functools import cache, partial
 from itertools import product
 from math import isclose, isfinite
 from threading import Lock
@@ -19,6 +19,7 @@ from typing import Any
 
 from bayescheck.models.formula.floats import Scope
 from bayescheck.models.formula.functions import FUNCTIONS, OPERATORS, parts_of
+from bayescheck.models.formula.syntax import outlined
 
 _DIGITS = (40, 160, 720)
 """At the last, even the root of what rounding leaves of an exact zero is 0 as a float."""
@@ -48,12 +49,36 @@ type _Number = Fraction | _Bounds
 
 def evaluate_precisely(node: ast.expr, scope: Scope) -> float:
     """The nearest float; NaN where it is no real number. Names stand for floats or fractions."""
+    return _nearest_float(lambda: _value(node, scope))
+
+
+def evaluate_precisely_along(
+    node: ast.expr, scope: Scope, columns: Mapping[str, Iterable[float]]
+) -> Iterator[float | None]:
+    """For each row of values of further names; None where it is undetermined."""
+    outline, coefficients = outlined(node, columns)
+
+    @cache
+    def fixed(_digits: int) -> Scope:
+        return {**scope, **{name: _value(part, scope) for name, part in coefficients.items()}}
+
+    def at(row: Scope) -> _Number:
+        return _value(outline, {**fixed(_context().dps), **row})
+
+    for values in zip(*columns.values(), strict=True):
+        try:
+            yield _nearest_float(partial(at, dict(zip(columns, values, strict=True))))
+        except UndeterminedError:
+            yield None
+
+
+def _nearest_float(work_out: Callable[[], _Number]) -> float:
     with _LOCK:
         mp = _context()
         for digits in _DIGITS:
             mp.dps = digits
             with suppress(UndeterminedError):  # perhaps only for want of digits
-                found = _bounds(_value(node, scope))
+                found = _bounds(work_out())
                 lower, upper = float(found.lower), float(found.upper)
                 if mp.isnan(found.lower) or isclose(lower, upper, rel_tol=2**-52):
                     return upper + 0.0

@@ -3,7 +3,7 @@
 import ast
 import re
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from bayescheck.models.errors import InputError, unknown
@@ -103,6 +103,24 @@ def rewritten(node: ast.expr, change: Callable[[ast.expr], ast.expr | None]) -> 
 def substituted(node: ast.expr, meanings: Mapping[str, ast.expr]) -> ast.expr:
     """With a formula in place of each of these names."""
     return rewritten(node, lambda x: meanings.get(x.id) if isinstance(x, ast.Name) else None)
+
+
+def outlined(node: ast.expr, varying: Iterable[str]) -> tuple[ast.expr, dict[str, ast.expr]]:
+    """With a new name for each largest part that is free of these names; and those parts."""
+    varying, moving = set(varying), set[ast.AST]()
+    for part in reversed(list(ast.walk(node))):  # each after all that lie within it
+        is_varied = isinstance(part, ast.Name) and part.id in varying
+        if is_varied or not moving.isdisjoint(ast.iter_child_nodes(part)):
+            moving.add(part)
+    coefficients: dict[str, ast.expr] = {}
+
+    def named(part: ast.expr) -> ast.expr | None:
+        if part in moving or isinstance(part, ast.Name | ast.Constant):
+            return None
+        coefficients[name := f"#{len(coefficients)}"] = part
+        return ast.Name(name)
+
+    return rewritten(node, named), coefficients
 
 
 def filled(text: str, **meanings: ast.expr) -> ast.expr:

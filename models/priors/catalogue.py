@@ -5,6 +5,7 @@ never imports PyMC and saved text keeps its meaning.
 """
 
 from dataclasses import replace
+from functools import lru_cache
 from math import inf, isfinite
 from typing import Any
 
@@ -13,7 +14,7 @@ import numpy as np
 from bayescheck.models.errors import InputError, InvalidParameterError, NegligibleMassError, unknown
 from bayescheck.models.parameters import Support
 from bayescheck.models.priors import truncation
-from bayescheck.models.priors.component import IMPROPER, Component, as_conjugate, show
+from bayescheck.models.priors.component import IMPROPER, Arguments, Component, as_conjugate, show
 from bayescheck.models.priors.twins import twin_of
 
 MAX_POINTS = 2_000
@@ -126,13 +127,14 @@ def component(
     if name == "TruncatedNormal":
         bounds = Support(given.pop("lower", -inf), given.pop("upper", inf))
         return component("Normal", [], given, _overlap(bounds, within or bounds))
-    whole = _whole(name, given)
+    whole = _whole(name, tuple(given.items()))
     return whole if within is None or within.covers(whole.support) else _truncated(whole, within)
 
 
-def _whole(name: str, given: dict[str, float]) -> Component:
+@lru_cache(maxsize=1024)  # a sweep comes back to the same small numbers
+def _whole(name: str, arguments: Arguments) -> Component:
+    given = dict(arguments)
     _check_ranges(name, given)
-    arguments = tuple(given.items())
     if name in _CONJUGATE:
         support = _conjugate_support(name, given)
         if name in IMPROPER:

@@ -93,7 +93,13 @@ def _claims(found: Record) -> list[Table]:
 def _routes(name: str, found: Record, record: Record) -> Table:
     reference, nuts, claim = found["reference"], found["nuts"], found.get("claim")
     sd, tails = spread(reference), interval_name(record).split()[0]
-    labels = {"map": "mode", "mean": "mean", "sd": "sd", "median": "median"}
+    has_mode = [key for key, one in record["parameters"].items() if one["reference"]["map_kind"]]
+    labels = {
+        "map": "joint mode" if has_mode[1:] else "mode",
+        "mean": "mean",
+        "sd": "sd",
+        "median": "median",
+    }
     labels |= {key: f"{tails} {key}" for key in ("lower", "upper")}
 
     def figure(figures: Record, key: str) -> str:
@@ -132,6 +138,10 @@ def _routes(name: str, found: Record, record: Record) -> Table:
     ]
     axes = record.get("map_coordinates")
     note = f"The mode is that of the density of {' and '.join(axes)}." if axes else ""
+    if has_mode[1:] and name == has_mode[-1] and not axes:
+        note = (
+            f"The joint mode is the MAP of {' and '.join(has_mode)} together, not each one's own."
+        )
     return Table([name, *columns], rows, note)
 
 
