@@ -4,9 +4,12 @@ A slip is the text to replace and its replacement. `hint` is a phrase that its h
 None where the slip is not one that has a hint.
 """
 
-from dataclasses import dataclass
+import ast
+from dataclasses import dataclass, replace
 
 import bayescheck as bc
+from bayescheck.analysis.formulas.steps import Steps
+from bayescheck.models import formula
 
 
 @dataclass(frozen=True)
@@ -143,3 +146,50 @@ RESULTS = [
     Result("mean log share", "categorical", DIRICHLET, "mean[log(theta3)] = digamma(c + k3) - digamma(a + b + c + n)", ("c + k3", "c + k3 + 1"), "off-by-one"),
     Result("Dirichlet evidence", "categorical", DIRICHLET, "log_evidence = lgamma(a + b + c) - lgamma(a + b + c + n) + lgamma(a + k1) - lgamma(a) + lgamma(b + k2) - lgamma(b) + lgamma(c + k3) - lgamma(c)", (" - lgamma(c)", " + lgamma(c)"), "sign"),
 ]  # fmt: skip
+
+IDENTITIES = [
+    "(x + 1e25) - 1e25",
+    "x * (n + 1e-9) / (n + 1e-9)",
+    "(x * n) / n",
+    "((x + n)^2 - x^2 - n^2 + 2*x) / (2*n + 2)",
+    "1 / (1 / x)",
+    "log(exp(x))",
+    "logit(expit(x))",
+    "sign(x) * sqrt(x^2)",
+    "x * gamma(n + 1.5) / gamma(n + 0.5) / (n + 0.5)",
+    "x * exp(lbeta(n + 2, 1) + log(n + 2))",
+    "x * (1 + erf(-8)) / erfc(8)",
+    "x * (Phi(n) + Phi(-n))",
+    "x + digamma(n + 2) - digamma(n + 1) - 1 / (n + 1)",
+    "max(x, 0) + min(x, 0)",
+]
+EXPANSIONS = {
+    "ss": "sum_x2 - n * mean_x^2",
+    "mean_x": "sum_x / n",
+    "sum_x": "n * mean_x",
+    "k": "n - n * (1 - mean_x)",
+}
+
+
+def rewritten(result, rng):
+    """The same claim, with a few of its parts put in forms that floats cannot follow."""
+    left, right = result.claim.split(" = ", 1)
+    tree = Steps.parse([result.let]).written_out(formula.parse_tree(right))
+    if result.family != "lognormal":
+        expansions = {name: formula.parse_tree(text) for name, text in EXPANSIONS.items()}
+        tree = formula.substituted(
+            tree, {k: x for k, x in expansions.items() if rng.random() < 0.7}
+        )
+    for _ in range(2):
+        calls = [node.func for node in ast.walk(tree) if isinstance(node, ast.Call)]
+        names = [x for x in ast.walk(tree) if isinstance(x, ast.Name) and x not in calls]
+        numbers = [x for x in ast.walk(tree) if isinstance(x, ast.BinOp) and is_numeric(x)]
+        part = rng.choice(names + numbers or [None])
+        identity = formula.substituted(formula.parse_tree(rng.choice(IDENTITIES)), {"x": part})
+        tree = formula.rewritten(tree, {part: identity}.get)
+    return replace(result, claim=f"{left} = {formula.shown(tree)}")
+
+
+def is_numeric(tree):
+    calls = [node.func.id for node in ast.walk(tree) if isinstance(node, ast.Call)]
+    return set(calls) <= set(formula.FUNCTIONS)

@@ -17,6 +17,8 @@ NUDGE = 4 * EPSILON
 class Arithmetic:
     case: Case
     is_precise: bool
+    is_thorough: bool = False
+    """It is one of the few cases in which a claim is tried at many points."""
     factor: float = 1.0
     settled: dict[ast.expr, float] = field(default_factory=dict)
 

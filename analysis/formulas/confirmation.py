@@ -1,7 +1,8 @@
 """Confirm the truth that a claim was held to in one case, on the PyMC model."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -19,10 +20,13 @@ from bayescheck.analysis.residual import residual
 from bayescheck.analysis.routes import density_of
 from bayescheck.analysis.settings import Settings
 from bayescheck.analysis.verdicts import Verdict, kind_of, lowest
+from bayescheck.models.columns import Array
 from bayescheck.models.distributions.base import Marginal
 from bayescheck.models.distributions.mixture import TIE
 from bayescheck.models.errors import InvalidParameterError
 from bayescheck.models.posterior import Posterior
+
+_CUTS = np.array([1e-6, 0.01, 0.16, 0.5, 0.84, 0.99, 1 - 1e-6])
 
 
 def confirmed(claim: Claim, case: Case) -> Verdict:
@@ -120,25 +124,28 @@ def _peaks_there(marginal: Marginal, scale: Scale) -> bool:
 
 
 def _averages_alike(quantity: str, case: Case, marginal: Marginal, scale: Scale) -> bool:
-    """Over the quantile function, where the moment was found from the density."""
+    """By tanh-sinh between quantiles and kinks, where the moment was found on Gauss panels."""
     from scipy.integrate import tanhsinh
 
-    truth, mean = figures.figure(case, quantity, scale), figures.figure(case, "mean", scale)
+    truth, support = figures.figure(case, quantity, scale), marginal.support
     assert truth is not None
-    centre = mean.value if mean else 0.0
-    order = 1 if quantity == "mean" else 2
-    found = tanhsinh(
-        lambda p: (scale(marginal.ppf(p)) - centre) ** order,
-        0.0,
-        1.0,
-        atol=0,
-        maxlevel=6,
-        minlevel=6,
-    )
-    moment = float(found.integral)
-    value = (
-        centre + moment
-        if order == 1
-        else np.float64(moment) ** (figures.POWERS_OF_SD[quantity] / 2)
-    )
+    kinks = case.model.landmarks[scale.index] if case.model.space.is_box else np.empty(0)
+    quantiles = support.to_free(marginal.ppf(_CUTS))
+    cuts = np.unique([-np.inf, *quantiles, *kinks, np.inf])
+    unit = np.ptp(quantiles[np.isfinite(quantiles)])
+
+    def average(function: Callable[[Array], Array]) -> Any:
+        def integrand(z: Array) -> Any:
+            x = support.to_value(unit * z)
+            density = np.exp(marginal.logpdf(x) + support.log_jacobian(unit * z))
+            return np.nan_to_num(unit * density * function(scale(x)), posinf=0, neginf=0)
+
+        return tanhsinh(
+            integrand, cuts[:-1] / unit, cuts[1:] / unit, minlevel=5, maxlevel=5
+        ).integral.sum()
+
+    origin = scale(marginal.ppf(0.5))
+    value = mean = origin + average(lambda y: y - origin)
+    if quantity != "mean":
+        value = average(lambda y: (y - mean) ** 2) ** (figures.POWERS_OF_SD[quantity] / 2)
     return bool(abs(value - truth.value) <= truth.error + ROUGH * truth.unit)

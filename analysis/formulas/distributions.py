@@ -3,11 +3,11 @@
 import ast
 from collections.abc import Callable
 from dataclasses import dataclass
+from math import isclose
 from typing import Any
 
 import numpy as np
 
-from bayescheck.analysis.references.quadrature.bare_density import tabulate
 from bayescheck.models.columns import Array
 from bayescheck.models.distributions.base import Marginal
 from bayescheck.models.distributions.inverse_gamma import InverseGamma
@@ -49,12 +49,6 @@ class Written:
     def logpdf(self, x: Array) -> Array:
         outside = (x < self.support.lower) | (x > self.support.upper)
         return np.where(outside, -np.inf, self.inside(x))
-
-    def as_marginal(self, pilot: Array) -> Marginal:
-        """`pilot` holds values from near it."""
-        if self.marginal is not None:
-            return self.marginal
-        return tabulate(lambda rows: self.logpdf(rows[:, 0]), self.support, pilot, self.text)
 
 
 def distribution_of(tree: ast.expr, number: terms.Number) -> Written:
@@ -159,7 +153,8 @@ class _Labels:
     chances: Array
 
     def support(self) -> tuple[float, float]:
-        return 0, len(self.chances) - 1
+        is_valid = self.chances.min() >= 0 and isclose(self.chances.sum(), 1)
+        return (0, len(self.chances) - 1) if is_valid else (np.nan, np.nan)
 
     def logpmf(self, x: Array) -> Array:
-        return np.asarray(np.log(self.chances[x.astype(int).clip(0, len(self.chances) - 1)]))
+        return np.asarray(np.log(self.chances.take(x.astype(int), mode="clip")))

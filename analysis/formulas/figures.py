@@ -54,8 +54,9 @@ def figure(case: Case, quantity: str, scale: Scale) -> Truth | None:
         mode, index = modes.joint_mode(case, reference, scale) or Mode("none"), scale.index
     if mode.point is None:
         return None
-    truth = replace(_at(marginal, mode.point[index], share), on_bound=mode.kind == "boundary")
-    return carried(truth, scale)
+    truth = _at(marginal, mode.point[index], share)
+    error = truth.error + modes.blur(scale, truth.value)
+    return carried(replace(truth, error=error, on_bound=mode.kind == "boundary"), scale)
 
 
 def carried(truth: Truth, scale: Scale) -> Truth | None:

@@ -19,6 +19,7 @@ from bayescheck.analysis.formulas.sweep import ON_REQUEST, Sweep
 from bayescheck.analysis.formulas.trial import tried
 from bayescheck.analysis.verdicts import Verdict
 from bayescheck.models.errors import InputError, unknown
+from bayescheck.models.families.registry import constants_of
 
 _CONFIRMED = 2
 _MOST_TRIES = 12
@@ -101,11 +102,9 @@ def _preference(judged: Judged) -> tuple[bool, ...]:
 
 
 def _judge(claim: Claim, sweep: Sweep, cases: Sequence[Case]) -> Judged:
-    # A few passes are settled too, in case rounding has hidden a slip.
+    few = _spread(cases, _CONFIRMED)
     outcomes = [
-        (case, outcome)
-        for i, case in enumerate(cases)
-        if (outcome := tried(claim, case, settle_a_pass=i < _CONFIRMED))
+        (case, outcome) for case in cases if (outcome := tried(claim, case, thorough=case in few))
     ]
     failing = [(case, outcome) for case, outcome in outcomes if not outcome.holds]
     passing = [case for case, outcome in outcomes if outcome.holds]
@@ -122,7 +121,7 @@ def _judge(claim: Claim, sweep: Sweep, cases: Sequence[Case]) -> Judged:
         detail = "It differs from the reference, which the PyMC model could not confirm."
         return plain(Verdict.INCONCLUSIVE, detail)
     case, outcome = found
-    detail = f"It fails in {len(failing)} of {len(outcomes)} cases; the simplest is"
+    detail = f"It fails in {len(failing)} of {len(outcomes)} cases; the one shown is"
     detail = "It fails in the one case given, which is" if len(cases) == 1 else detail
     detail = f"{detail} confirmed on the PyMC model. {outcome.note}".strip()
     lesson = hint(claim, sweep, [case, *(other for other, _ in failing)], passing)
@@ -165,7 +164,9 @@ def _of_passes(claim: Claim, passing: Sequence[Case], count: int) -> tuple[Verdi
         return Verdict.AGREE, f"It holds in the one case given, with n = {sizes[0]:,.0f}."
     span = f"from {min(sizes):,.0f} to {max(sizes):,.0f}" if np.ptp(sizes) else f"= {sizes[0]:,.0f}"
     skipped = (
-        f"; {count - len(passing)} more were skipped as undefined" if len(passing) < count else ""
+        f"; {count - len(passing)} more were skipped as undefined or out of reach"
+        if len(passing) < count
+        else ""
     )
     return Verdict.AGREE, (
         f"It holds in all {len(passing)} cases tried, with n {span}{skipped}. That is evidence, "
@@ -173,15 +174,17 @@ def _of_passes(claim: Claim, passing: Sequence[Case], count: int) -> tuple[Verdi
     )
 
 
-def _spread(cases: Sequence[Case], count: int) -> Sequence[Case]:
-    """From the simpler two thirds, where a second route has the least trouble."""
-    return cases[:: max(1, 2 * len(cases) // (3 * count))][:count]
+def _spread[T](cases: Sequence[T], count: int) -> list[T]:
+    """The first is of middling complexity, since the simplest are too symmetric to show a fault.
+    The most complex are left out: a second route may not reach them."""
+    shares = (0.45 + 0.382 * np.arange(count)) % 1
+    return [cases[i] for i in dict.fromkeys((0.8 * len(cases) * shares).astype(int))]
 
 
 def _counterexample(claim: Claim, sweep: Sweep, failing: list[Tried]) -> Tried | None:
     """The simplest that can be confirmed. A wrong number teaches more than an undefined one."""
     ranked = sorted(failing, key=lambda pair: not pair[1].is_defined)
-    others = ranked[:: max(1, len(ranked) // (2 * _MOST_TRIES))][:_MOST_TRIES]
+    others = [ranked[i] for i in sorted(_spread(range(len(ranked)), _MOST_TRIES))]
     for case, outcome in (_shrunk(claim, sweep, *ranked[0]), *others):
         if (verdict := confirmed(claim, case)) is not Verdict.INCONCLUSIVE:
             return (case, outcome) if verdict is Verdict.AGREE else None
@@ -206,7 +209,7 @@ def _inputs(case: Case, claim: Claim) -> dict[str, Any]:
     data = {"n", "k"} if is_count else {"n", "sum_x", "sum_log_x"}
     data |= set() if draft.observations is not None else {"ss"}
     data |= {"exposure"} if scope.get("exposure", scope["n"]) != scope["n"] else set()
-    wanted = {*data, *draft.numbers, *claim.names, *vars(case.model.family)}
+    wanted = {*data, *draft.numbers, *claim.names, *constants_of(type(case.model.family))}
     first = case.model.family.symbols(case.model.statistics)
     inputs: dict[str, Any] = {
         name: _tidy(x) if draft.observations is not None else _whole(x)

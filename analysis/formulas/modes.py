@@ -16,7 +16,7 @@ from bayescheck.models.distributions.mixture import Mixture
 from bayescheck.models.families.conditional import conditional
 from bayescheck.models.posterior import Posterior
 
-RESOLVED = 20.0
+_RESOLVED = 20.0
 """A free coordinate. Nearer to a bound other than 0, a value has too few digits for a Jacobian."""
 
 _CANCELLED = 1e-9
@@ -72,6 +72,16 @@ def marginal_mode(marginal: Marginal, scale: Scale) -> Mode:
     return Mode("boundary", (float(support.upper if rises[0] else support.lower),))
 
 
+def blur(scale: Scale, mode: float) -> float:
+    """How far off a mode may be, if it lies by a bound where the Jacobian has few digits."""
+    support = scale.support
+    for bound, sign in ((support.lower, -1), (support.upper, 1)):
+        reach = 2 * abs(float(support.to_value(sign * _RESOLVED)) - bound)
+        if 0 < abs(bound) < np.inf and abs(mode - bound) <= reach and not scale.subject.is_plain:
+            return reach
+    return 0.0
+
+
 def on_scale(density: Density, scale: Scale) -> Density:
     """The density of the function, at the parameters' own free coordinates."""
     axis, support = scale.index, scale.support
@@ -85,6 +95,6 @@ def on_scale(density: Density, scale: Scale) -> Density:
             results[:, 1 + axis] -= scale.bend(x) * np.exp(support.log_jacobian(free))
         for bound, sign in ((support.lower, -1), (support.upper, 1)):
             if 0 < abs(bound) < np.inf:
-                results[sign * free > RESOLVED, 0] = -np.inf
+                results[sign * free > _RESOLVED, 0] = -np.inf
 
     return replace(density, compiled=replace(density.compiled, evaluate=evaluate))

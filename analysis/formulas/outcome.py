@@ -31,4 +31,4 @@ def of_logs(holds: bool, claimed: float, actual: float, note: str = "") -> Outco
     """Figures that were compared as logs, shown as themselves unless they underflow."""
     if np.exp(actual) > np.finfo(float).tiny:
         return Outcome(holds, float(np.exp(claimed)), float(np.exp(actual)), note)
-    return Outcome(holds, float(claimed), float(actual), f"{note} Both figures are logs.".strip())
+    return Outcome(holds, float(claimed), float(actual), f"{note} Both are given as logs.".strip())

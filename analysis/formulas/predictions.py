@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from bayescheck.analysis.checks.gaps import FIGURE_TOLERANCE
+from bayescheck.analysis.checks.premises import ROUNDING_MARGIN
 from bayescheck.analysis.formulas import figures
 from bayescheck.analysis.formulas.arithmetic import Arithmetic, response
 from bayescheck.analysis.formulas.cases import Case
@@ -24,6 +25,7 @@ from bayescheck.models.posterior import Posterior
 
 _LEVELS = np.array([0.5, 0.05, 0.99])
 """The posterior's quantiles at which new observations are simulated."""
+_MANY_LEVELS = np.linspace(0.01, 0.99, 40)
 _PLACE_ROUNDING = 1e-13
 """Relative: of a new value's distance from the mean, or of its log's."""
 _FAINT = -12.0
@@ -118,8 +120,8 @@ class Prediction:
         else:
             averaged = Averaged(model, design, self.case.routes.density, reference.source)
         logs = np.log(averaged.pmf(x) if self.is_discrete else averaged.pdf(x))
-        errors = np.full(len(x), FIGURE_TOLERANCE + 10 * reference.error)
-        return logs, np.where(logs > logs.max(initial=-np.inf) + _FAINT, errors, np.inf)
+        error = FIGURE_TOLERANCE + 10 * reference.error + ROUNDING_MARGIN * model.evidence_rounding
+        return logs, np.where(logs > logs.max(initial=-np.inf) + _FAINT, error, np.inf)
 
     def plugged_in(self, x: Array, values: Array) -> Logs:
         """The sampling distribution at one estimate of the parameters."""
@@ -149,7 +151,7 @@ class Prediction:
         wrong = sharp & ~(np.abs(claimed - logs) <= errors + FIGURE_TOLERANCE)
         i = int(np.argmax(np.where(wrong if wrong.any() else sharp, logs, -np.inf)))
         kind = "probabilities" if self.is_discrete else "densities"
-        note = f"The figures are the {kind} of a new observation of {x[i]:.10g}."
+        note = f"Claimed and actual are the {kind} of a new observation of {x[i]:.10g}."
         return of_logs(not wrong.any(), claimed[i], logs[i], note)
 
     def claimed_logs(self, claim: Claim, arithmetic: Arithmetic, x: Array) -> Array:
@@ -180,6 +182,6 @@ class Prediction:
 def prediction_outcome(claim: Claim, arithmetic: Arithmetic) -> Outcome | None:
     if (prediction := Prediction.of(claim, arithmetic)) is None:
         return None
-    if not len(x := prediction.points()):
+    if not len(x := prediction.points(_MANY_LEVELS if arithmetic.is_thorough else _LEVELS)):
         return None
     return prediction.compared(claim, arithmetic, x, prediction.true_logs(x))

@@ -20,7 +20,7 @@ _EDGES = np.concatenate([-_REACHES[::-1], [0], _REACHES])
 _FURTHEST = 300.0
 """On a log axis: the value's square is still a float."""
 _FAR = 1e20
-"""Times the last edge of a real axis: where the existence of a moment is decided."""
+"""Times as far as a real axis's last edge: where the existence of a moment is decided."""
 
 
 @dataclass(frozen=True)
@@ -92,7 +92,7 @@ class Rescaled(Marginal):
             return np.nan, inf
         terms = np.where(np.isfinite(terms), terms, 0)
         series = (terms.reshape(-1, panels.ORDER) / panels.WEIGHTS) @ panels.TO_SERIES[:, -2:]
-        inner, outer = sound[[1, -2]], sound[[0, -1]]
+        inner, outer = sound[[panels.ORDER // 2, -panels.ORDER // 2]], sound[[0, -1]]
         before, last = (np.abs(terms[i]) / weights[i] for i in (inner, outer))
         decay = np.log(before / last) / np.abs(nodes[outer] - nodes[inner])
         beyond = np.where(last > 0, last / np.maximum(decay, 0), 0)
@@ -101,7 +101,8 @@ class Rescaled(Marginal):
     def _decays(self, order: int) -> bool:
         """In logs and far out, since the density may underflow before exp(x) overtakes it."""
         support = self.base.support
-        free = self._edges[[1, 0, -2, -1]] * (1 if any(support.bounded) else _FAR)
+        middle, ends = self._rule[0][self._masses.argmax()], self._edges[[0, 0, -1, -1]]
+        free = middle + (ends - middle) * [0.5, 1, 0.5, 1] * (1 if any(support.bounded) else _FAR)
         x = support.to_value(free)
         logs = self.base.logpdf(x) + support.log_jacobian(free) + order * self.scale.log_size(x)
         return not (logs[1::2] > logs[::2]).any()

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from fractions import Fraction
 from functools import cached_property
 
 import numpy as np
@@ -15,19 +16,19 @@ from bayescheck.analysis.formulas.distributions import Written, distribution_of
 from bayescheck.analysis.formulas.outcome import Outcome, Test
 from bayescheck.analysis.formulas.rescaled import rescaled
 from bayescheck.analysis.formulas.scales import Scale
-from bayescheck.analysis.references.quadrature.bare_density import ERROR
 from bayescheck.analysis.references.quadrature.grid import ROUGH
 from bayescheck.analysis.verdicts import Verdict
 from bayescheck.models.columns import Array
 from bayescheck.models.distributions.gamma import Gamma
 from bayescheck.models.distributions.root_inverse_gamma import RootInverseGamma
-from bayescheck.models.errors import InputError, InvalidParameterError
+from bayescheck.models.errors import InputError
 from bayescheck.models.parameters import REAL, ParameterSpace
 from bayescheck.models.posterior import Posterior
 from bayescheck.models.priors import terms
+from bayescheck.models.priors.joint import Dirichlet
 
 _LEVELS = np.array([0.5, 0.001, 0.03, 0.2, 0.8, 0.97, 0.999])
-_KERNEL_TOLERANCE = 1e-5
+_MARGINAL_TOLERANCE = 1e-5
 """For a marginal's log density, whose terms are as large as its shape."""
 _NARROWEST = 1e-4
 """Relative to its place. On a narrower marginal, two formulas differ mostly in their rounding."""
@@ -38,9 +39,7 @@ def shape_test(claim: Claim, case: Case) -> Test | None:
     if case.reference is None or not all(scale.direction for scale in scales):
         return None
     shape = Shape(claim, case, case.reference, scales)
-    if len(scales) == len(case.variables):
-        return shape.test_whole
-    return shape.test_marginal if shape.is_normalised else shape.test_kernel
+    return shape.test_whole if len(scales) == len(case.variables) else shape.test_marginal
 
 
 @dataclass(frozen=True)
@@ -86,7 +85,7 @@ class Shape:
             self._bulk,
             self.reference if may_spill else None,
             also=self._suspects,
-            sparse=is_exact,
+            sparse=is_exact and not arithmetic.is_thorough,
             exact=is_exact,
         )
         if check.verdict is Verdict.INCONCLUSIVE:
@@ -94,56 +93,55 @@ class Shape:
         if found.at is not None:
             self._suspects.append(routes.model.space.to_free(found.at))
         if not self.claim.is_distribution:
-            actual = found.claimed + found.departure
-            note = f"{check.detail} The figures are its log and the posterior's, less those there."
+            if not np.isfinite(actual := found.claimed + found.departure):
+                return Outcome(check.passed, None, self._described, check.detail)
+            note = f"{check.detail} Claimed and actual are log densities there, less the bulk's."
             return Outcome(check.passed, found.claimed, actual, note)
         return Outcome(check.passed, stated.text, self._described, check.detail)
 
     def test_marginal(self, arithmetic: Arithmetic) -> Outcome | None:
-        (scale,), name = self.scales, self.claim.about
+        written = self._written(arithmetic) if self.is_normalised else None
+        if written is None or (marginal := written.marginal) is None:
+            return self._test_marginal_density(arithmetic)
+        (scale,), name, error = self.scales, self.claim.about, 0.0
         true = rescaled(self.reference.marginals[scale.index], scale)
-        if not np.ptp(points := true.ppf(_LEVELS)) < np.inf:
-            return None
-        written = self._written(arithmetic)
-        try:
-            marginal = written.as_marginal(points)
-        except InputError as refusal:  # it has no density anywhere near
-            raise InvalidParameterError(str(refusal)) from None
-        error = ERROR if written.marginal is None else 0.0
+        points = true.ppf(_LEVELS)
         if arithmetic.is_precise and (nudged := self._written(arithmetic.nudged).marginal):
-            error += float(np.abs(nudged.cdf(points) - marginal.cdf(points)).max())
-        if not error <= ROUGH:
+            error = float(np.abs(nudged.cdf(points) - marginal.cdf(points)).max())
+        if not (error <= ROUGH and np.isfinite(points).all()):
             return None
         stated = Posterior("claim", ParameterSpace.of(**{name: REAL}), (marginal,), error=error)
         check = check_marginals([stated], {name: true}, self.reference.error)
         return Outcome(check.passed, written.text, self._described, check.detail)
 
-    def test_kernel(self, arithmetic: Arithmetic) -> Outcome | None:
-        """A marginal's density, up to a constant."""
-        (scale,) = self.scales
-        marginal, log_density = (
-            self.reference.marginals[scale.index],
-            self.posterior(arithmetic).log_density,
-        )
-        assert log_density is not None
+    def _test_marginal_density(self, arithmetic: Arithmetic) -> Outcome | None:
+        """For a claim that has no distribution function. A formula may be out by a constant."""
+        (scale,), stated = self.scales, self.posterior(arithmetic)
+        assert stated.log_density is not None
+        marginal = self.reference.marginals[scale.index]
         true = marginal.logpdf(points := marginal.ppf(_LEVELS))
-        if not (np.isfinite(true).all() and points[4] - points[3] > _NARROWEST * abs(points[0])):
+        is_sharp = np.isfinite(true + scale.log_slope(points)).all()
+        if not (is_sharp and points[4] - points[3] > _NARROWEST * abs(points[0])):
             return None
-        claimed = log_density(np.tile(points[:, None], len(self.case.variables)))
+        claimed = stated.log_density(np.tile(points[:, None], len(self.case.variables)))
         if arithmetic.is_precise and np.isnan(claimed).any():
             return None
-        claimed, true = claimed - claimed[0], true - true[0]
-        wrong = ~(np.abs(claimed - true) <= _KERNEL_TOLERANCE + self.reference.error / ROUGH)
-        i = int(wrong.argmax())
-        note = (
-            f"The figures are the log of its density at {scale.subject.name} = {points[i]:.6g} "
-            "and of the marginal's, less those at the median."
-        )
+        if not self.is_normalised:
+            claimed, true = claimed - claimed[0], true - true[0]
+        wrong = ~(np.abs(claimed - true) <= _MARGINAL_TOLERANCE + self.reference.error / ROUGH)
+        i = wrong.argmax()
+        place = f"{scale.subject.name} = {points[i]:.6g}"
+        if self.claim.is_distribution:
+            note = f"At {place} its density is not the marginal's."
+            return Outcome(not wrong.any(), stated.text, self._described, note)
+        note = f"Claimed and actual are log densities at {place}, less those at the median."
         return Outcome(not wrong.any(), float(claimed[i]), float(true[i]), note)
 
     def _joint(self, arithmetic: Arithmetic) -> Posterior:
-        family = self.case.model.family
+        family, count = self.case.model.family, len(self.case.variables)
         stated = terms.joint_of(self.claim.tree, arithmetic.number, family.space)
+        if isinstance(stated, Dirichlet) and stated.size != count:
+            raise InputError(f"The claim has {stated.size} numbers for {count} categories.")
         exact = family.closed_form(stated, family.of_size(0))
         assert exact is not None
         return exact
@@ -171,6 +169,8 @@ class Shape:
 
     def _of_formula(self, arithmetic: Arithmetic) -> Posterior:
         def log_density(rows: Array) -> Array:
+            if arithmetic.is_precise and self.case.model.space.is_simplex and self.scales[1:]:
+                rows = _adding_up_to_one(rows)
             columns = {scale.subject.name: rows[:, scale.index] for scale in self.scales}
             return arithmetic.logs(self.claim.tree, **columns)
 
@@ -211,3 +211,10 @@ class Shape:
             case RootInverseGamma(alpha, beta), "1 / sigma^2":
                 return str(Gamma(alpha, beta))
         return str(marginal) if first.subject.is_plain else f"{first.subject.name} ~ {marginal}"
+
+
+def _adding_up_to_one(shares: Array) -> Array:
+    """As fractions, so that a formula may write any share as 1 less the others."""
+    exact = np.vectorize(Fraction, otypes=[object])(shares)
+    exact[np.arange(len(exact)), shares.argmax(axis=1)] += 1 - exact.sum(axis=1)
+    return np.asarray(exact)

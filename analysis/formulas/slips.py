@@ -170,9 +170,9 @@ def _plug_ins(claim: Claim, sweep: Sweep) -> Iterator[Slip]:
             f"A plug-in: this is the sampling distribution at the {estimate}. The predictive "
             "averages it over the posterior, and so is wider."
         )
-        yield Slip(text, claim, partial(_plugged_in, quantity, "x"))
-        if "sigma" in variables(sweep.family) and quantity != "mle":
-            yield Slip(text, claim, partial(_plugged_in, quantity, "x**2"))
+        has_sigma = "sigma" in variables(sweep.family)
+        for of_sigma in ("x", "x**2", "1 / x**2") if has_sigma else ("x",):
+            yield Slip(text, claim, partial(_plugged_in, quantity, of_sigma))
 
 
 def _plugged_in(quantity: str, of_sigma: str, claim: Claim, case: Case) -> Test | None:

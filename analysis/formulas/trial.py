@@ -33,18 +33,21 @@ def as_claimed(claim: Claim, case: Case) -> Test | None:
 
 
 def tried(
-    claim: Claim, case: Case, trial: Trial = as_claimed, settle_a_pass: bool = False
+    claim: Claim, case: Case, trial: Trial = as_claimed, thorough: bool = False
 ) -> Outcome | None:
-    """None where there is nothing to test: the truth is undefined, or the formula is 0 / 0."""
+    """None where there is nothing to test: the truth is undefined, or the formula is 0 / 0.
+
+    A `thorough` trial settles a pass too, in case rounding has hidden a slip.
+    """
     if any(isnan(case.scope.get(name, 0)) for name in claim.names):  # the mean of no data
         return None
     try:
         if (test := trial(claim, case)) is None:
             return None
         outcome = _run(test, Arithmetic(case, is_precise=False), case)
-        if outcome is not None and outcome.holds and not settle_a_pass:
+        if outcome is not None and outcome.holds and not thorough:
             return outcome
-        return _run(test, Arithmetic(case, is_precise=True), case)
+        return _run(test, Arithmetic(case, is_precise=True, is_thorough=thorough), case)
     except formula.UndeterminedError:
         return None
 
