@@ -69,6 +69,7 @@ RESULTS = [
     Result("beta-binomial in full", "binomial", BETA, "predictive = choose(new_trials, x)*beta(A + x, B + new_trials - x)/beta(A, B)", ("trials - x", "trials + x"), "sign", COUNTS),
     Result("logit-normal prior", "bernoulli", "LogitNormal(m, s)", "density = theta^k*(1 - theta)^(n - k)*phi((logit(theta) - m)/s)/(theta*(1 - theta))", ("/(theta*(1 - theta))", ""), "Jacobian"),
     Result("mixture of Betas", "bernoulli", "w*Beta(a, b) + (1 - w)*Beta(c, d)", "posterior = u/(u + v)*Beta(a + k, b + n - k) + v/(u + v)*Beta(c + k, d + n - k)", ("/beta(a, b)", ""), None, "u = w*beta(a + k, b + n - k)/beta(a, b); v = (1 - w)*beta(c + k, d + n - k)/beta(c, d)"),
+    Result("mean under a mixture", "bernoulli", "w*Beta(a, b) + (1 - w)*Beta(c, d)", "mean = (u*(a + k)/(a + b + n) + v*(c + k)/(c + d + n))/(u + v)", ("(u + v)", "(u - v)"), "sign", "u = w*beta(a + k, b + n - k)/beta(a, b); v = (1 - w)*beta(c + k, d + n - k)/beta(c, d)"),
     Result("geometric posterior", "geometric", BETA, "posterior = Beta(a + n, b + sum_x - n)", ("x - n", "x + n"), "sign"),
     Result("geometric MLE", "geometric", None, "mle = 1/mean_x", ("1/mean_x", "1/(mean_x + 1)"), "off-by-one"),
     Result("negative binomial mean", "negative-binomial", BETA, "mean = (a + n*size)/(a + b + n*size + sum_x)", ("(a + n*size)/", "(a + n*size - 1)/"), "off-by-one"),
@@ -187,7 +188,10 @@ def rewritten(result, rng):
         part = rng.choice(names + numbers or [None])
         identity = formula.substituted(formula.parse_tree(rng.choice(IDENTITIES)), {"x": part})
         tree = formula.rewritten(tree, {part: identity}.get)
-    return replace(result, claim=f"{left} = {formula.shown(tree)}")
+    claim = f"{left} = {formula.shown(tree)}"
+    return (
+        replace(result, claim=claim) if len(claim) <= formula.MAX_LENGTH else rewritten(result, rng)
+    )
 
 
 def is_numeric(tree):

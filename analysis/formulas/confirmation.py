@@ -24,18 +24,20 @@ from bayescheck.models.columns import Array
 from bayescheck.models.distributions.base import Marginal
 from bayescheck.models.distributions.mixture import TIE
 from bayescheck.models.errors import InvalidParameterError
+from bayescheck.models.parameters import EDGE
 from bayescheck.models.posterior import Posterior
 
 _CUTS = np.array([1e-6, 0.01, 0.16, 0.5, 0.84, 0.99, 1 - 1e-6])
 
 
 def confirmed(claim: Claim, case: Case) -> Verdict:
-    """A second rule that falls short leaves a case unconfirmed. Only the pipeline disagrees."""
-    return lowest([_by_pipeline(claim, case), *map(_verdict, _by_second_rules(claim, case))])
+    return lowest([_by_pipeline(claim, case), *_by_second_rules(claim, case)])
 
 
-def _verdict(passed: bool) -> Verdict:
-    return Verdict.AGREE if passed else Verdict.INCONCLUSIVE
+def _verdict(matches: bool | np.bool_, is_sharp: bool | np.bool_ = True) -> Verdict:
+    if not is_sharp:
+        return Verdict.INCONCLUSIVE
+    return Verdict.AGREE if matches else Verdict.DISAGREE
 
 
 def _by_pipeline(claim: Claim, case: Case) -> Verdict:
@@ -63,7 +65,7 @@ def _kind(claim: Claim, case: Case) -> str:
     return "posterior" if is_whole else "median"
 
 
-def _by_second_rules(claim: Claim, case: Case) -> Iterator[bool]:
+def _by_second_rules(claim: Claim, case: Case) -> Iterator[Verdict]:
     """For what no fit prints."""
     if (reference := case.reference) is None:
         return
@@ -82,12 +84,12 @@ def _by_second_rules(claim: Claim, case: Case) -> Iterator[bool]:
     ):
         moved = replace(reference, mode=modes.joint_mode(case, reference, scale), local_modes=())
         density = modes.on_scale(case.routes.density.natural, scale)
-        yield check_mode(case.routes, density, moved, case.routes.bulk(reference))[0].passed
+        yield check_mode(case.routes, density, moved, case.routes.bulk(reference))[0].verdict
     elif not scale.subject.is_plain:
         yield _averages_alike(claim.quantity, case, marginal, scale)
 
 
-def _is_the_conditional(case: Case, reference: Posterior, held: str) -> bool:
+def _is_the_conditional(case: Case, reference: Posterior, held: str) -> Verdict:
     """The smaller model's density, against the joint model's with one parameter held."""
     assert case.joint is not None
     space, own = case.joint.space, case.routes.density.natural
@@ -96,22 +98,22 @@ def _is_the_conditional(case: Case, reference: Posterior, held: str) -> bool:
     found = residual(
         line, lambda rows: own.log(own.space.to_free(rows)), case.routes.bulk(reference)
     )
-    return found.verdict is Verdict.AGREE
+    return found.verdict
 
 
-def _predicts_alike(claim: Claim, case: Case) -> bool:
+def _predicts_alike(claim: Claim, case: Case) -> Verdict:
     try:
         prediction = Prediction.of(claim, Arithmetic(case, is_precise=True))
     except InvalidParameterError:  # the claim is no distribution, whatever the truth is
-        return True
+        return Verdict.AGREE
     assert prediction is not None
     x = prediction.points()
     (first, first_errors), (second, errors) = prediction.true_logs(x), prediction.second_logs(x)
     sharp = first_errors + errors <= 10 * ROUGH
-    return bool(sharp.any() and (np.abs(first - second) <= first_errors + errors)[sharp].all())
+    return _verdict((np.abs(first - second) <= first_errors + errors)[sharp].all(), sharp.any())
 
 
-def _peaks_there(marginal: Marginal, scale: Scale) -> bool:
+def _peaks_there(marginal: Marginal, scale: Scale) -> Verdict:
     """By the density's height, where the mode was found by its slope."""
     point = modes.marginal_mode(marginal, scale).point
     assert point is not None
@@ -120,10 +122,10 @@ def _peaks_there(marginal: Marginal, scale: Scale) -> bool:
     nearest = np.abs(beside - point[0]).argmin()  # the mode, unless that is on a bound
     x = np.append(beside, marginal.central)
     heights = marginal.logpdf(x) - scale.log_slope(x)
-    return bool(heights[nearest] >= heights.max() - TIE)
+    return _verdict(heights[nearest] >= heights.max() - TIE)
 
 
-def _averages_alike(quantity: str, case: Case, marginal: Marginal, scale: Scale) -> bool:
+def _averages_alike(quantity: str, case: Case, marginal: Marginal, scale: Scale) -> Verdict:
     """By tanh-sinh between quantiles and kinks, where the moment was found on Gauss panels."""
     from scipy.integrate import tanhsinh
 
@@ -131,21 +133,25 @@ def _averages_alike(quantity: str, case: Case, marginal: Marginal, scale: Scale)
     assert truth is not None
     kinks = case.model.landmarks[scale.index] if case.model.space.is_box else np.empty(0)
     quantiles = support.to_free(marginal.ppf(_CUTS))
-    cuts = np.unique([-np.inf, *quantiles, *kinks, np.inf])
+    reach = EDGE if any(support.bounded) else np.inf
+    cuts = np.unique(np.clip([-reach, *quantiles, *kinks, reach], -reach, reach))
     unit = np.ptp(quantiles[np.isfinite(quantiles)])
 
-    def average(function: Callable[[Array], Array]) -> Any:
+    def average(function: Callable[[Array], Array], level: int) -> Any:
         def integrand(z: Array) -> Any:
             x = support.to_value(unit * z)
             density = np.exp(marginal.logpdf(x) + support.log_jacobian(unit * z))
             return np.nan_to_num(unit * density * function(scale(x)), posinf=0, neginf=0)
 
-        return tanhsinh(
-            integrand, cuts[:-1] / unit, cuts[1:] / unit, minlevel=5, maxlevel=5
-        ).integral.sum()
+        ends = cuts[:-1] / unit, cuts[1:] / unit
+        return tanhsinh(integrand, *ends, minlevel=level, maxlevel=level).integral.sum()
 
-    origin = scale(marginal.ppf(0.5))
-    value = mean = origin + average(lambda y: y - origin)
-    if quantity != "mean":
-        value = average(lambda y: (y - mean) ** 2) ** (figures.POWERS_OF_SD[quantity] / 2)
-    return bool(abs(value - truth.value) <= truth.error + ROUGH * truth.unit)
+    def moment(level: int) -> Any:
+        origin = scale(marginal.ppf(0.5))
+        mean = origin + average(lambda y: y - origin, level)
+        if quantity == "mean":
+            return mean
+        return average(lambda y: (y - mean) ** 2, level) ** (figures.POWERS_OF_SD[quantity] / 2)
+
+    coarse, fine, allowed = moment(4), moment(5), truth.error + ROUGH * truth.unit
+    return _verdict(abs(fine - truth.value) <= 2 * allowed, abs(fine - coarse) <= allowed)

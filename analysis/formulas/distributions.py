@@ -3,6 +3,7 @@
 import ast
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from math import isclose
 from typing import Any
 
@@ -14,9 +15,11 @@ from bayescheck.models.distributions.inverse_gamma import InverseGamma
 from bayescheck.models.distributions.student_t import StudentT
 from bayescheck.models.errors import InputError, InvalidParameterError, unknown
 from bayescheck.models.libraries import scipy_stats
+from bayescheck.models.model import cancellation
 from bayescheck.models.parameters import REAL, Support
 from bayescheck.models.priors import catalogue, terms
 from bayescheck.models.priors.component import show
+from bayescheck.models.priors.joint import Separate
 from bayescheck.models.priors.scalar import Prior
 from bayescheck.models.priors.targets import Target
 
@@ -45,6 +48,8 @@ class Written:
     """If it is one of those that have a formula for their distribution function."""
     is_discrete: bool = False
     trials: float | None = None
+    rounding: float = 0.0
+    """Of a mixture's log density: its components' constants weigh them against each other."""
 
     def logpdf(self, x: Array) -> Array:
         outside = (x < self.support.lower) | (x > self.support.upper)
@@ -62,9 +67,10 @@ def distribution_of(tree: ast.expr, number: terms.Number) -> Written:
     prior = terms.prior_of(tree, number, Target("x"), REAL)
     if not prior.proper:
         raise InvalidParameterError(f"{prior} is improper.")
-    if (marginal := _closed(prior)) is not None:
-        return Written(str(prior), prior.support, marginal.logpdf, marginal)
-    return Written(str(prior), prior.support, lambda x: _compiled_logpdf(prior, x))
+    marginal = _closed(prior)
+    logpdf = marginal.logpdf if marginal else partial(_compiled_logpdf, prior)
+    rounding = cancellation(Separate.of(x=prior).strength) if prior.components[1:] else 0.0
+    return Written(str(prior), prior.support, logpdf, marginal, rounding=rounding)
 
 
 def argument_orders(tree: ast.expr) -> list[tuple[ast.expr, str | None]]:

@@ -16,6 +16,7 @@ from bayescheck.analysis.formulas.scales import Scale
 from bayescheck.analysis.printed import EVIDENCE_TOLERANCE
 from bayescheck.analysis.references.quadrature.grid import ROUGH
 from bayescheck.models.distributions.base import Marginal, Mode
+from bayescheck.models.distributions.mixture import Mixture
 from bayescheck.models.families.categorical import Categorical
 from bayescheck.models.families.model import FamilyModel
 from bayescheck.models.posterior import Posterior
@@ -42,6 +43,8 @@ def figure(case: Case, quantity: str, scale: Scale) -> Truth | None:
     if (reference := case.reference) is None:
         return None
     marginal, share = reference.marginals[scale.index], _share(reference)
+    if isinstance(marginal, Mixture):  # its weights are ratios of evidences
+        share += ROUNDING_MARGIN * case.model.evidence_rounding
     if quantity in MOMENTS:
         moments = _moments if scale.subject.is_plain else _rescaled_moments
         return moments(marginal, quantity, scale, share)

@@ -155,7 +155,9 @@ class Shape:
             step = NUDGE * np.abs(y) + np.finfo(float).tiny
             moved = nudged.logpdf(y), written.logpdf(y - step), written.logpdf(y + step)
             return np.where(
-                np.isfinite(scale.log_slope(x) + y), response(written.logpdf(y), *moved), np.inf
+                np.isfinite(scale.log_slope(x) + y),
+                response(written.logpdf(y), *moved) + written.rounding,
+                np.inf,
             )
 
         return Posterior(
