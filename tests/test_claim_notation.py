@@ -1,5 +1,6 @@
 """`check`: where the sweep reaches, what it assumes, and what it confirms."""
 
+import pickle
 from dataclasses import replace
 
 import numpy as np
@@ -159,6 +160,7 @@ def test_figures_of_a_function_under_a_prior_with_no_closed_form():
         ("multinomial", "Dirichlet(a, b, c)", "posterior[theta1/(1 - theta1)] = BetaPrime(a + k1, b + c + n - k1)"),
         ("multinomial", "Dirichlet(a, b)", "density = theta1^(a + k1 - 1) * (1 - theta1)^(b + k2 - 1)"),
         ("bernoulli", "Truncated(Beta(a, b), 0, 0.5)", "map[logit(theta)] = min(log((a + k)/(b + n - k)), 0)"),
+        ("normal", "Uniform(-1, 1)", "posterior = TruncatedNormal(sum_x / max(n, 1), sigma / sqrt(n), lower=-1, upper=1)"),
         ("bernoulli", "Beta(a, b)", "predictive = BetaBinomial(n, a + k, b + n - k)"),
         ("bernoulli", "Beta(a, b)", "predictive = BetaBinomial(a + k, b + n - k, 10)"),
         ("poisson", "Weibull(1, s)", "predictive = NegativeBinomial(n=1 + k, p=(n + 1/s)/(n + 1/s + 1))"),
@@ -236,7 +238,7 @@ def test_the_counterexample_is_drawn_and_saved(tmp_path):
         "log_evidence = 1",
     ]
     result = bc.check(claims=claims, seed=1, **COIN)
-    result.save(tmp_path / "out")
+    pickle.loads(pickle.dumps(result)).save(tmp_path / "out")
     labels = [f"counterexample-{i}" for i in (1, 3, 4, 5)]
     assert sorted(path.stem for path in (tmp_path / "out").glob("*.png")) == labels
     figures = bc.load(tmp_path / "out").plot()

@@ -39,9 +39,9 @@ def _of_model(claim: Claim, sweep: Sweep) -> Iterator[str]:
         if prior.given and name not in prior.given:
             yield f"{name} has its default prior, {formula.shown(clause.tree)}"
     if isinstance(family, Poisson):
-        if "exposure" not in sweep.swept and "exposure" not in _roles(sweep):
+        if not sweep.varies_exposure and "exposure" not in _roles(sweep):
             yield "unit exposure: each observation has an exposure of 1"
-        elif "exposure" in sweep.swept and claim.quantity in EVIDENCES:
+        elif sweep.varies_exposure and claim.quantity in EVIDENCES:
             yield "the observations share the exposure equally"
     if isinstance(family, Geometric):
         yield "an observation counts the trials up to and including the first success"

@@ -1,6 +1,6 @@
 """Confirm the truth that a claim was held to in one case, on the PyMC model."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -27,7 +27,26 @@ from bayescheck.models.errors import InvalidParameterError
 from bayescheck.models.parameters import EDGE
 from bayescheck.models.posterior import Posterior
 
+MOST_TRIES = 12
+"""Cases on which a confirmation is tried, before giving up."""
+
+_ENOUGH = 2
 _CUTS = np.array([1e-6, 0.01, 0.16, 0.5, 0.84, 0.99, 1 - 1e-6])
+
+
+def are_confirmed(claim: Claim, cases: Sequence[Case]) -> bool:
+    verdicts: list[Verdict] = []
+    for case in spread(cases, MOST_TRIES):
+        if verdicts.count(Verdict.AGREE) < _ENOUGH:
+            verdicts.append(confirmed(claim, case))
+    return Verdict.AGREE in verdicts and Verdict.DISAGREE not in verdicts
+
+
+def spread[T](cases: Sequence[T], count: int) -> list[T]:
+    """The first is of middling complexity, since the simplest are too symmetric to show a fault.
+    The most complex are left out: a second route may not reach them."""
+    shares = (0.45 + 0.382 * np.arange(count)) % 1  # golden steps, which never bunch
+    return [cases[i] for i in dict.fromkeys((0.8 * len(cases) * shares).astype(int))]
 
 
 def confirmed(claim: Claim, case: Case) -> Verdict:

@@ -102,9 +102,7 @@ class Prediction:
             later = self.case.under(data=Data(model.statistics + new))
             if after := figures.evidence(later.model, later.reference):
                 logs[i], errors[i] = after.value - before.value, after.error + before.error
-        if isinstance(
-            model.family, Multinomial
-        ):  # the counts' orderings are not a product over rows
+        if isinstance(model.family, Multinomial):  # its count of orderings grows too
             logs -= np.log((model.statistics.n + 1) / (model.statistics.total[x.astype(int)] + 1))
         return logs, errors
 
@@ -138,13 +136,13 @@ class Prediction:
     ) -> Outcome | None:
         logs, errors = true
         claimed = self.claimed_logs(claim, arithmetic, x)
+        if arithmetic.is_precise and claim.is_distribution:
+            errors = errors + response(claimed, self.claimed_logs(claim, arithmetic.nudged, x))
+        if arithmetic.is_precise and not self.is_discrete:
+            beside = x * (1 + _PLACE_ROUNDING)
+            errors = errors + response(claimed, self.claimed_logs(claim, arithmetic, beside))
         if arithmetic.is_precise:
-            moved = (
-                [self.claimed_logs(claim, arithmetic.nudged, x)] if claim.is_distribution else []
-            )
-            if not self.is_discrete:
-                moved.append(self.claimed_logs(claim, arithmetic, x * (1 + _PLACE_ROUNDING)))
-            errors = errors + response(claimed, claimed, *moved)
+            errors = np.where(np.isnan(claimed), np.inf, errors)
         sharp = (errors <= 10 * ROUGH) & np.isfinite(logs)
         if not sharp.any():
             return None

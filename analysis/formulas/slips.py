@@ -16,12 +16,11 @@ from bayescheck.analysis.formulas.outcome import Outcome, Test
 from bayescheck.analysis.formulas.predictions import Prediction
 from bayescheck.analysis.formulas.scales import Scale, Subject
 from bayescheck.analysis.formulas.steps import Steps
-from bayescheck.analysis.formulas.sweep import Sweep
+from bayescheck.analysis.formulas.sweep import Sweep, one_count
 from bayescheck.analysis.formulas.trial import Trial, as_claimed, figure_test
 from bayescheck.models import formula
 from bayescheck.models.families.bernoulli import Bernoulli
 from bayescheck.models.families.conditional import variance_prior
-from bayescheck.models.families.model import Data
 from bayescheck.models.families.registry import with_constants
 from bayescheck.models.parameters import POSITIVE, REAL, UNIT
 from bayescheck.models.priors import terms
@@ -208,9 +207,7 @@ def _constants(claim: Claim, sweep: Sweep) -> Iterator[Slip]:
 
 
 def _as_one_count(claim: Claim, case: Case) -> Test | None:
-    family, stats = case.model.family, case.model.statistics
-    row = {"successes": np.array([stats.total]), "trials": np.array([stats.n])}
-    return as_claimed(claim, case.under(data=Data.of(family, row)))
+    return as_claimed(claim, case.under(data=one_count(case.model.family, case.model.statistics)))
 
 
 def _other_models(claim: Claim, sweep: Sweep) -> Iterator[Slip]:

@@ -47,9 +47,11 @@ def tried(
         outcome = _run(test, Arithmetic(case, is_precise=False), case)
         if outcome is not None and outcome.holds and not thorough:
             return outcome
-        return _run(test, Arithmetic(case, is_precise=True, is_thorough=thorough), case)
+        outcome = _run(test, Arithmetic(case, is_precise=True, is_thorough=thorough), case)
     except formula.UndeterminedError:
         return None
+    may_divide_by_zero = "n" in claim.names and not case.model.statistics.n
+    return None if outcome and not outcome.is_defined and may_divide_by_zero else outcome
 
 
 def figure_test(claim: Claim, truth: Truth | None) -> Test | None:

@@ -9,7 +9,7 @@ from bayescheck.analysis.formulas.judge import judge_all
 from bayescheck.analysis.formulas.notation import Parts, readings
 from bayescheck.analysis.formulas.steering import Condition
 from bayescheck.analysis.formulas.steps import Steps
-from bayescheck.analysis.formulas.sweep import ON_REQUEST, Sweep
+from bayescheck.analysis.formulas.sweep import OF_NEW_DATA, Sweep
 from bayescheck.inputs import observations
 from bayescheck.inputs.arguments import Given, entry_point, paths_of, present, seed_of
 from bayescheck.inputs.families import Categories, observed_family, unobserved_family
@@ -72,7 +72,9 @@ def check(
         )
     else:
         chosen, observed = unobserved_family(family, stand_ins, text, categories), None
-    steps.require_new_names([*chosen.symbols(chosen.of_size(1.0)), *variables(chosen), *ON_REQUEST])
+    steps.require_new_names(
+        [*chosen.symbols(chosen.of_size(1.0)), *variables(chosen), *OF_NEW_DATA]
+    )
     sweep = Sweep(
         chosen,
         swept,

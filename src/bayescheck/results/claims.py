@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
+from bayescheck.analysis.formulas.counterexamples import Counterexample
 from bayescheck.analysis.formulas.curves import Curve
-from bayescheck.analysis.formulas.judge import Counterexample, Drawing, Judged, Judgement
+from bayescheck.analysis.formulas.judge import Drawing, Judged, Judgement
 from bayescheck.analysis.verdicts import Check, Verdict
 from bayescheck.models.errors import Caveat
 from bayescheck.render import pages
