@@ -2,7 +2,7 @@
 
 import ast
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -52,12 +52,19 @@ class Subject:
 
     def at(self, case: Case) -> "Scale":
         """Coefficients are worked out once, and precisely."""
+        index = case.variables.index(self.name)
+        support = case.model.space.ranges[index]
+        if self._is_the_same_in_every_case:
+            return _fixed(self, index, support)
         values = {
             name: formula.evaluate_precisely(part, case.exact_scope)
             for name, part in self._outlined[1].items()
         }
-        index = case.variables.index(self.name)
-        return Scale(self, index, case.model.space.ranges[index], case.scope | values)
+        return Scale(self, index, support, case.scope | values)
+
+    @cached_property
+    def _is_the_same_in_every_case(self) -> bool:
+        return formula.free_names(self.tree) == {self.name}
 
     @cached_property
     def _text(self) -> str:
@@ -65,6 +72,8 @@ class Subject:
 
     @cached_property
     def _outlined(self) -> tuple[ast.expr, dict[str, ast.expr]]:
+        if self._is_the_same_in_every_case:
+            return self.tree, {}
         return formula.outlined(self.tree, [self.name])
 
 
@@ -103,7 +112,7 @@ class Scale:
         bracket = bracket_root(gap, -1.0, 1.0, args=(y,)).bracket
         return self.support.to_value(find_root(gap, bracket, args=(y,)).x)[()]
 
-    @property
+    @cached_property
     def is_defined(self) -> bool:
         """Throughout the parameter's range."""
         if self.subject.is_plain:
@@ -120,7 +129,7 @@ class Scale:
         slopes = self._at(self.subject.slope, x)
         return (int((slopes > 0).any()) - int((slopes < 0).any())) * self.is_defined
 
-    @property
+    @cached_property
     def image(self) -> Support:
         """Of the parameter's range. An end that the formula cannot give is left open."""
         ends = self(np.array([self.support.lower, self.support.upper], float))[:: self.direction]
@@ -129,3 +138,9 @@ class Scale:
     def _at(self, tree: ast.expr, x: Numbers) -> Numbers:
         value = formula.evaluate(tree, {**self.scope, self.subject.name: x})
         return value if np.shape(value) == np.shape(x) else np.full(np.shape(x), value)
+
+
+@lru_cache(maxsize=32)
+def _fixed(subject: Subject, index: int, support: Support) -> Scale:
+    """One object for a whole sweep, so that its range is probed once."""
+    return Scale(subject, index, support, {})

@@ -39,11 +39,10 @@ def prior_of(tree: ast.expr, number: Number, target: Target, domain: Support) ->
     """One parameter's distribution, which must lie within `domain`."""
     terms = _terms(tree)
     weights = [1.0 if weight is None else number(weight) for weight, _ in terms]
-    message = f"Mixture weights must be above 0 and add up to 1: {show(weights)}."
-    if not (min(weights) >= 0 and isclose(sum(weights), 1, abs_tol=_WEIGHT_ROUNDING)):
-        raise InvalidParameterError(message)
-    if min(weights) < _LEAST_WEIGHT:
-        raise NegligibleMassError(message)
+    add_up = min(weights) >= 0 and isclose(sum(weights), 1, abs_tol=_WEIGHT_ROUNDING)
+    if not add_up or min(weights) < _LEAST_WEIGHT:
+        kind = NegligibleMassError if add_up else InvalidParameterError
+        raise kind(f"Mixture weights must be above 0 and add up to 1: {show(weights)}.")
     parts = tuple(_component(call, number) for _, call in terms)
     if len(parts) > 1 and any(part.name in IMPROPER for part in parts):
         raise InputError("A mixture's weights mean nothing beside an improper component.")
