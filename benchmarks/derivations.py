@@ -1,9 +1,11 @@
 """The results of tests/textbook.py. Usage: derivations.py verdicts|rewritten|speed [RUNS]"""
 
 import random
+import subprocess
 import sys
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from itertools import product
 from pathlib import Path
 from statistics import median, quantiles
@@ -16,6 +18,8 @@ import bayescheck as bc
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from textbook import RESULTS, rewritten
 
+CLI = Path(sys.executable).with_name("bayescheck")
+AS_PROCESSES = ("coin posterior", "Normal-Gamma update", "Dirichlet update", "mixture of Betas")
 FITS = {
     "bernoulli": {"successes": 712, "trials": 1000, "prior": "Beta(2, 2)"},
     "normal": {"values": np.linspace(-1, 3, 1000), "prior": "NormalInverseGamma(0, 1, 3, 2)"},
@@ -65,6 +69,18 @@ def speed(runs):
     print("above 2:", {name: round(x, 1) for name, x in ratios.items() if x > 2})
 
 
+def as_processes(runs):
+    def command(*arguments):
+        return partial(seconds, subprocess.run, [CLI, *arguments], capture_output=True)
+
+    fit = command("fit", "bernoulli", "--successes=712", "--trials=1000", "--prior=Beta(2, 2)")
+    for result in (one for one in RESULTS if one.name in AS_PROCESSES):
+        options = f"--prior={result.prior}", f"--let={result.let}", f"--claim={result.claim}"
+        sweep = command("check", result.family, *options)
+        sweeps, fits = zip(*[(sweep(), fit()) for _ in range(runs + 1)][1:], strict=True)
+        print(f"{result.name}: {median(sweeps):.2f} s / {median(fits):.2f} s")
+
+
 if __name__ == "__main__":
     runs = int(sys.argv[2]) if sys.argv[2:] else 5
     match sys.argv[1]:
@@ -74,3 +90,4 @@ if __name__ == "__main__":
             tally(judged_rewritten, range(1000, 1000 + runs))
         case "speed":
             speed(runs)
+            as_processes(runs)

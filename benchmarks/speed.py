@@ -126,28 +126,9 @@ def others(folder: Path) -> None:
         "the script, saving draws and three plots",
         processes(COIN, file, 3, out=folder),
     )
-    sweep = [
-        "check",
-        "bernoulli",
-        "--prior=Beta(a, b)",
-        "--claim=posterior = Beta(a + k, b + n - k)",
-    ]
     fit = our_command(COIN, file)
     for label, command in (("--help", [CLI, "--help"]), ("fit --no-check", [*fit, "--no-check"])):
         row(f"`{label}`", "the script", side_by_side(script, partial(process, command), 3))
-    row(
-        "`check`",
-        "our `fit`",
-        side_by_side(partial(process, fit), partial(process, [CLI, *sweep]), 3),
-    )
-    for claim in ("mean = (k + a) / (n + a + b)", "posterior = Beta(a + k, b + n - k)"):
-        check = partial(bc.check, "bernoulli", prior="Beta(a, b)", claims=claim)
-        check()
-        row(
-            f"`bc.check`, {claim.split()[0]}",
-            "`bc.fit`",
-            side_by_side(partial(our_call, COIN, table), check, 9),
-        )
     draws = folder / "ours" / "draws.nc"
     summary = [
         sys.executable,

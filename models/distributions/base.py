@@ -19,6 +19,8 @@ from bayescheck.models.parameters import Support
 type Numbers = Any
 """A float or an array of them; functions return what they were given."""
 
+CENTRAL = np.array([0.16, 0.5, 0.84])
+
 
 @dataclass(frozen=True)
 class Mode:
@@ -58,7 +60,7 @@ class Marginal(ABC):
     @property
     def central(self) -> Array:
         """The median, between the ends of the central 68%."""
-        return np.asarray(self.ppf(np.array([0.16, 0.5, 0.84])))
+        return np.asarray(self.ppf(CENTRAL))
 
     def grid(self) -> Array:
         """Ascending points that resolve every feature of the density."""

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import logsumexp, softmax
 
 from bayescheck.models.columns import Array
-from bayescheck.models.distributions.base import Distribution, Mode, Numbers
+from bayescheck.models.distributions.base import CENTRAL, Distribution, Mode, Numbers
 from bayescheck.models.parameters import Support
 
 TIE = 1e-9
@@ -86,7 +86,16 @@ class Mixture(Distribution):
 
     @cached_property
     def central(self) -> Array:
-        return super().central
+        """For so few levels, one root at a time is several times as quick as `ppf`."""
+        from scipy.optimize import brentq
+
+        def quantile(p: float, low: float, high: float) -> float:
+            if not self.cdf(low) < p < self.cdf(high):
+                return low if self.cdf(low) >= p else high
+            return float(brentq(lambda x: self.cdf(x) - p, low, high, xtol=1e-300, maxiter=5000))
+
+        each = np.array([distribution.central for distribution in self.distributions])
+        return np.array(list(map(quantile, CENTRAL, each.min(axis=0), each.max(axis=0))))
 
     def grid(self) -> Array:
         return np.unique([distribution.grid() for distribution in self.distributions])

@@ -2,7 +2,7 @@
 
 import ast
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache, reduce
 from typing import Any
@@ -79,7 +79,7 @@ FUNCTIONS = {
 }
 
 
-def parts_of(text: str, arguments: list[Any]) -> tuple[ast.expr, dict[str, Any]]:
+def parts_of(text: str, arguments: Sequence[Any]) -> tuple[ast.expr, dict[str, Any]]:
     """A function's slope or definition, and what its x and y stand for."""
     return template(text), dict(zip("xy", arguments, strict=False))
 

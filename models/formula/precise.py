@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from itertools import product
 from math import isclose, isfinite
 from threading import Lock
@@ -108,7 +108,7 @@ def _value(node: ast.expr, scope: Scope) -> _Number:
         case ast.UnaryOp(op, operand):
             return _rational(OPERATORS[type(op)], _value(operand, scope))
         case ast.Call(ast.Name(name), arguments):
-            return _called(name, [_value(one, scope) for one in arguments])
+            return _called(name, tuple(_value(x, scope) for x in arguments), _context().dps)
         case ast.Compare(left, ops, rest):
             sides = [_value(side, scope) for side in (left, *rest)]
             return _folded(min, map(_compared, ops, sides, sides[1:]))
@@ -118,7 +118,8 @@ def _value(node: ast.expr, scope: Scope) -> _Number:
     raise AssertionError("free_names admits no other node")
 
 
-def _called(name: str, arguments: list[_Number]) -> _Number:
+@lru_cache(maxsize=256)  # a step is written out wherever it is named
+def _called(name: str, arguments: tuple[_Number, ...], _digits: int) -> _Number:
     if definition := FUNCTIONS[name].definition:
         return _value(*parts_of(definition, arguments))
     if name in ("min", "max"):
