@@ -1,10 +1,12 @@
 """Priors on variances and precisions, held to sums over SciPy's density on that very scale."""
 
+import mpmath
 import numpy as np
 import pytest
 from scipy import stats
 
 import bayescheck as bc
+from bayescheck.models.distributions.root_inverse_gamma import RootInverseGamma
 
 VALUES = np.array([4.1, 5.3, 3.2, 6.0, 4.8, 5.9])
 LOGS = np.linspace(-14, 14, 400_001)
@@ -66,3 +68,10 @@ def test_the_joint_notations_are_one_prior():
 def test_refusals(prior, words):
     with pytest.raises(bc.InputError, match=words):
         bc.fit("normal", values=VALUES, prior=prior)
+
+
+@pytest.mark.parametrize("alpha", [0.6, 2, 2.5, 50, 52, 9120.5, 1e9])
+def test_the_mean_of_sigma_keeps_its_digits(alpha):
+    with mpmath.workdps(40):
+        exact = mpmath.sqrt(3) * mpmath.gamma(mpmath.mpf(alpha) - 0.5) / mpmath.gamma(alpha)
+    assert RootInverseGamma(alpha, 3.0).mean == pytest.approx(float(exact), rel=1e-13, abs=0)

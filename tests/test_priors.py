@@ -243,3 +243,10 @@ def test_the_hdi_is_the_shortest_interval(prior):
     start = optimize.brentq(lambda p: np.diff(exact.pdf(exact.ppf([p, p + 0.9])))[0], 1e-6, 0.09)
     assert result.verdict == "agree"
     assert figures(result)["region"] == [pytest.approx(exact.ppf([start, start + 0.9]), abs=1e-7)]
+
+
+def test_a_mixture_has_its_central_quantiles():
+    prior = "0.3*Beta(0.01, 50) + 0.7*Beta(80, 2)"
+    central = bc.fit("bernoulli", values=[], prior=prior, check=False).posterior["theta"].central
+    below = 0.3 * stats.beta.cdf(central, 0.01, 50) + 0.7 * stats.beta.cdf(central, 80, 2)
+    assert below == pytest.approx([0.16, 0.5, 0.84], rel=1e-9)
