@@ -108,6 +108,13 @@ def test_a_claim_about_mu_makes_it_unknown():
     assert "mu is unknown too" in judged("mean[sigma^2] = ss / (n - 3)", **options).hint
 
 
+def test_a_claim_that_names_no_parameter_is_told_which_it_fits():
+    found = judged("posterior = InverseGamma((n - 1)/2, ss/2)", family="normal")
+    assert "posterior[sigma^2]" in found.hint
+    joint = "posterior[mu, precision] = NormalGamma(mean_x, n, (n - 1)/2, ss/2)"
+    assert judged(joint, family="normal").verdict == "agree"
+
+
 def test_a_joint_mode_is_called_one():
     found = judged("map[sigma^2] = ss / (n + 2)", family="normal")
     assert (found.verdict, found.assumed) == (
@@ -261,6 +268,7 @@ def test_the_counterexample_is_drawn_and_saved(tmp_path):
         ("posterior[mu] = Normal(0, sigma)", {"family": "normal"}, r"posterior\[mu \| sigma\]"),
         ("posterior[theta1 | theta2] = Beta(1, 1)", {"family": "multinomial"}, "full conditional"),
         ("posterior = Dirichlet(1, 2)", {"family": "multinomial"}, "2 numbers for 3"),
+        ("posterior[mu, sigma^2] = NormalGamma(0, 1, 1, 1)", {"family": "normal"}, "1/sigma"),
         ("predictive = Normal(0, 1)", COIN, "discrete"),
         ("posterior = Poisson(1)", COIN, "continuous"),
         ("predictive[theta] = 1", COIN, "whole model"),

@@ -137,7 +137,8 @@ def _of_parameters(claim: Claim, unknowns: list[str], sweep: Sweep) -> Iterator[
             raise InputError(f"This {quantity} can be of one parameter, not of {claim.about}.")
         if subjects and sorted(subject.name for subject in subjects) != sorted(unknowns):
             raise InputError(f"A joint claim is about each of {', '.join(unknowns)}, once.")
-        if is_joint:  # its name says which scale it is on
+        if is_joint:
+            _require_its_own_scales(claim, unknowns)
             yield replace(claim, subjects=tuple(map(Subject.of, unknowns)))
             return
     is_rescaled = not all(subject.is_plain for subject in subjects)
@@ -154,6 +155,16 @@ def _of_parameters(claim: Claim, unknowns: list[str], sweep: Sweep) -> Iterator[
         return
     for one in (plain, written):
         yield replace(one, reading=f"the {quantity} is that of {one.about}")
+
+
+def _require_its_own_scales(claim: Claim, unknowns: list[str]) -> None:
+    """A joint distribution's name says which scale it is on."""
+    name = terms.name_of(claim.tree)
+    power, _ = terms.NORMAL_PRIORS.get(name, (1, ()))
+    own = [str(Target(one, power if one == "sigma" else 1)) for one in unknowns]
+    written = [str(subject).replace(" ", "") for subject in claim.subjects]
+    if written and written not in (own, unknowns):
+        raise InputError(f"{name} is a distribution of {' and '.join(own)}, not of {claim.about}.")
 
 
 def as_in_the_prior(name: str, sweep: Sweep) -> Subject:

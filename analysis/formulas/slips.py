@@ -161,6 +161,10 @@ def _other_scales(claim: Claim, sweep: Sweep) -> Iterator[Slip]:
     for other in _usual_scales(subject, sweep).values():
         text = f"The wrong scale: this is {noun} of {other}, not of {subject}."
         yield Slip(text, replace(claim, subjects=(other,)))
+    if subject.name == "mu" and "sigma" in variables(sweep.family) and not claim.held:
+        for other in (Subject.of("sigma", function) for function in _USUAL_SCALES[POSITIVE]):
+            text = f"This is {noun} of {other}, not of mu. Name it: {claim.quantity}[{other}]."
+            yield Slip(text, replace(claim, subjects=(other,)))
 
 
 def _plug_ins(claim: Claim, sweep: Sweep) -> Iterator[Slip]:
