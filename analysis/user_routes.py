@@ -28,7 +28,6 @@ if TYPE_CHECKING:
 
 _NEGLIGIBLE = 25.0
 """A peak this far below the heaviest, in log mass, gets no part of the proposal."""
-_MINOR_MODE = 1e-4
 _AT_BOUND = 1e-4
 """In the posterior's widths."""
 _FEW = 8
@@ -105,7 +104,7 @@ class UserRoutes(Routes):
         modes = [
             LocalMode(self._values(peak.point), float(mass), self._column(axis), cell)
             for (peak, axis, cell), mass in zip(self._cells, found.masses, strict=True)
-            if mass > _MINOR_MODE
+            if mass > solve.MINOR_MODE
         ]
         return Posterior(
             "importance",

@@ -22,7 +22,7 @@ TRUSTED_ERROR = 1e-3
 
 _PLATEAU = 0.002
 """A level top that holds this much of the mass is a plateau. A Normal's falls by 1e-5 over it."""
-_MINOR_MODE = 1e-4
+MINOR_MODE = 1e-4
 """A mode with less of the mass is left unmentioned, unless it moves the variance."""
 _MOVES_VARIANCE = 1e-3
 _NOISE = 1e-12
@@ -125,7 +125,7 @@ def _local_modes(
     modes = []
     for rank, (i, mass) in enumerate(zip(kept, np.diff(marginal.cdf(np.array(cuts))), strict=True)):
         pull = mass * ((values[i, axis] - (marginal.mean or 0)) / (marginal.sd or np.inf)) ** 2
-        if i == 0 or mass > _MINOR_MODE or (mass > _NOISE and pull > _MOVES_VARIANCE):
+        if i == 0 or mass > MINOR_MODE or (mass > _NOISE and pull > _MOVES_VARIANCE):
             point, between = tuple(values[i].tolist()), (cuts[rank], cuts[rank + 1])
             cell = everywhere(density.size)
             cell[:, axis] = density.space.ranges[axis].to_free(between)

@@ -9,7 +9,12 @@ import numpy as np
 
 from bayescheck.analysis.density import Density
 from bayescheck.analysis.optimum import Optimum
-from bayescheck.analysis.references.importance.proposal import EXTRA_AXES, Component, Proposal
+from bayescheck.analysis.references.importance.proposal import (
+    EXTRA_AXES,
+    Component,
+    Proposal,
+    effective_count,
+)
 from bayescheck.analysis.references.importance.warps import Warp, unchanged, warps_for
 from bayescheck.models.columns import Array
 from bayescheck.models.libraries import scipy_stats
@@ -128,10 +133,6 @@ def _tilted(source: Source, cube: Array) -> tuple[Array, Array]:
     squares = (values - np.average(values, 0, weights)) ** 2
     furthest = np.nan_to_num(squares / np.average(squares, 0, weights)).max(axis=1)
     return points, logs + np.log1p(_TILT * np.minimum(furthest, _FAR) ** 2) / 2
-
-
-def effective_count(weights: Array) -> float:
-    return float(weights.sum() ** 2 / (weights @ weights))
 
 
 def _flattened(logs: Array, fewest: int) -> Array:

@@ -58,7 +58,7 @@ class Component:
 
     def refitted(self, points: Array, weights: Array) -> "Component":
         size, z = len(self.centre), self.whitened(points)
-        count = weights.sum() ** 2 / (weights @ weights)
+        count = effective_count(weights)
         trust, weights = count / (count + _KEPT * size), weights / weights.sum()
         shift = weights @ z
         z -= shift
@@ -147,3 +147,7 @@ class Proposal:
         logs = self._heights - self._radii(points) / 2
         odds = np.exp(np.maximum(logs - logs.max(axis=0), -50))
         return np.asarray(weights * odds / odds.sum(axis=0))
+
+
+def effective_count(weights: Array) -> float:
+    return float(weights.sum() ** 2 / (weights @ weights))

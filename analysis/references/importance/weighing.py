@@ -8,8 +8,9 @@ from functools import cached_property
 import numpy as np
 
 from bayescheck.analysis.references.importance import columns
-from bayescheck.analysis.references.importance.adaptation import Source, effective_count, sobol
+from bayescheck.analysis.references.importance.adaptation import Source, sobol
 from bayescheck.analysis.references.importance.columns import BOUND, MAX_PARETO_K, SCRAMBLES
+from bayescheck.analysis.references.importance.proposal import effective_count
 from bayescheck.models.columns import Array
 from bayescheck.models.distributions.weighted import Weighted
 from bayescheck.models.parameters import ParameterSpace
