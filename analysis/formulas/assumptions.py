@@ -39,7 +39,7 @@ def _of_model(claim: Claim, sweep: Sweep) -> Iterator[str]:
         if prior.given and name not in prior.given:
             yield f"{name} has its default prior, {formula.shown(clause.tree)}"
     if isinstance(family, Poisson):
-        if not sweep.varies_exposure and "exposure" not in _roles(sweep):
+        if not sweep.varies_exposure and not sweep.was_given("exposure"):
             yield "unit exposure: each observation has an exposure of 1"
         elif sweep.varies_exposure and claim.quantity in EVIDENCES:
             yield "the observations share the exposure equally"
@@ -52,7 +52,3 @@ def _of_model(claim: Claim, sweep: Sweep) -> Iterator[str]:
         if any(name != f"theta{label}" for name, label in labels.items()):
             pairs = [f"{name} is {label}" for name, label in labels.items()]
             yield ", ".join(pairs[:_MOST_LISTED] + ["and so on"] * bool(pairs[_MOST_LISTED:]))
-
-
-def _roles(sweep: Sweep) -> list[str]:
-    return list(sweep.data.subsample or ()) if sweep.data else []

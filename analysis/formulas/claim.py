@@ -54,10 +54,14 @@ class Claim:
         return isinstance(bare, ast.Constant)
 
     @cached_property
+    def names_on_the_right(self) -> set[str]:
+        return terms.names_in(self.tree) if self.is_distribution else formula.free_names(self.tree)
+
+    @cached_property
     def names(self) -> set[str]:
         """On both sides."""
-        right = terms.names_in(self.tree) if self.is_distribution else formula.free_names(self.tree)
-        return right.union(*(formula.free_names(subject.tree) for subject in self.subjects))
+        on_the_left = (formula.free_names(subject.tree) for subject in self.subjects)
+        return self.names_on_the_right.union(*on_the_left)
 
     @property
     def about(self) -> str:

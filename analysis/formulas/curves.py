@@ -86,11 +86,11 @@ def _of_shape(claim: Claim, case: Case, reference: Posterior) -> Curve:
         if case.model.space.is_simplex:
             rows *= ((1 - x) / rows.sum(axis=1))[:, None]
         rows[:, scale.index] = x
-        true_logs = marginal.logpdf(x)
-        axis = str(scale.subject)
         if scales[1:]:
             true_logs = case.routes.density.natural.log(case.model.space.to_free(rows))
-            axis += ", along a slice through the middle"
+            axis = f"{scale.subject}, along a slice through the middle"
+        else:
+            true_logs, axis = marginal.logpdf(x), str(scale.subject)
         both = true_logs, stated.log_density(rows)
         actual, claimed = (_normalised(logs - scale.log_slope(x), y) for logs in both)
         curves.append(Curve(axis, y, actual, claimed))

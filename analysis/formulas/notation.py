@@ -17,7 +17,7 @@ from bayescheck.models.families.bernoulli import Bernoulli
 from bayescheck.models.families.categorical import Categorical
 from bayescheck.models.families.poisson import Poisson
 from bayescheck.models.priors import terms
-from bayescheck.models.priors.targets import SCALES_OF_SIGMA, Target
+from bayescheck.models.priors.targets import Target, in_sigma
 
 _FORM = re.compile(r"\s*(\w+)\s*(?:\[(.*?)\]|\((.*?)\))?\s*[=~](?!=)(.*)", re.DOTALL)
 _ELEMENT = re.compile(r"theta\[(.*?)\]")
@@ -84,9 +84,8 @@ def _listed(text: str, steps: Steps) -> list[ast.expr]:
     if not text:
         return []
     tree = formula.parse_tree(text)
-    scales = {alias: formula.filled(meaning) for alias, meaning in SCALES_OF_SIGMA.items()}
     trees = tree.elts if isinstance(tree, ast.Tuple) else [tree]
-    return [formula.substituted(steps.written_out(one), scales) for one in trees]
+    return [in_sigma(steps.written_out(one)) for one in trees]
 
 
 def _with_numbered_elements(text: str, sweep: Sweep) -> str:
@@ -178,8 +177,7 @@ def _of_data(claim: Claim, sweep: Sweep) -> Iterator[Claim]:
         for tree, order in distributions.argument_orders(claim.written):
             yield replace(claim, written=tree, reading=order)
     elif isinstance(sweep.family, Bernoulli):
-        rows = sweep.data and (sweep.data.subsample or {})
-        is_counted = "trials" in (rows or {}) if sweep.data else sweep.is_one_count
+        is_counted = sweep.was_given("trials") if sweep.data else sweep.is_one_count
         if not (is_counted and sweep.is_one_count):
             yield replace(claim, lacks_constant=True, reading="the evidence is of the sequence")
         if is_counted:
@@ -190,10 +188,9 @@ def _of_data(claim: Claim, sweep: Sweep) -> Iterator[Claim]:
 
 def _require_known_names(claim: Claim, sweep: Sweep) -> None:
     own = [subject.name for subject in claim.subjects]
-    right = terms.names_in(claim.tree) if claim.is_distribution else formula.free_names(claim.tree)
     allowed = [*sweep.symbols, *filter(None, [claim.held]), *_of_new_data(claim, sweep)]
     for name in sorted(claim.names - set(allowed)):
-        if name in own and (claim.quantity == "density" or name not in right):
+        if name in own and (claim.quantity == "density" or name not in claim.names_on_the_right):
             continue
         if name in variables(sweep.family) and name not in own and len(own) == 1:
             example = f"{claim.quantity}[{claim.about} | {name}]"

@@ -2,7 +2,7 @@
 
 import ast
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 
 import numpy as np
 
@@ -26,6 +26,7 @@ class Subject:
     tree: ast.expr
 
     @classmethod
+    @cache  # hints ask for the same few in every case, and each has derivatives to work out
     def of(cls, name: str, function: str = "x") -> "Subject":
         return cls(name, formula.filled(function, x=ast.Name(name)))
 

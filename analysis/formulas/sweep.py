@@ -75,6 +75,10 @@ class Sweep:
     def varies_exposure(self) -> bool:
         return isinstance(self.family, Poisson) and "exposure" in self.named and not self.data
 
+    def was_given(self, role: str) -> bool:
+        """Whether there are data, and they have this column."""
+        return self.data is not None and role in (self.data.subsample or ())
+
     def cases(self, rng: np.random.Generator) -> list[Case]:
         """Simplest first. Half use small whole numbers; the rest span many sizes and scales."""
         found: dict[tuple[float, ...], Case] = {}

@@ -44,10 +44,10 @@ def tried(
     try:
         if (test := trial(claim, case)) is None:
             return None
-        outcome = _run(test, Arithmetic(case, is_precise=False), case)
+        outcome = _run(test, Arithmetic(case, is_precise=False))
         if outcome is not None and outcome.holds and not thorough:
             return outcome
-        outcome = _run(test, Arithmetic(case, is_precise=True, is_thorough=thorough), case)
+        outcome = _run(test, Arithmetic(case, is_precise=True, is_thorough=thorough))
     except formula.UndeterminedError:
         return None
     may_divide_by_zero = "n" in claim.names and not case.model.statistics.n
@@ -80,11 +80,12 @@ def _evidence(claim: Claim, case: Case) -> Truth | None:
     return replace(truth, value=truth.value - figures.log_constant(case.model))
 
 
-def _run(test: Test, arithmetic: Arithmetic, case: Case) -> Outcome | None:
+def _run(test: Test, arithmetic: Arithmetic) -> Outcome | None:
     try:
         return test(arithmetic)
     except NegligibleMassError:
         return None
     except InvalidParameterError as error:
-        actual = case.reference.text if case.reference else None
+        reference = arithmetic.case.reference
+        actual = reference.text if reference else None
         return Outcome(False, None, actual or "prior times likelihood", str(error))

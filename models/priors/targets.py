@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from bayescheck.models import formula
 from bayescheck.models.errors import InputError
 
-SCALES_OF_SIGMA = {"variance": "sigma**2", "sigma2": "sigma**2", "precision": "1 / sigma**2"}
+_SCALES_OF_SIGMA = {"variance": "sigma**2", "sigma2": "sigma**2", "precision": "1 / sigma**2"}
 
 _NAMED = re.compile(r"([^~=,]{1,60})~(.*)|([^~=,(]{1,60})=(.*)", re.DOTALL)
 _WRITTEN = {1: "{}", 2: "{}^2", -1: "1/{}", -2: "1/{}^2"}
@@ -23,7 +23,8 @@ class Target:
 
     def power_law(self, tree: ast.expr) -> ast.expr | None:
         """A density such as `1/name^p`, as a power of the target."""
-        if (exponent := _exponent(_in_sigma(tree, self.name), self.name)) is None:
+        written = in_sigma(tree) if self.name == "sigma" else tree
+        if (exponent := _exponent(written, self.name)) is None:
             return None
         return formula.filled(f"PowerLaw(0 + p / {self.power})", p=exponent)
 
@@ -33,7 +34,7 @@ def split_target(clause: str) -> tuple[Target | None, str]:
     if not (named := _NAMED.fullmatch(clause.strip())):
         return None, clause
     left, right = (part for part in named.groups() if part is not None)
-    tree = _in_sigma(formula.parse_tree(left), "sigma")
+    tree = in_sigma(formula.parse_tree(left))
     for name in formula.free_names(tree):
         exponent = _exponent(tree, name)
         is_number = exponent is not None and not formula.free_names(exponent)
@@ -51,9 +52,10 @@ def name_in(clause: str) -> str | None:
     return target.name if target else None
 
 
-def _in_sigma(tree: ast.expr, name: str) -> ast.expr:
-    scales = {alias: formula.filled(text) for alias, text in SCALES_OF_SIGMA.items()}
-    return formula.substituted(tree, scales) if name == "sigma" else tree
+def in_sigma(tree: ast.expr) -> ast.expr:
+    """With names such as `precision` written out."""
+    scales = {alias: formula.filled(text) for alias, text in _SCALES_OF_SIGMA.items()}
+    return formula.substituted(tree, scales)
 
 
 def _exponent(tree: ast.expr, name: str) -> ast.expr | None:
