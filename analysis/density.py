@@ -52,6 +52,11 @@ class Density:
     def size(self) -> int:
         return self.space.free_size
 
+    @property
+    def cost(self) -> int:
+        """Roughly, of one evaluation: how many numbers it goes through."""
+        return self.compiled.cost + len(self.inputs) - 1
+
     @cached_property
     def natural(self) -> "Density":
         """The density of the parameters as named, whose peak is the MAP."""

@@ -6,42 +6,27 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
-from bayescheck.analysis.density import Bulk
-from bayescheck.analysis.optimum import Optimum, climb_from
+from bayescheck.analysis.density import Density
+from bayescheck.analysis.optimum import Optimum
 from bayescheck.analysis.recognition.form import Form, recognised
 from bayescheck.analysis.references import solve
-from bayescheck.analysis.references.importance import weighing
-from bayescheck.analysis.references.importance.adaptation import Source, adapted
-from bayescheck.analysis.references.importance.cells import cells_around
-from bayescheck.analysis.references.importance.columns import SCRAMBLES
-from bayescheck.analysis.references.importance.proposal import Component
-from bayescheck.analysis.references.importance.weighing import Stream, Weighing
-from bayescheck.analysis.routes import Routes
-from bayescheck.analysis.search import MOST_PEAKS, MOST_SCANNED
+from bayescheck.analysis.references.importance.weighing import Stream
 from bayescheck.analysis.walls import find_walls
+from bayescheck.analysis.weighed_routes import WeighedRoutes
 from bayescheck.models.columns import Array
-from bayescheck.models.distributions.base import Mode
-from bayescheck.models.posterior import LocalMode, Posterior
+from bayescheck.models.posterior import Posterior
 
 if TYPE_CHECKING:
     from bayescheck.analysis.backend.user_model import UserModel
 
-_NEGLIGIBLE = 25.0
-"""A peak this far below the heaviest, in log mass, gets no part of the proposal."""
-_AT_BOUND = 1e-4
-"""In the posterior's widths."""
 _FEW = 8
 """Parameters. In so few, Sobol points from a proposal beat exact draws."""
 _HUGE = 1e300
-_NARROW_RIDGE = 8.0
-"""A marginal sd over a conditional one. Past this, NUTS adapts to correlations from the start."""
-_TOO_NARROW_FOR_A_GRID = 15.0
 
 
 @dataclass(frozen=True)
-class UserRoutes(Routes):
+class UserRoutes(WeighedRoutes):
     model: "UserModel"
-    seed: int = 0
 
     @classmethod
     def to(cls, model: "UserModel", seed: int) -> Self:
@@ -66,9 +51,12 @@ class UserRoutes(Routes):
         return self.peaks[0].converged or self.form is not None
 
     @cached_property
-    def peaks(self) -> list[Optimum]:
-        found = self.model.peaks
-        return [peak for peak in found if peak.log_mass > found[0].log_mass - _NEGLIGIBLE]
+    def all_peaks(self) -> list[Optimum]:
+        return self.model.peaks
+
+    @property
+    def heights(self) -> Density:
+        return self.model.heights
 
     @cached_property
     def starts(self) -> list[Array]:
@@ -88,147 +76,20 @@ class UserRoutes(Routes):
             return replace(
                 exact, mode=solve.scanned_mode(self.model, self.density, exact.marginals)
             )
-        if self._is_small and self.narrowness < _TOO_NARROW_FOR_A_GRID:
-            integrated = solve.by_quadrature(self.model, self.density)
-            if integrated.error <= solve.TRUSTED_ERROR:
-                return integrated
-        return self.by_importance
-
-    @cached_property
-    def by_importance(self) -> Posterior | None:
-        """Its marginals are those of `weighed`."""
-        if self.doubt is not None:
-            return None
-        found, space = self.weighed(), self.model.space
-        assert found is not None
-        modes = [
-            LocalMode(self._values(peak.point), float(mass), self._column(axis), cell)
-            for (peak, axis, cell), mass in zip(self._cells, found.masses, strict=True)
-            if mass > solve.MINOR_MODE
-        ]
-        return Posterior(
-            "importance",
-            space,
-            mode=self._mode,
-            log_evidence=found.log_integral,
-            evidence_error=found.log_integral_error,
-            local_modes=tuple(modes) if modes[1:] else (),
-        )
-
-    @cached_property
-    def doubt(self) -> str | None:
-        """Why importance sampling cannot be trusted for the parameters, if it cannot."""
-        if self.density.size > MOST_SCANNED:
-            return f"it reaches {MOST_SCANNED} parameters, and this model has {self.density.size}"
-        if len(self.model.peaks) >= MOST_PEAKS:
-            return f"the search stopped at {MOST_PEAKS} modes, and there may be more"
-        if (found := self.weighed()) is None:
-            return "none of its points has any weight"
-        if not found.has_light_weights:
-            return f"its weights have a Pareto k of {found.pareto_k:.2f} (limit 0.7)"
-        for name in self.model.space.names:
-            if name not in found.marginals or not weighing.has_quantiles(found.marginals[name]):
-                return (
-                    f"its {found.count:,} points are worth only {found.effective:,.0f}, too few "
-                    f"for the quantiles of {name}"
-                )
-        return None
-
-    def weighed(self, first: int = 0) -> Weighing | None:
-        """Of the outputs from the `first` scalar on."""
-        if first not in self._weighings:
-            outputs, streams = (
-                self.model.outputs,
-                self._streams(SCRAMBLES, np.random.default_rng([self.seed, 2])),
-            )
-            wanted = np.arange(first, len(outputs.names))
-            cells = [] if first else [cell for *_, cell in self._cells]
-            cost = self.density.compiled.cost
-            self._weighings[first] = (
-                weighing.weigh(streams, outputs, wanted, cells, cost) if streams else None
-            )
-        return self._weighings[first]
-
-    def joint_rows(self, count: int) -> tuple[Array, float] | None:
-        """Equally weighted rows of the outputs, and how many independent draws they are worth."""
-        rng, is_trusted = np.random.default_rng([self.seed, 3]), self.form or self.doubt is None
-        if not (is_trusted and (streams := self._streams(1, rng))):
-            return None
-        return weighing.resampled(streams[0], count, rng)
-
-    @cached_property
-    def narrowness(self) -> float:
-        """The most that knowing the other parameters narrows one, at the heaviest peak."""
-        if self.density.size == 1:
-            return 1.0
-        root = Component.at(self.density, self.peaks[0]).root
-        return float((np.linalg.norm(root, axis=1) / self.peaks[0].scale).max())
+        return self.by_integration
 
     @property
-    def is_correlated(self) -> bool:
-        return self.density.size <= MOST_SCANNED and self.narrowness > _NARROW_RIDGE
-
-    def bulk(self, reference: Posterior | None) -> Bulk:
-        return super().bulk(
-            reference if self._is_small and reference and reference.marginals else None
-        )
-
-    @property
-    def _is_small(self) -> bool:
-        return solve.quadrature_reaches(self.model.space)
-
-    @cached_property
-    def _weighings(self) -> dict[int, Weighing | None]:
-        return {}
-
-    @cached_property
-    def _source(self) -> Source:
-        rng = np.random.default_rng([self.seed, 1])
-        return adapted(self.density, self.model.heights, self.peaks, rng)
-
-    @cached_property
-    def _cells(self) -> list[tuple[Optimum, int, Array]]:
-        return cells_around(self.density, self.peaks)
+    def _is_trusted(self) -> bool:
+        return self.form is not None or super()._is_trusted
 
     def _streams(self, count: int, rng: np.random.Generator) -> list[Stream]:
         """Many parameters are out of a proposal's reach, but not of a closed form's own draws."""
         draw = self.form.posterior.draw if self.form and self.model.space.is_box else None
-        if self.density.size <= (_FEW if draw else MOST_SCANNED):
-            return [weighing.stream_of(self._source, rng) for _ in range(count)]
-        if draw is None:
-            return []
+        if draw is None or self.density.size <= _FEW:
+            return super()._streams(count, rng)
 
         def exact(size: int) -> tuple[Array, Array, Array]:
             points = self.model.to_free(draw(size, rng)).clip(-_HUGE, _HUGE)
             return points, self.density.values(points), np.zeros(size)
 
         return [exact] * count
-
-    @cached_property
-    def _mode(self) -> Mode | None:
-        """By SciPy, from the peaks. None if it finds no point at which to stop."""
-        best = climb_from(self.density.natural, [peak.point for peak in self.peaks])[0]
-        if not best.converged:
-            return None
-        point, space = np.array(self._values(best.point)), self.model.space
-        peak = self.peaks[0]
-        widths = np.abs(
-            np.subtract(self._values(peak.point + peak.scale), self._values(peak.point))
-        )
-        bounds = np.array([(support.lower, support.upper) for support in space.ranges]).T
-        is_at = np.abs(bounds - point) < _AT_BOUND * widths
-        point = np.where(is_at[0], bounds[0], np.where(is_at[1], bounds[1], point))
-        return Mode("boundary" if is_at.any() else "interior", tuple(point.tolist()))
-
-    def _values(self, point: Array) -> tuple[float, ...]:
-        return tuple(self.density.values(point)[0, : len(self.model.space.names)].tolist())
-
-    def _column(self, axis: int) -> int:
-        """The scalar that a free coordinate moves most."""
-        peak = self.peaks[0]
-        step = peak.scale * (np.arange(self.density.size) == axis)
-        space = self.model.space
-        (name,) = (v for v in space.variables if axis in space.coordinates([v]))
-        own = space.columns([name])
-        moves = np.subtract(self._values(peak.point + step), self._values(peak.point))
-        return int(own[np.abs(moves[own]).argmax()])

@@ -11,8 +11,8 @@ from bayescheck.analysis.references.importance.weighing import (
     with_settled_moments,
 )
 from bayescheck.analysis.report import Report
-from bayescheck.analysis.user_routes import UserRoutes
 from bayescheck.analysis.verdicts import Check, Figure, Verdict
+from bayescheck.analysis.weighed_routes import WeighedRoutes
 from bayescheck.models.distributions.weighted import Weighted
 from bayescheck.models.parameters import ParameterSpace
 
@@ -20,7 +20,7 @@ _ROUGH = 0.03
 """In sds. A parameter's moment with an error from `MOST_ERROR` to this is printed, unconfirmed."""
 
 
-def with_weighed(report: Report, routes: UserRoutes) -> Report:
+def with_weighed(report: Report, routes: WeighedRoutes) -> Report:
     """Add the scalars that the reference has no marginals for: `Deterministic`s, or all."""
     assert report.reference is not None
     is_the_reference = report.reference.method == "importance"

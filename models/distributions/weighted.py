@@ -67,7 +67,7 @@ class Errors:
     score: float = 0.0
     """Of a probability as a normal score, which holds a tail as tightly as the middle."""
     quantiles: tuple[float, ...] = (0.0, 0.0, 0.0)
-    """In `unit`s: at 2.5%, 50% and 97.5%."""
+    """In `unit`s: at the median, between the ends of the 95% interval or of a wider one."""
     unit: float = 1.0
     """The sd, unless a heavy tail puts that out of reach."""
 

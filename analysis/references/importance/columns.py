@@ -14,8 +14,7 @@ BOUND = 3.0
 MAX_PARETO_K = 0.7
 """Past this, an average of weights cannot be trusted (Vehtari et al., arXiv:1507.02646)."""
 
-_PRINTED = np.array([0.025, 0.5, 0.975])
-_JUDGED = np.array([0.025, 0.16, 0.5, 0.84, 0.975])
+USUAL_TAIL = 0.025
 _SLIGHT = 2e-3
 """If no point gives a larger share of a moment, its tail is not fitted."""
 _HEAVY = 8
@@ -25,13 +24,14 @@ _ROUNDING = 1e-12
 """Relative. A quantity that varies less is a constant."""
 
 
-def weighted_marginal(x: Array, weights: Array, support: Support) -> Weighted | None:
+def weighted_marginal(x: Array, weights: Array, support: Support, tail: float) -> Weighted | None:
     """Both are scramble by point, and the weights add up to 1. None if it is not always finite."""
+    judged = np.array([min(tail, USUAL_TAIL), 0.16, 0.5, 0.84, 1 - min(tail, USUAL_TAIL)])
     if weights[is_broken := ~np.isfinite(x)].sum() > _NO_WEIGHT:
         return None
     x = np.where(is_broken | (weights == 0), x.flat[np.where(is_broken, 0, weights).argmax()], x)
     knots, levels = _distribution(x.ravel(), weights.ravel())
-    low, inner_low, median, inner_high, high = quantiles = np.interp(_JUDGED, levels, knots)
+    low, inner_low, median, inner_high, high = quantiles = np.interp(judged, levels, knots)
     if knots[-1] - knots[0] <= _ROUNDING * abs(median):
         return Weighted(np.full(2, median), np.array([0.0, 1.0]), (float(median), 0.0), support)
 
@@ -48,8 +48,8 @@ def weighted_marginal(x: Array, weights: Array, support: Support) -> Weighted | 
     mean_error = max(_if_heavy(np.abs(first)), error_of(first) / unit)
     below = (np.where(x <= q, weights, 0) for q in quantiles)
     chances = np.array([error_of(part - weights * part.sum()) for part in below])
-    shifted = np.interp(_PRINTED + np.outer([-1, 1], chances[::2]), levels, knots)
-    steepness = np.sqrt(2 * np.pi) * np.exp(ndtri(_JUDGED) ** 2 / 2)
+    shifted = np.interp(judged[::2] + np.outer([-1, 1], chances[::2]), levels, knots)
+    steepness = np.sqrt(2 * np.pi) * np.exp(ndtri(judged) ** 2 / 2)
     return Weighted(
         knots,
         levels,

@@ -83,6 +83,7 @@ def weigh(
     wanted: Array,
     cells: Sequence[Array],
     cost: int,
+    tail: float,
 ) -> Weighing | None:
     """The `wanted` columns, from one stream a scramble. None if no point has any weight."""
     affordable = min(_MOST_NUMBERS / max(len(wanted), 1), _MOST_WORK / max(cost, 1)) / SCRAMBLES
@@ -94,7 +95,7 @@ def weigh(
             step = min(_CHUNK, max(count, _FEWEST))  # Sobol points balance in powers of two
             kept.append(np.stack([_kept(*one(step), wanted, cells) for one in streams], axis=1))
             count += step
-        if (found := _summarised(kept, outputs, wanted, len(cells))) is None or count == most:
+        if (found := _summarised(kept, outputs, wanted, len(cells), tail)) is None or count == most:
             return found
         reach = np.sqrt(most / count)
         within_reach = found.excesses[found.excesses < _OUT_OF_REACH * reach]
@@ -136,7 +137,7 @@ def _kept(
 
 
 def _summarised(
-    kept: Sequence[Array], outputs: ParameterSpace, wanted: Array, cells: int
+    kept: Sequence[Array], outputs: ParameterSpace, wanted: Array, cells: int, tail: float
 ) -> Weighing | None:
     def row(i: int) -> Array:
         return np.hstack([chunk[i] for chunk in kept])
@@ -152,7 +153,7 @@ def _summarised(
 
     def marginal_of(i: int, column: int) -> Weighted | None:
         with np.errstate(all="ignore"):
-            return columns.weighted_marginal(row(2 + i), weights, outputs.ranges[column])
+            return columns.weighted_marginal(row(2 + i), weights, outputs.ranges[column], tail)
 
     with ThreadPoolExecutor(_THREADS) as pool:
         found = pool.map(marginal_of, range(len(wanted)), wanted.tolist())
