@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from bayescheck.models.columns import Array
+from bayescheck.models.linear import frame_of
 from bayescheck.models.parameters import Parameter, ParameterSpace
 
 EPSILON = float(np.finfo(float).eps)
@@ -16,6 +17,8 @@ USUAL = 1e18
 """Widths up to this many times larger or smaller than 1 are found without a unit."""
 _FEW_AXES = 2
 """With more, a scale is searched for only where a guess from the gradient fails."""
+_FRAME_PASSES, _STIFFEST = 8, 1e4
+"""A pass shrinks a step a hundredfold at most: a secant overstates an exponential's bend."""
 _SHEER = 100
 """A jump is a ledge if it is this many times the changes before and after it."""
 
@@ -47,6 +50,12 @@ class Density:
     inputs: Array
     """The model's numbers. The last one weighs the transforms' log Jacobian."""
     space: ParameterSpace
+    stiffness: Array | None = None
+    """Where coordinates may be all but collinear: a rough root of minus the Hessian."""
+    kinks: Array | None = None
+    """With a stiffness: for each axis, where the slope jumps. NaN if it never does."""
+    chart: Array | None = None
+    """If the machine code takes other coordinates: they are chart @ (1, point)."""
 
     @property
     def size(self) -> int:
@@ -158,8 +167,46 @@ class Density:
             self.compiled.evaluate(inputs, points, whole)
             results[:] = whole[:, wanted]
 
-        compiled = replace(self.compiled, evaluate=evaluate, value_count=len(columns))
-        return Density(compiled, self.inputs, space)
+        origin = np.where(np.isin(np.arange(self.size), axes), 0, through)
+        return Density(
+            replace(self.compiled, evaluate=evaluate, value_count=len(columns)),
+            self.inputs,
+            space,
+            None if self.stiffness is None else self.stiffness[:, axes],
+            None if self.kinks is None else self.kinks[axes],
+            self._chart(origin, np.eye(self.size)[:, axes]),
+        )
+
+    def mapped(self, origin: Array, steps: Array) -> "Density":
+        """Of z, at origin + steps @ z. It has no values of its own."""
+
+        def evaluate(inputs: Array, z: Array, results: Array) -> None:
+            whole = np.empty((len(z), 1 + self.size))
+            self.compiled.evaluate(inputs, origin + z @ steps.T, whole)
+            results[:] = np.hstack([whole[:, :1], whole[:, 1:] @ steps])[:, : results.shape[1]]
+
+        compiled = replace(self.compiled, evaluate=evaluate, value_count=0)
+        space = ParameterSpace((Parameter("z", shape=steps.shape[1:]),))
+        return Density(compiled, self.inputs, space, chart=self._chart(origin, steps))
+
+    def local_frame(self, point: Array, axes: Array | None = None) -> Array:
+        """Columns of uncorrelated steps of about one sd, which move only these axes."""
+        assert self.stiffness is not None
+        axes = np.arange(self.size) if axes is None else axes
+        steps = np.eye(self.size)[:, axes] @ frame_of(self.stiffness[:, axes])
+        for _ in range(_FRAME_PASSES):
+            precision = np.nan_to_num(self.precision(point, steps), nan=_STIFFEST)
+            curvatures, ways = np.linalg.eigh(precision.clip(-_STIFFEST, _STIFFEST))
+            steps = steps @ ways / np.sqrt(np.abs(curvatures).clip(1 / 16, _STIFFEST))
+            if ((curvatures > 0.5) & (curvatures < 2)).all():
+                break
+        return np.asarray(steps)
+
+    def _chart(self, origin: Array, steps: Array) -> Array:
+        chart = np.column_stack([origin, steps])
+        if self.chart is None:
+            return chart
+        return np.asarray(self.chart @ np.vstack([np.eye(1, chart.shape[1]), chart]))
 
     @np.errstate(all="ignore")
     def _scale_by_slopes(self, point: Array, height: float) -> tuple[Array, Array]:

@@ -5,11 +5,14 @@ The optimiser's own success flag is ignored: the gradient decides whether it arr
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import partial
+from itertools import cycle, islice
 from typing import Any
 
 import numpy as np
 
 from bayescheck.analysis.density import Density
+from bayescheck.analysis.orthants import Orthant
 from bayescheck.models.columns import Array
 
 type Objective = Callable[[Array], tuple[float, Array]]
@@ -30,6 +33,8 @@ _STEP = 1e-4
 """In widths: how close to its peak an optimum must be, a tenth of what the mode check allows."""
 _LAST_GAIN = 1e-6
 """A climb towards a bound is over when going all the way would gain less than this."""
+_MOST_FRAMES = 24
+"""Each lets coordinates cross their kinks once."""
 _SHARES = np.unique(np.concatenate([0.5 ** np.arange(1, 50), 1 - 0.5 ** np.arange(1, 50), [0, 1]]))
 
 
@@ -49,7 +54,9 @@ class Optimum:
         return float(self.height + np.log(self.scale).sum())
 
 
-def with_scipy(size: int, objective: Objective, method: str, **options: Any) -> Array:
+def with_scipy(
+    size: int, objective: Objective, method: str, bounds: Any = None, **options: Any
+) -> Array:
     from scipy.optimize import minimize
 
     def loss(z: Array) -> tuple[float, Array]:
@@ -59,7 +66,9 @@ def with_scipy(size: int, objective: Objective, method: str, **options: Any) -> 
     if method == "Nelder-Mead":
         found = minimize(lambda z: loss(z)[0], np.zeros(size), method=method, options=options)
     else:
-        found = minimize(loss, np.zeros(size), method=method, jac=True, options=options)
+        found = minimize(
+            loss, np.zeros(size), method=method, jac=True, bounds=bounds, options=options
+        )
     return np.asarray(found.x)
 
 
@@ -77,6 +86,8 @@ def climb_from(
 
 
 def climb(density: Density, point: Array, maximise: Maximiser = with_scipy) -> Optimum:
+    if density.stiffness is not None:
+        return _climb_in_frames(density, point, maximise)
     scale = density.local_scale(point)
     for attempt in (_by_height, _by_height, _by_slope, _by_simplex, _by_height):
         found = point + scale * attempt(density, point, scale, maximise)
@@ -85,6 +96,23 @@ def climb(density: Density, point: Array, maximise: Maximiser = with_scipy) -> O
             point, scale = found, density.local_scale(found)
         if converged := _is_optimum(density, point, scale):
             break
+    return Optimum(point, scale, float(density.log(point)[0]), converged)
+
+
+def _climb_in_frames(density: Density, point: Array, maximise: Maximiser) -> Optimum:
+    """Along a ridge too narrow for the axes, and on one side of each kink at a time."""
+    attempts = cycle((_by_height, _by_height, _by_slope))
+    scale, converged = density.local_scale(point), False
+    for attempt in islice(attempts, _MOST_FRAMES):
+        side = Orthant.around(density, point, scale)
+        if converged := side.is_level(_STEP) and _is_optimum(density, point, scale):
+            break
+        if not (size := side.steps.shape[1]):
+            break
+        within = partial(maximise, bounds=side.bounds)
+        z = attempt(density.mapped(side.origin, side.steps), np.zeros(size), np.ones(size), within)
+        if density.log(found := side.point_at(z))[0] >= density.log(point)[0] - CLIFF:
+            point, scale = found, density.local_scale(found)
     return Optimum(point, scale, float(density.log(point)[0]), converged)
 
 

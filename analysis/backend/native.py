@@ -17,6 +17,7 @@ import numpy as np
 from numba import types
 from numba.extending import intrinsic
 
+from bayescheck.analysis.density import Density
 from bayescheck.analysis.ridge import Funnel
 from bayescheck.models.columns import Array
 
@@ -94,18 +95,21 @@ def evaluate(address: int, cost: int, inputs: Array, points: Array, results: Arr
         list(pool.map(work, np.array_split(points, threads), np.array_split(results, threads)))
 
 
-def pack(
-    address: int, centre: Array, sides: Array, funnel: Funnel, cell: Array, inputs: Array
-) -> Array:
+def pack(density: Density, centre: Array, sides: Array, funnel: Funnel, cell: Array) -> Array:
     """What `log_density_callback` is handed. It works on z, where, with `sides` as left and right,
     point = centre + right * softplus(z) - left * softplus(-z), before the funnel widens it.
     Outside `cell`, a row of lower bounds and one of upper, the density counts as zero."""
-    return np.concatenate([[address, len(inputs)], funnel, centre, *sides, *cell, inputs])
+    chart = () if density.chart is None else density.chart
+    head = density.compiled.address, len(density.inputs), len(chart), *funnel
+    return np.concatenate([head, centre, *sides, *cell, *chart, density.inputs])
 
 
 def _log_density(unsigned_size: int, z: Any, gradient_out: Any, out: Any, packed: Any) -> int:
-    size, axis, neck, mouth = np.int64(unsigned_size), packed[2], packed[3], packed[4]
-    numbers = numba.carray(packed, 5 + 5 * size + int(packed[1]))[5:]
+    size, charted = np.int64(unsigned_size), int(packed[2])
+    axis, neck, mouth = packed[3], packed[4], packed[5]
+    first_input = 5 * size + charted * (size + 1)
+    numbers = numba.carray(packed, 6 + first_input + int(packed[1]))[6:]
+    chart = numbers[5 * size : first_input].reshape((charted, size + 1))
     scratch = np.empty((3, size))
     point, slope, bend = scratch[0], scratch[1], scratch[2]
     total = 0.0
@@ -124,10 +128,20 @@ def _log_density(unsigned_size: int, z: Any, gradient_out: Any, out: Any, packed
         point[0] = axis + (point[0] - axis) * np.exp(log_width)
         slope[0] *= np.exp(log_width)
         total += log_width
+    inner = np.zeros(charted) if charted else point
+    for i in range(charted):
+        for j in range(size):
+            inner[i] += chart[i, j + 1] * point[j]
+        inner[i] += chart[i, 0]
     try:
-        log_density, gradient, _ = _call(int(packed[0]), (point, numbers[5 * size :]))
+        log_density, gradient, _ = _call(int(packed[0]), (inner, numbers[first_input:]))
     except Exception:
         return _BROKEN
+    if charted:
+        inner_gradient, gradient = gradient, np.zeros(size)
+        for i in range(charted):
+            for j in range(size):
+                gradient[j] += chart[i, j + 1] * inner_gradient[i]
     is_impossible, is_near = log_density.item() == -np.inf, True
     for j in range(size):
         is_impossible |= point[j] < numbers[3 * size + j] or point[j] > numbers[4 * size + j]

@@ -49,9 +49,35 @@ def sampling(
     They start around the optima that hold a fair share of the mass, so that R-hat sees them.
     They stay within `cell`: a row of lower bounds on the free coordinates, and one of upper.
     """
-    cell = everywhere(density.size) if cell is None else cell
     heavy = sorted(optima, key=lambda optimum: -optimum.log_mass)
     heavy = [optimum for optimum in heavy if optimum.log_mass >= heavy[0].log_mass - _FAIR_SHARE]
+    origin, frame = np.zeros(density.size), None
+    if density.stiffness is not None and cell is None:
+        origin, frame = heavy[0].point, density.local_frame(heavy[0].point)
+        heavy = [
+            replace(
+                one, point=np.linalg.solve(frame, one.point - origin), scale=np.ones(len(frame))
+            )
+            for one in heavy
+        ]
+    whitened = density if frame is None else density.mapped(origin, frame)
+    cell = everywhere(density.size) if cell is None else cell
+    with _chains(whitened, heavy, rng, effort, cell) as wait:
+
+        def sample() -> Sample:
+            points, statistics = wait()
+            points = points if frame is None else origin + points @ frame.T
+            values = density.values(points).reshape(CHAINS, effort.draws, -1)
+            return replace(collect(values, statistics, effort.tune), points=points)
+
+        yield sample
+
+
+@contextmanager
+def _chains(
+    density: Density, heavy: list[Optimum], rng: np.random.Generator, effort: Effort, cell: Array
+) -> Iterator[Callable[[], tuple[Array, Any]]]:
+    """The function gives the points, and nutpie's statistics."""
     peak, scale = heavy[0].point, heavy[0].scale
     left, right = _scales(density, heavy[0]) if len(heavy) == 1 else (scale, scale)
     funnel = Funnel.of(density, heavy[0]) if len(heavy) == 1 else Funnel()
@@ -80,9 +106,7 @@ def sampling(
     model = nutpie.compile_pymc.CompiledPyMCModel(
         compiled_logp_func=native.log_density_callback,
         compiled_expand_func=native.keep_draw_callback,
-        user_data=native.pack(
-            density.compiled.address, centre, np.array([left, right]), funnel, cell, density.inputs
-        ),
+        user_data=native.pack(density, centre, np.array([left, right]), funnel, cell),
         logp_func=density.compiled.function,
         expand_func=None,
         initial_point_func=start,
@@ -111,15 +135,12 @@ def sampling(
     )
     finished = False
 
-    def wait() -> Sample:
+    def wait() -> tuple[Array, Any]:
         nonlocal finished
         draws, statistics = running.wait().get_arrow_trace()
         finished = True
         z = np.array([_flat(chain.column("z")) for chain in draws])
-        points = to_points(z.reshape(CHAINS, -1, density.size)[:, effort.tune :])
-        values = density.values(points)
-        sample = collect(values.reshape(CHAINS, effort.draws, -1), statistics, effort.tune)
-        return replace(sample, points=points)
+        return to_points(z.reshape(CHAINS, -1, density.size)[:, effort.tune :]), statistics
 
     try:
         yield wait

@@ -9,10 +9,10 @@ from scipy.special import expit
 
 from bayescheck.analysis.density import Density
 from bayescheck.analysis.draws.chains import Sample, effective_size
-from bayescheck.analysis.linear import cholesky_from
 from bayescheck.analysis.verdicts import Check, Verdict
 from bayescheck.models.columns import Array
 from bayescheck.models.libraries import scipy_stats
+from bayescheck.models.linear import cholesky_from
 from bayescheck.models.posterior import Posterior, everywhere, is_within
 
 _FEWEST = 20

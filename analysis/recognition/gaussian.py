@@ -10,7 +10,6 @@ import numpy as np
 from scipy.sparse.csgraph import connected_components
 
 from bayescheck.analysis.density import Density
-from bayescheck.analysis.linear import cholesky_from
 from bayescheck.analysis.objects.wording import written
 from bayescheck.analysis.recognition.factor import Factor, NoClosedFormError
 from bayescheck.analysis.recognition.scalars import Gammas
@@ -18,6 +17,7 @@ from bayescheck.models.columns import Array
 from bayescheck.models.distributions.normal import Normal
 from bayescheck.models.distributions.student_t import StudentT
 from bayescheck.models.libraries import scipy_stats
+from bayescheck.models.linear import cholesky_from
 from bayescheck.models.parameters import ParameterSpace
 from bayescheck.models.posterior import Posterior
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayescheck.analysis.density import Density
-from bayescheck.analysis.linear import cholesky_from
 from bayescheck.analysis.references.importance.proposal import Component
 from bayescheck.models.columns import Array
+from bayescheck.models.linear import cholesky_from
 
 _STEP, _LONGEST_STEP = 0.5, 0.4
 """Between rungs: in the scale's own sds, and at most, in its log."""

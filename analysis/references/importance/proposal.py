@@ -34,6 +34,8 @@ class Component:
     @classmethod
     def at(cls, density: Density, peak: Optimum) -> Self:
         """Laplace's approximation. A second pass, in its own units, mends a narrow ridge's."""
+        if density.stiffness is not None:
+            return cls(peak.point, density.local_frame(peak.point))
         root = np.diag(peak.scale)
         for step, widest in ((1e-2, 1 / _FLATTEST), (1.0, 9.0)):
             precision = density.precision(peak.point, step * root) / step**2

@@ -10,10 +10,10 @@ import numpy as np
 from scipy.special import exprel, ndtri
 
 from bayescheck.analysis.density import Density
-from bayescheck.analysis.linear import cholesky_from
 from bayescheck.analysis.references.importance.ladder import Ladder, likeliest_scales
 from bayescheck.analysis.references.importance.proposal import Component
 from bayescheck.models.columns import Array
+from bayescheck.models.linear import cholesky_from
 
 type Warp = Callable[[Array], tuple[Array, Array]]
 """Gives the points, and the log of its Jacobian."""
