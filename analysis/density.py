@@ -19,6 +19,7 @@ _FEW_AXES = 2
 """With more, a scale is searched for only where a guess from the gradient fails."""
 _FRAME_PASSES, _STIFFEST = 8, 1e4
 """A pass shrinks a step a hundredfold at most: a secant overstates an exponential's bend."""
+_SLOPE_STEP = 1e-6
 _SHEER = 100
 """A jump is a ledge if it is this many times the changes before and after it."""
 
@@ -56,6 +57,21 @@ class Density:
     """With a stiffness: for each axis, where the slope jumps. NaN if it never does."""
     chart: Array | None = None
     """If the machine code takes other coordinates: they are chart @ (1, point)."""
+
+    @classmethod
+    def of_values(cls, log_density: Callable[[Array], Array], space: ParameterSpace) -> "Density":
+        """Of one scalar, from a function in NumPy. It can be integrated, but not sampled."""
+        (support,) = space.ranges
+
+        def evaluate(inputs: Array, points: Array, results: Array) -> None:
+            free = points + _SLOPE_STEP * np.array([0, -1, 1])
+            values = support.to_value(free)
+            heights = log_density(values.ravel()).reshape(-1, 3)
+            at, below, above = (heights + inputs[-1] * support.log_jacobian(free)).T
+            found = np.column_stack([at, (above - below) / (2 * _SLOPE_STEP), values[:, 0]])
+            results[:] = found[:, : results.shape[1]]
+
+        return cls(Compiled(None, 0, evaluate, 1), np.ones(1), space)
 
     @property
     def size(self) -> int:

@@ -1,7 +1,7 @@
 """The one pipeline: a model's posterior by every route, each printed figure held to another."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from dataclasses import replace
 from functools import cache
 from typing import Any, cast
@@ -13,6 +13,7 @@ from bayescheck.analysis.checks import points, premises
 from bayescheck.analysis.checks.claimed_mode import check_claimed_mode
 from bayescheck.analysis.checks.draws import expected_by_name, with_marginals
 from bayescheck.analysis.checks.evidence import check_evidence
+from bayescheck.analysis.checks.mle import check_mle
 from bayescheck.analysis.checks.mode import check_mode
 from bayescheck.analysis.checks.sampler import Sampler, check_sampler
 from bayescheck.analysis.checks.summaries import DISPENSABLE, check_summaries
@@ -28,6 +29,8 @@ from bayescheck.analysis.routes import Routes
 from bayescheck.analysis.settings import PointClaims, Settings
 from bayescheck.analysis.user_routes import UserRoutes
 from bayescheck.analysis.verdicts import Check, Verdict, figures_of, kind_of
+from bayescheck.analysis.weighed_routes import WeighedRoutes, routes_to
+from bayescheck.models.errors import InputError
 from bayescheck.models.families.model import FamilyModel
 from bayescheck.models.model import BuiltInModel, Model
 from bayescheck.models.posterior import Posterior
@@ -44,9 +47,10 @@ def crosscheck(
 ) -> Report:
     """`reference` stands in for the closed form or quadrature."""
     if isinstance(model, BuiltInModel) or model.closed_form is not None:
-        return _along(Routes(model), claims, settings, reference)
-    # BLAS's idle threads spin on the cores that the density is evaluated on.
-    with threadpool_limits(1, "blas"):
+        routes = routes_to(model, settings.seed, settings.interval.tails[0])
+        with _cores_for(routes):
+            return _along(routes, claims, settings, reference)
+    with _cores_for(None):
         routes = UserRoutes.to(cast(Any, model), settings.seed)
         report = _along(routes, claims, settings)
         is_settled = report.trusted_draws is not None or report.verdict is Verdict.DISAGREE
@@ -54,6 +58,11 @@ def crosscheck(
             return report
         second = _along(routes.non_centred, claims, settings)
     return report if second.trusted_draws is None else second
+
+
+def _cores_for(routes: Routes | None) -> AbstractContextManager[Any]:
+    """BLAS's idle threads spin on the cores that a large density is evaluated on."""
+    return nullcontext() if type(routes) is Routes else threadpool_limits(1, "blas")
 
 
 def _along(
@@ -75,12 +84,12 @@ def _along(
         # For a built-in model this comes first, so that a refusal need not wait for PyMC.
         reference = reference or routes.reference
         if not settings.check:
-            return unchecked_report(model, reference, settings)
+            return _unchecked(routes, reference, settings)
         if reference and reference.method == "closed-form" and not isinstance(routes, UserRoutes):
             reference = with_local_modes(reference, model, routes.density)
         report = unchecked_report(model, reference, settings)
         if settings.wants("mle") and isinstance(model, FamilyModel):
-            report = report.checked(premises.check_mle(model))
+            report = report.checked(check_mle(model))
         if settings.only == frozenset({"mle"}):  # it needs no posterior, and there may be none
             return report
         bulk = routes.bulk(reference)
@@ -99,6 +108,19 @@ def _along(
             whole = claim_checks.whole_among(report.claims, model.space)
             report = replace(report, approximation=measure(report, routes, whole))
     return _with_shortfalls(report)
+
+
+def _unchecked(routes: Routes, reference: Posterior | None, settings: Settings) -> Report:
+    report = replace(unchecked_report(routes.model, reference, settings), routes=routes)
+    if not isinstance(routes, WeighedRoutes):
+        return report
+    if reference is None:
+        raise InputError(
+            f"This model has no reference answer, as importance sampling is not trusted: "
+            f"{routes.doubt}. Leave out --no-check, and NUTS will sample it."
+        )
+    report = with_weighed(report, routes)
+    return replace(report, checklist=replace(report.checklist, checks=()))
 
 
 def _of_premises(routes: Routes, bulk: Bulk, settings: Settings) -> Iterator[Check]:
@@ -120,10 +142,10 @@ def _with_reference_checked(
     model, reference = routes.model, report.reference
     user = routes if isinstance(routes, UserRoutes) else None
     if reference is None:
-        assert user is not None
-        reason = f"no closed form was found, and importance sampling is not trusted: {user.doubt}"
+        assert isinstance(routes, WeighedRoutes)
+        reason = f"no closed form was found, and importance sampling is not trusted: {routes.doubt}"
         return report.checked(Check.not_applicable("importance", reason))
-    is_integrated = user is None or (quadrature_reaches(model.space) and bool(reference.marginals))
+    is_integrated = bool(reference.marginals) and (not user or quadrature_reaches(model.space))
     if user and user.form and reference.log_density is not None:
         # SciPy gives the figures of the very distribution that is held to the density.
         figures = [f for f in report.checklist.printed if kind_of(f) not in ("model", "map")]
@@ -145,8 +167,8 @@ def _with_reference_checked(
             doubts = report.checklist.unconfirmed if check.passed else check.covers
             figures_in_doubt = (f for f in doubts if kind_of(f) in DISPENSABLE)
             report = report.withholding(figures_in_doubt, "A second integral could not confirm it.")
-    if user:
-        report = with_weighed(report, user)
+    if isinstance(routes, WeighedRoutes):
+        report = with_weighed(report, routes)
     if settings.wants("map"):
         report = _with_mode_checked(report, routes, bulk, is_dispensable=not is_integrated)
     return report
@@ -205,7 +227,8 @@ def _with_draws_checked(report: Report, sampler: Sampler, approximate: bool) -> 
     checks = list(sampled.checks)
     if reference is not None and reference.method == "importance":
         if checks[0].passed:
-            checks.append(check_evidence(routes.density, reference, sampled.sample))
+            offset = routes.model.offset or 0.0
+            checks.append(check_evidence(routes.density, reference, sampled.sample, offset))
     elif reference is not None and not claims and report.verdict is Verdict.AGREE:
         checks = list(map(_pointing_to_the_reference, checks))
     draws = Draws(sampled.sample, outputs)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
 
@@ -128,7 +128,8 @@ def density_of(model: Model) -> Density:
     if isinstance(model, BuiltInModel):
         from bayescheck.analysis.backend import built_in
 
-        return built_in.density_of(model.prior, model.likelihood, model.space)
+        density = built_in.density_of(model.graph_prior, model.likelihood, model.space)
+        return replace(density, stiffness=model.stiffness, kinks=model.kinks)
     from bayescheck.analysis.backend.user_model import UserModel
 
     assert isinstance(model, UserModel)

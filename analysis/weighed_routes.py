@@ -19,6 +19,7 @@ from bayescheck.analysis.routes import Routes
 from bayescheck.analysis.search import MOST_PEAKS, MOST_SCANNED, find_peaks
 from bayescheck.models.columns import Array
 from bayescheck.models.distributions.base import Mode
+from bayescheck.models.model import BuiltInModel, Model
 from bayescheck.models.posterior import LocalMode, Posterior
 
 _NEGLIGIBLE = 25.0
@@ -35,6 +36,14 @@ class WeighedRoutes(Routes):
     seed: int = 0
     tail: float = USUAL_TAIL
     """The probability beyond each end of the interval that will be printed."""
+
+    @cached_property
+    def starts(self) -> list[Array]:
+        """Past two parameters: the data's guess, the prior's centre, and the model's own."""
+        if self._is_small:
+            return super().starts
+        marks = self.model.landmarks
+        return [*(np.array([x[:count][-1] for x in marks]) for count in (1, 2)), *self.model.starts]
 
     @cached_property
     def all_peaks(self) -> Sequence[Optimum]:
@@ -136,12 +145,16 @@ class WeighedRoutes(Routes):
 
     @property
     def is_correlated(self) -> bool:
-        return self.density.size <= MOST_SCANNED and self.narrowness > _NARROW_RIDGE
+        is_whitened = self.density.stiffness is not None and len(self.peaks) == 1
+        return (
+            not is_whitened
+            and self.density.size <= MOST_SCANNED
+            and self.narrowness > _NARROW_RIDGE
+        )
 
     def bulk(self, reference: Posterior | None) -> Bulk:
-        return super().bulk(
-            reference if self._is_small and reference and reference.marginals else None
-        )
+        is_boxed = self._is_small and self.density.stiffness is None
+        return super().bulk(reference if is_boxed and reference and reference.marginals else None)
 
     @property
     def _is_trusted(self) -> bool:
@@ -150,7 +163,7 @@ class WeighedRoutes(Routes):
 
     @property
     def _is_small(self) -> bool:
-        return solve.quadrature_reaches(self.model.space)
+        return solve.has_a_grid(self.model)
 
     @cached_property
     def _weighings(self) -> dict[int, Weighing | None]:
@@ -197,3 +210,10 @@ class WeighedRoutes(Routes):
         own = space.columns([name])
         moves = np.subtract(self._values(peak.point + step), self._values(peak.point))
         return int(own[np.abs(moves[own]).argmax()])
+
+
+def routes_to(model: Model, seed: int = 0, tail: float = USUAL_TAIL) -> Routes:
+    """For a model of our own."""
+    is_stiff = isinstance(model, BuiltInModel) and model.stiffness is not None
+    is_plain = solve.has_a_grid(model) or model.closed_form is not None
+    return Routes(model) if is_plain and not is_stiff else WeighedRoutes(model, seed, tail)

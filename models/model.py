@@ -13,7 +13,7 @@ from bayescheck.models.kernels import Likelihood
 from bayescheck.models.libraries import Tensor, pymc
 from bayescheck.models.parameters import ParameterSpace
 from bayescheck.models.posterior import Posterior
-from bayescheck.models.priors.joint import JointPrior
+from bayescheck.models.priors.joint import GraphPrior, JointPrior
 
 SUBSAMPLE = 2_000
 """SciPy and PyMC are given at most this many raw rows, so that checks cost the same at any size."""
@@ -65,6 +65,11 @@ class Model(ABC):
         """Whether the prior integrates to 1, so that the density integrates to p(data)."""
 
     @property
+    def is_costly(self) -> bool:
+        """Whether its density is too slow to evaluate on a grid of two dimensions."""
+        return False
+
+    @property
     def precision(self) -> float:
         """The relative error in the density's shape, beyond that of double precision."""
         return 0.0
@@ -98,6 +103,19 @@ class BuiltInModel(Model):
     @property
     def has_evidence(self) -> bool:
         return self.prior.proper
+
+    @property
+    def graph_prior(self) -> GraphPrior:
+        return self.prior
+
+    @property
+    def stiffness(self) -> Array | None:
+        """See `Density`."""
+        return None
+
+    @property
+    def kinks(self) -> Array | None:
+        return getattr(self.prior, "kinks", None)
 
     @property
     @abstractmethod

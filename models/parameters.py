@@ -261,6 +261,11 @@ class ParameterSpace:
         free = [support.to_free(values[..., i]) for i, support in enumerate(self.ranges)]
         return np.stack(free, axis=-1)
 
+    def to_values(self, free: Array) -> Array:
+        """For a box."""
+        values = [support.to_value(free[..., i]) for i, support in enumerate(self.ranges)]
+        return np.stack(values, axis=-1)
+
     def _positions(self, variables: Sequence[str], sizes: list[int]) -> Array:
         ends = [0, *accumulate(sizes)]
         places = map(self.variables.index, variables)

@@ -21,12 +21,12 @@ from bayescheck.models.kernels import Likelihood, NoData
 from bayescheck.models.libraries import Tensor
 from bayescheck.models.parameters import Constraint, ParameterSpace, Support
 from bayescheck.models.point import FreePoint, Point, Shares
-from bayescheck.models.priors.joint import JointPrior, Separate
+from bayescheck.models.priors.joint import GraphPrior, Separate
 from bayescheck.models.priors.scalar import Prior
 from bayescheck.models.transforms import Between
 
 
-def density_of(prior: JointPrior, likelihood: Likelihood, space: ParameterSpace) -> Density:
+def density_of(prior: GraphPrior, likelihood: Likelihood, space: ParameterSpace) -> Density:
     shape, numbers = _split((prior, likelihood))
     compiled = _compile(shape, tuple(parameter.size for parameter in space))
     return Density(compiled, np.append(numbers, 1.0), space)
@@ -50,7 +50,7 @@ def _compile(shape: Hashable, sizes: tuple[int, ...]) -> Compiled:
 
 
 def _build(
-    prior: JointPrior, likelihood: Likelihood, sizes: tuple[int, ...], jacobian_weight: Tensor
+    prior: GraphPrior, likelihood: Likelihood, sizes: tuple[int, ...], jacobian_weight: Tensor
 ) -> Any:
     """It sees the prior and the likelihood, and never a conjugate update."""
     with pm.Model(model=None) as model:

@@ -21,7 +21,8 @@ _APART = 6.0
 """Standard errors."""
 
 
-def check_evidence(density: Density, reference: Posterior, sample: Sample) -> Check:
+def check_evidence(density: Density, reference: Posterior, sample: Sample, offset: float) -> Check:
+    """`offset` is what the density leaves out of the log evidence."""
     assert sample.points is not None and reference.log_evidence is not None
     parts = [(mode.cell, mode.mass) for mode in reference.local_modes] or [
         (everywhere(density.size), 1.0)
@@ -31,7 +32,7 @@ def check_evidence(density: Density, reference: Posterior, sample: Sample) -> Ch
         points = sample.points[is_within(sample.points, cell)]
         if len(points) >= _FEWEST * max(density.size, 10):
             estimate, error = _bridged(density, points, cell, rng)
-            gap = abs(estimate - np.log(mass) - reference.log_evidence)
+            gap = abs(estimate + offset - np.log(mass) - reference.log_evidence)
             found.append((gap, _APART * error + 2 * reference.evidence_error / np.sqrt(mass)))
     if not found:
         return Check.not_applicable("evidence", "no mode has draws enough")

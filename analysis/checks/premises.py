@@ -7,9 +7,8 @@ import numpy as np
 
 from bayescheck.analysis.density import EPSILON, Bulk, Density
 from bayescheck.analysis.routes import density_of
-from bayescheck.analysis.verdicts import Check, Figure, Verdict, figures_of
+from bayescheck.analysis.verdicts import Check, Figure, Verdict
 from bayescheck.models.columns import Array
-from bayescheck.models.families.model import FamilyModel
 from bayescheck.models.model import BuiltInModel, Model, cancellation
 
 ROUNDING_MARGIN = 10
@@ -32,8 +31,6 @@ _IMMATERIAL = 40
 """Where the posterior is this far below its top in the log, a wrong prior moves no figure."""
 _RESOLVED = 1e-3
 """Relative: a value that gives back its free coordinate this closely still stands for it."""
-_MLE_STEP = 1e-9
-"""Relative: so the MLE is confirmed to nine digits."""
 _COMPILED = "The compiled density"
 
 
@@ -65,9 +62,12 @@ def check_likelihood(model: BuiltInModel, density: Density, bulk: Bulk) -> Check
         probes = np.vstack([[marks[0] for marks in part.landmarks], probes])
     values = density.values(probes)
     covers = ("likelihood", "statistics") if part is model else ("likelihood",)
+    if _is_cut_short(part, values[0]):
+        detail = f"A parameter's range is narrower than SciPy's likelihood on {_rows(part)} allows."
+        return Check("likelihood", Verdict.DISAGREE, detail, covers)
     return _Twin.of(part.twin_log_likelihoods, values).check(
         "likelihood",
-        density_of(part).terms(probes)[1] + (part.offset or 0),
+        density_of(part).terms(_for(part, density, probes))[1] + (part.offset or 0),
         ROUNDING_MARGIN * part.rounding(values),
         "The log likelihood",
         f"SciPy's on {_rows(part)}",
@@ -82,7 +82,12 @@ def check_statistics(model: BuiltInModel, density: Density, bulk: Bulk) -> Check
         return Check.not_applicable("statistics", "the data's parts are not at hand")
     probes = _probes(density, bulk, _WIDTHS, _FURTHEST)
     nudged = probes + 8 * _NUDGE * np.maximum(np.abs(probes), model.space.curved)
-    both = np.array([density_of(part).terms(np.vstack([probes, nudged]))[1] for part in parts])
+    lowest = np.max([[support.lower for support in part.space.ranges] for part in parts], axis=0)
+    if (lowest != [support.lower for support in model.space.ranges]).any():
+        detail = "A parameter's range is not what the parts of the data allow."
+        return Check("statistics", Verdict.DISAGREE, detail, ("statistics",))
+    points = np.vstack([probes, nudged])
+    both = np.array([density_of(part).terms(_for(part, density, points))[1] for part in parts])
     terms, moved = np.split(both, 2, axis=1)
     ours, noise = density.terms(probes)[1], density.noise(bulk.centre, bulk.scale)
     allowed = _SUMMED * np.abs(terms).sum(axis=0) + _RELATIVE * (1 + np.abs(ours - ours[0]))
@@ -116,34 +121,13 @@ def check_model(model: Model, density: Density, bulk: Bulk) -> Check:
     part, values = model.subsample, density.values(probes)
     return _Twin.of(lambda rows: plain_log_densities(part, rows), values).check(
         "model",
-        density_of(part).natural.log(probes),
+        density_of(part).natural.log(_for(part, density, probes)),
         ROUNDING_MARGIN * (part.rounding(values) + cancellation(model.prior.strength)),
         _COMPILED,
         f"that of the plain PyMC model on {_rows(part)}",
         ("model",),
         constant=False,  # labels are handed out as their counts, which changes only the constant
     )
-
-
-def check_mle(model: FamilyModel) -> Check:
-    """Whether the likelihood slopes back towards the MLE from just either side of it."""
-    best, space = model.mle, model.family.space
-    if not (exists := np.isfinite(best)).any():
-        return Check.not_applicable("mle", "the likelihood has no maximum")
-    covers, best = figures_of("mle", space.variables), np.where(exists, best, 1.0)
-    steps = _MLE_STEP * np.abs(best) + 1e-100
-    for sign in (-1, 1):
-        # A complex step gives the slope with no subtraction, and so no cancellation.
-        points = best + np.diag(steps * (sign + 1e-3j))
-        slopes = model.likelihood.log_likelihood(*space.split(points)).imag / (1e-3 * steps)
-        if space.is_simplex:  # the multiplier for shares that add up to 1
-            slopes -= model.statistics.n
-        beside = zip(space.ranges, best + sign * steps, strict=True)
-        inside = exists & [support.lower < x < support.upper for support, x in beside]
-        if (sign * slopes[inside] > 0).any():
-            detail = "The likelihood does not peak at the MLE."
-            return Check("mle", Verdict.DISAGREE, detail, covers)
-    return Check("mle", Verdict.AGREE, "The likelihood peaks at the MLE.", covers)
 
 
 @dataclass(frozen=True)
@@ -207,6 +191,22 @@ def _probes(density: Density, bulk: Bulk, widths: Array, furthest: float) -> Arr
     steps = widths[:, None] * slants * bulk.scale
     limit = np.where(density.space.curved, furthest, np.inf)
     return np.asarray(bulk.centre + steps.clip(-limit, limit))
+
+
+def _for(part: BuiltInModel, density: Density, points: Array) -> Array:
+    """The same points for a part of the data, which may rule out less."""
+    return points if part.space == density.space else part.to_free(density.values(points))
+
+
+def _is_cut_short(model: BuiltInModel, values: Array) -> bool:
+    """Whether SciPy finds the data possible just below a bound that they are said to set."""
+    for own, declared in zip(model.space, model.prior.constraints, strict=True):
+        if own.constraint != declared:
+            below = values.copy()
+            below[model.space.columns([own.name])] = own.ranges[0].lower * (1 - _NUDGE)
+            if np.isfinite(model.twin_log_likelihoods(below[None]).sum()):
+                return True
+    return False
 
 
 def _rows(model: BuiltInModel) -> str:

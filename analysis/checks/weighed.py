@@ -44,6 +44,8 @@ def with_weighed(report: Report, routes: WeighedRoutes) -> Report:
 
     everything, unsettled = figures(lambda *_: True), figures(lambda k, m: not _is_given(k, m))
     unconfirmed = figures(lambda kind, marginal: _error(kind, marginal) > MOST_ERROR)
+    if report.interval.hdi:  # its ends rest on the density, whose error is not measured
+        unconfirmed += figures(lambda kind, _: kind == "interval")
     covers = [figure for figure in everything if figure not in (*unsettled, *unconfirmed)]
     if is_the_reference:
         covers += ["modes", "mode_masses"] * (found.mass_error <= MOST_ERROR)

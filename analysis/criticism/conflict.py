@@ -14,15 +14,18 @@ from bayescheck.models.columns import Array
 from bayescheck.models.distributions.base import Distribution, Marginal, Numbers
 from bayescheck.models.distributions.mixture import Mixture
 from bayescheck.models.errors import Caveat
-from bayescheck.models.families.gamma import KnownShape
+from bayescheck.models.families.gamma import ConstantHazard, KnownShape
 from bayescheck.models.families.model import FamilyModel
 from bayescheck.models.families.statistics import Totals
+from bayescheck.models.families.uniform import Uniform
+from bayescheck.models.linear import frame_of
 from bayescheck.models.model import cancellation
 from bayescheck.models.priors.joint import Dirichlet
 
 LEVEL = 0.01
 CODE = "prior-data-conflict"
 
+_OF_SIZES = KnownShape, ConstantHazard, Uniform
 _SIMULATIONS = 20_000
 _NEIGHBOURS = 40
 _LOG_TIE = 1e-9
@@ -33,6 +36,9 @@ _TIE = 1.6
 
 def conflicts(model: FamilyModel) -> Iterator[Caveat]:
     family, stats = model.family, model.statistics
+    if hasattr(model.likelihood, "stiffness"):
+        yield from _far_apart(model)
+        return
     marginals = prior_marginals(model)
     if not stats.n or not any(marginals):
         return
@@ -53,13 +59,33 @@ def conflicts(model: FamilyModel) -> Iterator[Caveat]:
             len(marginals), 2
         ):
             low, high = marginal.ppf(np.array([0.025, 0.975]))
-            yield Caveat(
-                CODE,
-                f"The prior puts {name} between {low:.3g} and {high:.3g} (95%), but the data "
-                f"point to {estimate:.3g}; under 1 in {1 / LEVEL:.0f} data sets from this prior "
-                "are as unlikely. Check the prior and its units, or widen it.",
-            )
+            yield _conflict(name, low, high, estimate)
             return
+
+
+def _far_apart(model: FamilyModel) -> Iterator[Caveat]:
+    """Where statistics cannot be simulated: an MLE that is well outside its own prior."""
+    space, priors = model.family.space, getattr(model.prior, "by_scalar", ())
+    if not (priors and np.isfinite(model.mle).all()):
+        return
+    errors = np.linalg.norm(frame_of(model.likelihood.stiffness), axis=1)  # type: ignore[attr-defined]
+    lowest, highest = space.to_values(space.to_free(model.mle) + np.outer([-3, 3], errors))
+    tails = np.array([LEVEL / 2 / len(priors), 0.025, 0.975, 1 - LEVEL / 2 / len(priors)])
+    for i, prior in enumerate(priors):
+        if prior is not None and prior.proper:
+            first, low, high, last = prior.outer_quantiles(tails)
+            if highest[i] < first or last < lowest[i]:
+                yield _conflict(space.names[i], low, high, model.mle[i])
+                return
+
+
+def _conflict(name: str, low: float, high: float, estimate: float) -> Caveat:
+    return Caveat(
+        CODE,
+        f"The prior puts {name} between {low:.3g} and {high:.3g} (95%), but the data "
+        f"point to {estimate:.3g}; under 1 in {1 / LEVEL:.0f} data sets from this prior "
+        "are as unlikely. Check the prior and its units, or widen it.",
+    )
 
 
 def tail_probability(simulated: Array, observed: float, rng: np.random.Generator) -> float:
@@ -76,7 +102,7 @@ def tail_probability(simulated: Array, observed: float, rng: np.random.Generator
 def _statistic(model: FamilyModel, stats: Totals, index: int) -> Numbers:
     """The sufficient statistic for one parameter; on the log scale if it measures a size."""
     family = model.family
-    if family.space.names[index] == "sigma" or isinstance(family, KnownShape):
+    if family.space.names[index] == "sigma" or isinstance(family, _OF_SIZES):
         with np.errstate(divide="ignore"):
             return np.log(family.mle(stats)[index])
     return stats.total[..., index] if model.space.is_simplex else stats.total

@@ -51,7 +51,7 @@ def discrepancies(family: AnyFamily, data: Columns, draws: Array) -> list[Discre
     binary = (
         Kind.OUTCOME in family.layouts[0].values() and np.max(data.get("trials", 1), initial=1) <= 1
     )
-    if len(outcomes) < 5 or binary or isinstance(family, Categorical):
+    if len(outcomes) < 5 or binary or isinstance(family, Categorical) or "censored" in data:
         return []
     rng = np.random.default_rng(0)
     count = int(np.clip(200_000 // len(outcomes), 300, 1000))

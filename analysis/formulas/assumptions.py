@@ -8,6 +8,7 @@ from bayescheck.analysis.formulas.sweep import Sweep
 from bayescheck.models import formula
 from bayescheck.models.families.bernoulli import Bernoulli
 from bayescheck.models.families.categorical import Categorical
+from bayescheck.models.families.gamma import ConstantHazard
 from bayescheck.models.families.negative_binomial import Geometric, NegativeBinomial
 from bayescheck.models.families.poisson import Poisson
 
@@ -43,6 +44,9 @@ def _of_model(claim: Claim, sweep: Sweep) -> Iterator[str]:
             yield "unit exposure: each observation has an exposure of 1"
         elif sweep.varies_exposure and claim.quantity in EVIDENCES:
             yield "the observations share the exposure equally"
+    is_uncensored = not sweep.censors and not sweep.was_given("censored")
+    if isinstance(family, ConstantHazard) and is_uncensored:
+        yield "no observation is censored"
     if isinstance(family, Geometric):
         yield "an observation counts the trials up to and including the first success"
     elif isinstance(family, NegativeBinomial):

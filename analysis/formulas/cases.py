@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from decimal import Context, Decimal
 from fractions import Fraction
 from functools import cached_property
 from math import log
@@ -15,6 +16,7 @@ from bayescheck.models.families.categorical import Categorical
 from bayescheck.models.families.family import AnyFamily
 from bayescheck.models.families.measurements import Moments
 from bayescheck.models.families.model import FamilyModel
+from bayescheck.models.families.pareto import Pareto
 from bayescheck.models.families.statistics import Totals
 from bayescheck.models.model import ImproperError
 from bayescheck.models.posterior import Posterior
@@ -41,7 +43,8 @@ class Draft:
         """All that tells it from another."""
         stats = self.statistics
         totals = stats.total if isinstance(stats.total, np.ndarray) else [stats.total]
-        return *self.numbers.values(), stats.n, *totals, getattr(stats, "squares", 1.0)
+        own = [x for name, x in vars(stats).items() if name in ("squares", "largest", "censored")]
+        return *self.numbers.values(), stats.n, *totals, *(own or [1.0])
 
     @cached_property
     def complexity(self) -> float:
@@ -75,7 +78,10 @@ class Case:
             )
         else:
             exact = replace(stats, n=n, total=Fraction(stats.total))
-        return self.scope | family.symbols(exact)
+        scope: dict[str, Any] = self.scope | family.symbols(exact)
+        if isinstance(family, Pareto):
+            scope["sum_log_x"] = exact.total + n * Fraction(Decimal(family.minimum).ln(Context(80)))
+        return scope
 
     @cached_property
     def routes(self) -> Routes:

@@ -13,7 +13,6 @@ from bayescheck.analysis.formulas.outcome import Outcome
 from bayescheck.analysis.formulas.sweep import Sweep
 from bayescheck.analysis.formulas.trial import tried
 from bayescheck.analysis.verdicts import Verdict
-from bayescheck.models.families.registry import constants_of
 
 type Tried = tuple[Case, Outcome]
 
@@ -55,8 +54,8 @@ def _inputs(claim: Claim, case: Case) -> dict[str, Any]:
     family, rows = case.model.family, case.draft.observations
     symbols = family.symbols(case.model.statistics)
     counts = [name for name in symbols if name.startswith("k")]
-    wanted = {"n", *(counts or ["sum_x", "sum_log_x"]), *claim.names}
-    wanted |= {*case.draft.numbers, *constants_of(type(family))}
+    wanted = {"n", *(counts or ["sum_x", "sum_log_x", "max_x"]), *claim.names}
+    wanted |= {*case.draft.numbers, *family.constants}
     if rows is None:
         wanted.add("ss")
     if symbols.get("exposure", symbols["n"]) != symbols["n"]:
@@ -68,7 +67,7 @@ def _inputs(claim: Claim, case: Case) -> dict[str, Any]:
     }
     needs_rows = not counts or (claim.quantity in EVIDENCES and "exposure" in symbols)
     if rows and needs_rows:
-        inputs["values"] = [int(x) for x in rows]
+        inputs["values"] = [_plain(x, is_of_whole_numbers=False) for x in rows]
     return inputs
 
 

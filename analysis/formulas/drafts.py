@@ -11,7 +11,10 @@ from bayescheck.analysis.formulas.cases import SIMPLE, Draft
 from bayescheck.analysis.formulas.steering import Condition
 from bayescheck.models.families.categorical import Categorical
 from bayescheck.models.families.family import AnyFamily
+from bayescheck.models.families.lifetimes import Lifetimes
 from bayescheck.models.families.statistics import Totals
+
+CENSORING = ("events", "censored")
 
 _MOST_OBSERVATIONS = 6
 _STEERING_STEPS = 8
@@ -24,8 +27,18 @@ class Drafts:
     """Of the numbers."""
     positive: Sequence[str]
     given: Totals | None
+    censors: bool = False
+    """Some of the observations may be lower bounds."""
 
     def random(self, rng: np.random.Generator, simple: bool) -> Draft:
+        draft = self._uncensored(rng, simple)
+        return (
+            _censoring(draft, np.round(rng.random() * draft.statistics.n))
+            if self.censors
+            else draft
+        )
+
+    def _uncensored(self, rng: np.random.Generator, simple: bool) -> Draft:
         numbers = {name: statistics.random_number(rng, simple) for name in self.names}
         numbers |= {name: abs(numbers[name]) or 1.0 for name in self.positive}
         if "new_trials" in numbers:
@@ -81,10 +94,10 @@ class Drafts:
         if rows is None:
             return
         for i in range(len(rows)):
-            for x in self._plain_values:
-                yield self._of_rows(old.numbers, (*rows[:i], x, *rows[i + 1 :]))
-            if not self._has_counts:
-                yield self._of_rows(old.numbers, rows[:i] + rows[i + 1 :])
+            others = [(*rows[:i], x, *rows[i + 1 :]) for x in self._plain_values]
+            for other in others + [rows[:i] + rows[i + 1 :]] * (not self._has_counts):
+                draft = self._of_rows(old.numbers, other)
+                yield _censoring(draft, scope["censored"]) if self.censors else draft
 
     def _with_value(self, draft: Draft, name: str, value: float) -> Draft:
         if name in draft.numbers:
@@ -109,11 +122,19 @@ class Drafts:
     @cached_property
     def _symbols(self) -> list[str]:
         """The statistics that can be changed."""
-        fixed = {"log_base", "exposure", *vars(self.family)}
+        fixed = {"log_base", "exposure", *vars(self.family), *CENSORING * (not self.censors)}
         symbols = self.family.symbols(self.family.of_size(1.0))
         return [name for name in symbols if name not in fixed and self.given is None]
 
     @cached_property
     def _plain_values(self) -> list[float]:
         whole = np.array([x for x in SIMPLE if x == int(x)])
-        return [float(x) for x in whole[self.family.layouts[0]["values"].admits(whole)]]
+        unit = getattr(self.family, "minimum", 1.0)
+        return [float(unit * x) for x in whole[self.family.layouts[0]["values"].admits(whole)]]
+
+
+def _censoring(draft: Draft, count: float) -> Draft:
+    """With its first observations as lower bounds."""
+    stats = draft.statistics
+    assert isinstance(stats, Lifetimes)
+    return replace(draft, statistics=replace(stats, censored=float(min(count, stats.n))))

@@ -13,14 +13,16 @@ from bayescheck.analysis.formulas.claim import Claim
 from bayescheck.analysis.formulas.distributions import distribution_of
 from bayescheck.analysis.formulas.outcome import Outcome, of_logs
 from bayescheck.analysis.references.quadrature.grid import ROUGH
-from bayescheck.analysis.simulation.predictive import Averaged, predictive
+from bayescheck.analysis.simulation.predictive import OverPanels, predictive
 from bayescheck.models.columns import LARGEST_COUNT, Array
 from bayescheck.models.errors import InputError
 from bayescheck.models.families.bernoulli import Bernoulli
 from bayescheck.models.families.categorical import Categorical, Multinomial
 from bayescheck.models.families.lognormal import OfLogs
 from bayescheck.models.families.model import Data
+from bayescheck.models.families.pareto import Pareto
 from bayescheck.models.families.poisson import Events
+from bayescheck.models.families.uniform import Uniform
 from bayescheck.models.posterior import Posterior
 
 _LEVELS = np.array([0.5, 0.05, 0.99])
@@ -69,7 +71,11 @@ class Prediction:
         values = [marginal.ppf(levels) for marginal in self.reference.marginals]
         if not np.isfinite(values).all():
             return np.empty(0)
-        x = 1.0 * family.simulate(like, np.random.default_rng(0), *values).total
+        rng = np.random.default_rng(0)
+        if isinstance(family, Pareto | Uniform):
+            x = family.sampling({}, *values).rvs(random_state=rng)
+        else:
+            x = 1.0 * family.simulate(like, rng, *values).total
         x = np.exp(x) if isinstance(family, OfLogs) else x
         x = np.unique(np.append(x, x[0] + np.array([-1, 1])) if self.is_discrete else x)
         if isinstance(family, Bernoulli):
@@ -116,7 +122,7 @@ class Prediction:
         if reference.method == "closed-form":
             averaged = predictive(model, design)
         else:
-            averaged = Averaged(model, design, self.case.routes.density, reference.source)
+            averaged = OverPanels(model, design, self.case.routes.density, reference.source)
         logs = np.log(averaged.pmf(x) if self.is_discrete else averaged.pdf(x))
         error = FIGURE_TOLERANCE + 10 * reference.error + ROUNDING_MARGIN * model.evidence_rounding
         return logs, np.where(logs > logs.max(initial=-np.inf) + _FAINT, error, np.inf)

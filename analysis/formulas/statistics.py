@@ -9,8 +9,10 @@ from bayescheck.analysis.formulas.cases import SIMPLE
 from bayescheck.models.columns import LARGEST_COUNT
 from bayescheck.models.families.categorical import Categorical
 from bayescheck.models.families.family import AnyFamily
+from bayescheck.models.families.lifetimes import Lifetimes
 from bayescheck.models.families.measurements import Moments
 from bayescheck.models.families.statistics import Totals
+from bayescheck.models.families.uniform import Largest
 from bayescheck.models.parameters import UNIT
 
 _NO_DATA = 0.06
@@ -45,7 +47,7 @@ def with_value(family: AnyFamily, stats: Totals, symbol: str, value: float) -> T
     match symbol.replace("_log_x", "_x"), stats:
         case "n", _:
             return _resized(family, stats, value)
-        case "k" | "sum_x", _:
+        case "k" | "sum_x" | "sum_log_ratio", _:
             return replace(stats, total=value)
         case "mean_x", _:
             return replace(stats, total=_rounded(family, value * stats.n))
@@ -53,6 +55,10 @@ def with_value(family: AnyFamily, stats: Totals, symbol: str, value: float) -> T
             return replace(stats, squares=value)
         case "sum_x2", Moments():
             return replace(stats, squares=value - stats.n * stats.mean**2)
+        case "max_x", Largest():
+            return replace(stats, largest=value)
+        case "events" | "censored", Lifetimes():
+            return replace(stats, censored=value if symbol == "censored" else stats.n - value)
     if not isinstance(family, Categorical):
         return stats
     counts = np.where(np.arange(len(stats.total)) == int(symbol[1:]) - 1, value, stats.total)
@@ -61,7 +67,7 @@ def with_value(family: AnyFamily, stats: Totals, symbol: str, value: float) -> T
 
 def is_whole(family: AnyFamily, symbol: str) -> bool:
     is_a_total = symbol.startswith(("k", "sum_x"))
-    return symbol == "n" or (is_a_total and _has_counts(family))
+    return symbol in ("n", "events", "censored") or (is_a_total and _has_counts(family))
 
 
 def are_possible(family: AnyFamily, stats: Totals) -> bool:
@@ -70,6 +76,12 @@ def are_possible(family: AnyFamily, stats: Totals) -> bool:
     if not (0 <= stats.n <= LARGEST_COUNT and stats.n % 1 == 0 and squares >= 0):
         return False
     if (stats.n < 2 and squares) or (_has_counts(family) and (total % 1).any()):
+        return False
+    if isinstance(stats, Largest):
+        return bool(stats.largest > 0 if stats.n else stats.largest == 0)
+    if isinstance(stats, Lifetimes) and not (
+        0 <= stats.censored <= stats.n and stats.events % 1 == 0
+    ):
         return False
     if not stats.n:
         return not total.any()
@@ -86,6 +98,8 @@ def _resized(family: AnyFamily, stats: Totals, n: float) -> Totals:
         total[total.argmax()] += n - total.sum()
     if isinstance(stats, Moments):
         return Moments(n, total, squares=factor * stats.squares * (n > 1))
+    if isinstance(stats, Largest):
+        return Largest(n, largest=(stats.largest or 1.0) * (n > 0))
     resized: Totals = replace(family.of_size(n), total=total)
     return resized
 

@@ -8,11 +8,13 @@ from functools import cached_property
 import numpy as np
 
 from bayescheck.analysis.formulas.cases import Case, Draft
-from bayescheck.analysis.formulas.drafts import Drafts
+from bayescheck.analysis.formulas.drafts import CENSORING, Drafts
 from bayescheck.analysis.formulas.steering import Condition
 from bayescheck.models.errors import InputError, InvalidParameterError
 from bayescheck.models.families.conditional import conditional
 from bayescheck.models.families.family import AnyFamily
+from bayescheck.models.families.gamma import ConstantHazard
+from bayescheck.models.families.lifetimes import Lifetimes
 from bayescheck.models.families.model import Data, FamilyModel
 from bayescheck.models.families.poisson import Events, Poisson
 from bayescheck.models.families.statistics import Totals
@@ -20,7 +22,7 @@ from bayescheck.models.priors.text import PriorText
 
 CASES = 200
 OF_NEW_DATA = ("new_exposure", "new_trials")
-ON_REQUEST = (*OF_NEW_DATA, "exposure", "log_base")
+ON_REQUEST = (*OF_NEW_DATA, *CENSORING, "exposure", "log_base")
 """Swept, or worked out, only for a claim that needs them."""
 
 _PATIENCE = 1500
@@ -69,11 +71,16 @@ class Sweep:
         known = [*self.constants, *filter(None, [self.held])]
         positive = [*sizes, *(name for name in known if name != "mu")]
         given = self.data.statistics if self.data else None
-        return Drafts(self.family, [*sizes, *sorted(free), *known], positive, given)
+        return Drafts(self.family, [*sizes, *sorted(free), *known], positive, given, self.censors)
 
     @property
     def varies_exposure(self) -> bool:
         return isinstance(self.family, Poisson) and "exposure" in self.named and not self.data
+
+    @property
+    def censors(self) -> bool:
+        is_named = not self.named.isdisjoint(CENSORING)
+        return is_named and isinstance(self.family, ConstantHazard) and not self.data
 
     def was_given(self, role: str) -> bool:
         """Whether there are data, and they have this column."""
@@ -118,6 +125,8 @@ class Sweep:
         prior = self.prior.bind({**vars(family), **numbers})
         data = self._given(family, self.data) if self.data else self._made_up(family, draft)
         model = FamilyModel(family, prior, data)
+        if "minimum" in known and self.where and not self.where.holds(Case(draft, model).scope):
+            return None  # the draft's logs were taken from a stand-in
         if self.held is None:
             return Case(draft, model)
         support = model.space[self.held].ranges[0]
@@ -137,6 +146,8 @@ class Sweep:
             rows = {"values": np.array(draft.observations, dtype=float)}
             if exposure:
                 rows["exposure"] = np.full(len(draft.observations), exposure / stats.n)
+            if isinstance(stats, Lifetimes) and stats.censored:
+                rows["censored"] = 1.0 * (np.arange(stats.n) < stats.censored)
             return Data.of(family, rows)
         if exposure:
             stats = Events(stats.n, stats.total, exposure=exposure)

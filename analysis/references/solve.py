@@ -40,6 +40,10 @@ def quadrature_reaches(space: ParameterSpace) -> bool:
     return space.is_box and space.free_size <= MOST_PARAMETERS
 
 
+def has_a_grid(model: Model) -> bool:
+    return quadrature_reaches(model.space) and (model.space.free_size < 2 or not model.is_costly)
+
+
 def by_quadrature(model: Model, density: Density) -> Posterior:
     try:
         found = grid.integrate(density, model.landmarks)

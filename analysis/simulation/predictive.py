@@ -1,5 +1,7 @@
 """The distribution of new data, given the data so far."""
 
+from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, reduce
 from typing import Any
@@ -9,7 +11,7 @@ import numpy as np
 from bayescheck.analysis.density import Density
 from bayescheck.analysis.references.quadrature.grid import Quadrature
 from bayescheck.analysis.references.quadrature.panels import nodes_and_weights
-from bayescheck.analysis.references.solve import by_quadrature
+from bayescheck.analysis.references.solve import by_quadrature, has_a_grid
 from bayescheck.analysis.routes import density_of
 from bayescheck.models.columns import Array, Columns
 from bayescheck.models.distributions.base import Numbers
@@ -30,13 +32,11 @@ _TIE = 1e-15
 
 
 @dataclass(frozen=True)
-class Averaged:
-    """A family's distribution averaged over the posterior by quadrature. It reads like SciPy's."""
+class Averaged(ABC):
+    """A family's distribution averaged over the posterior. It reads like SciPy's."""
 
     model: FamilyModel
     design: Columns
-    density: Density
-    quadrature: Quadrature
 
     def pmf(self, x: Numbers) -> Numbers:
         return self._average("pmf", x)
@@ -64,12 +64,65 @@ class Averaged:
         return float(parts.sum()) if faint < _FAINT_SHARE * np.abs(parts).sum() else np.nan
 
     def rvs(self, size: int = 1, random_state: Any = None) -> Array:
-        rng, (first, *others) = np.random.default_rng(random_state), self.quadrature.marginals
-        values = self.quadrature.draw(rng, size) if others else first.ppf(rng.random((size, 1)))
-        return np.asarray(self._at(values).rvs(size, random_state=rng))
+        rng = np.random.default_rng(random_state)
+        return np.asarray(self._at(self._draw(size, rng)).rvs(size, random_state=rng))
+
+    @property
+    @abstractmethod
+    def _grid(self) -> tuple[Array, Array]:
+        """Rows of values, and their probabilities."""
+
+    def _nodes_for(self, x: float) -> tuple[Array, Array]:
+        return self._grid
+
+    def _draw(self, size: int, rng: np.random.Generator) -> Array:
+        nodes, weights = self._grid
+        return np.asarray(rng.choice(nodes, size, p=weights / weights.sum()))
 
     def _at(self, values: Array) -> Frozen:
         return self.model.family.sampling(self.design, *self.model.space.split(values))
+
+    def _average(self, method: str, x: Numbers) -> Numbers:
+        @np.errstate(all="ignore")
+        def at(value: float) -> float:
+            nodes, weights = self._nodes_for(value)
+            return float(getattr(self._at(nodes), method)(value) @ weights)
+
+        return np.vectorize(at, otypes=[float])(x)[()]
+
+    def _quantile(self, p: float) -> float:
+        from scipy.optimize import brentq
+
+        nodes, weights = self._grid
+        each = self._at(nodes[weights > _RELEVANT * weights.max()])
+        ends, discrete = each.ppf(p), hasattr(each.dist, "pmf")
+        low, high = ends.min() - discrete, ends.max()
+        if self.cdf(low) >= p or self.cdf(high) < p:
+            return float(low if self.cdf(low) >= p else high)
+        step = 0.001 if discrete else np.finfo(float).tiny
+        root = brentq(lambda x: self.cdf(x) - p + _TIE, low, high, xtol=step, maxiter=500)
+        return float(round(root) if discrete else root)
+
+
+@dataclass(frozen=True)
+class OverRows(Averaged):
+    """By equally weighted rows of values."""
+
+    rows: Array
+
+    @property
+    def _grid(self) -> tuple[Array, Array]:
+        return self.rows, np.full(len(self.rows), 1 / len(self.rows))
+
+
+@dataclass(frozen=True)
+class OverPanels(Averaged):
+    density: Density
+    quadrature: Quadrature
+
+    def _draw(self, size: int, rng: np.random.Generator) -> Array:
+        first, *others = self.quadrature.marginals
+        return self.quadrature.draw(rng, size) if others else first.ppf(rng.random((size, 1)))
 
     @cached_property
     def _grid(self) -> tuple[Array, Array]:
@@ -104,33 +157,16 @@ class Averaged:
             np.concatenate([best + width * _LADDER, between, self.model.landmarks[0]])
         )
 
-    def _average(self, method: str, x: Numbers) -> Numbers:
-        @np.errstate(all="ignore")
-        def at(value: float) -> float:
-            nodes, weights = self._nodes_for(value)
-            return float(getattr(self._at(nodes), method)(value) @ weights)
 
-        return np.vectorize(at, otypes=[float])(x)[()]
-
-    def _quantile(self, p: float) -> float:
-        from scipy.optimize import brentq
-
-        nodes, weights = self._grid
-        each = self._at(nodes[weights > _RELEVANT * weights.max()])
-        ends, discrete = each.ppf(p), hasattr(each.dist, "pmf")
-        low, high = ends.min() - discrete, ends.max()
-        if self.cdf(low) >= p or self.cdf(high) < p:
-            return float(low if self.cdf(low) >= p else high)
-        step = 0.001 if discrete else np.finfo(float).tiny
-        root = brentq(lambda x: self.cdf(x) - p + _TIE, low, high, xtol=step, maxiter=500)
-        return float(round(root) if discrete else root)
-
-
-def predictive(model: FamilyModel, design: Columns) -> Frozen | Averaged:
-    """`design` gives the new observation's trials or exposure."""
+def predictive(
+    model: FamilyModel, design: Columns, rows: Callable[[], Array] | None = None
+) -> Frozen | Averaged:
+    """`design` gives the new observation's trials or exposure, and `rows` posterior draws."""
     exact = model.closed_form
     single = exact is not None and not isinstance(exact.source, Mixture)
     if exact is not None and single and (found := model.family.predictive(exact.source, design)):
         return found
+    if rows is not None and not has_a_grid(model):
+        return OverRows(model, design, rows())
     density = density_of(model)
-    return Averaged(model, design, density, by_quadrature(model, density).source)
+    return OverPanels(model, design, density, by_quadrature(model, density).source)

@@ -2,11 +2,13 @@
 
 import numpy as np
 
+from bayescheck.analysis.density import Density
 from bayescheck.analysis.references.quadrature.grid import DivergentError, integrate
 from bayescheck.analysis.routes import density_of
 from bayescheck.models.columns import Array
 from bayescheck.models.distributions.base import Marginal
 from bayescheck.models.families.model import FamilyModel
+from bayescheck.models.parameters import ParameterSpace
 from bayescheck.models.priors.joint import Dirichlet, NormalInverseGamma, Separate
 from bayescheck.models.priors.scalar import Prior
 
@@ -25,11 +27,24 @@ def _marginal(model: FamilyModel, axis: int, prior: Prior) -> Marginal | None:
         return None
     if (marginal := prior.conjugate) is not None:
         return marginal
+    if model.family.needs_rows:
+        return marginal_of(prior)
     # Without data the model is its prior, and one slice of it needs no new compilation.
     empty = model.given(model.family.of_size(0))
     line = density_of(empty).line(axis, np.array([marks[0] for marks in empty.landmarks]))
+    return _integrated(line, empty.landmarks[axis])
+
+
+def marginal_of(prior: Prior) -> Marginal | None:
+    """By SciPy's density."""
+    support, marks = prior.support, prior.support.to_free(prior.landmarks)
+    density = Density.of_values(prior.twin_logpdf, ParameterSpace.of(x=support))
+    return _integrated(density, np.append(marks[np.isfinite(marks)], 0.0))
+
+
+def _integrated(density: Density, landmarks: Array) -> Marginal | None:
     try:
-        return integrate(line, [empty.landmarks[axis]]).marginals[0]
+        return integrate(density, [landmarks]).marginals[0]
     except DivergentError:  # proper, but spread wider than floats reach
         return None
 
@@ -42,9 +57,9 @@ def draw_prior(
     if isinstance(prior, Dirichlet):
         return rng.dirichlet(prior.a, size)
     columns = []
-    for marginal, anchor in zip(marginals, model.likelihood.anchor, strict=True):
+    for i, marginal in enumerate(marginals):
         if marginal is None:
-            columns.append(np.full(size, anchor))
+            columns.append(np.full(size, model.likelihood.anchor[i]))
         elif size <= 2000:
             columns.append(marginal.ppf(rng.random(size)))
         else:  # so many exact quantiles would cost more than the rest of a fit

@@ -2,9 +2,9 @@
 
 import ast
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any, ClassVar
+from collections.abc import Mapping, Sequence
+from dataclasses import MISSING, dataclass, fields, replace
+from typing import Any, ClassVar, cast
 
 import numpy as np
 from scipy.special import log_softmax, logsumexp
@@ -12,13 +12,15 @@ from scipy.special import log_softmax, logsumexp
 from bayescheck.models.columns import Array, Columns, Kind
 from bayescheck.models.distributions.base import Distribution, Numbers
 from bayescheck.models.distributions.mixture import Mixture
+from bayescheck.models.errors import Caveat
 from bayescheck.models.families.statistics import Totals
 from bayescheck.models.kernels import Kernel
 from bayescheck.models.libraries import Frozen, Tensor, log_probability
 from bayescheck.models.model import ImproperError
-from bayescheck.models.parameters import ParameterSpace
+from bayescheck.models.parameters import Constraint, ParameterSpace
 from bayescheck.models.posterior import Posterior
-from bayescheck.models.priors.joint import JointPrior, Separate
+from bayescheck.models.priors.joint import GraphPrior, JointPrior, Separate
+from bayescheck.models.priors.scalar import Prior
 from bayescheck.models.priors.text import PriorText
 
 
@@ -36,6 +38,13 @@ class Family[S: Totals](ABC):
     """The sets of columns that can hold the data."""
     enough_data: ClassVar[str] = "at least one observation"
     """What makes the posterior proper under the default prior."""
+    needs_rows: ClassVar[bool] = False
+    """Its statistics do not add up over batches, and are not saved."""
+
+    @property
+    def constants(self) -> dict[str, Any]:
+        """Those that a user states."""
+        return {one.name: getattr(self, one.name) for one in fields(self) if one.default is MISSING}
 
     @abstractmethod
     def statistics(self, data: Columns) -> S: ...
@@ -68,9 +77,44 @@ class Family[S: Totals](ABC):
         """The posterior, if the prior is conjugate."""
         return None
 
-    def prior_text(self, text: str, steps: Mapping[str, ast.expr] | None = None) -> PriorText:
-        defaults = dict(zip(self.space.variables, self.default_priors, strict=True))
+    def conjugate(self, prior: Prior) -> Distribution | None:
+        """The prior as `update` may take it."""
+        return prior.conjugate
+
+    def defaults(self, stats: S | None) -> tuple[str, ...]:
+        """The default priors, which may follow the scale of the data."""
+        return self.default_priors
+
+    def prior_text(
+        self, text: str, steps: Mapping[str, ast.expr] | None = None, stats: S | None = None
+    ) -> PriorText:
+        defaults = dict(zip(self.space.variables, self.defaults(stats), strict=True))
         return PriorText(text, self.space, defaults, steps)
+
+    def prior(self, text: str, stats: S) -> JointPrior:
+        return self.prior_text(text, stats=stats).bind({})
+
+    def constraints(self, prior: JointPrior, stats: S) -> tuple[Constraint, ...]:
+        """The prior's, less what the data rule out."""
+        return prior.constraints
+
+    def graph_prior(self, prior: JointPrior, stats: S) -> GraphPrior:
+        """As it is compiled."""
+        if not isinstance(prior, Separate):
+            return prior
+        return replace(prior, constraints=cast(Any, self.constraints(prior, stats)))
+
+    def stiffness(self, prior: JointPrior, stats: S) -> Array | None:
+        """Where the parameters may be all but collinear: a rough root of their precision."""
+        return None
+
+    def guesses(self, stats: S) -> list[Sequence[Numbers]]:
+        """Values to start a search from. The first is the kernel's anchor."""
+        return []
+
+    def vet(self, prior: JointPrior, stats: S) -> list[Caveat]:
+        """Refuse a posterior that is improper where no integral may look."""
+        return []
 
     def of_size(self, n: float) -> S:
         """Statistics that state only how much data there is."""
@@ -81,12 +125,25 @@ class Family[S: Totals](ABC):
         """The part of the log likelihood that the kernel leaves out."""
         return stats.log_base
 
+    def level(self, stats: S) -> float:
+        """The part of the kernel that its centred form leaves out."""
+        kernel = self.kernel(stats)
+        return float(kernel.log_likelihood(*kernel.anchor))
+
+    def rounding(self, data: Columns, *values: Numbers) -> Numbers:
+        """What cancellation can cost SciPy's log likelihood, if that depends on the parameters."""
+        return 0.0
+
     def outcomes(self, data: Columns) -> Array:
         return data["values" if "values" in data else "successes"]
 
     def log_likelihoods(self, data: Columns, *values: Numbers) -> Array:
         """SciPy's, observation by observation: the twin that the kernel is held to."""
-        return log_probability(self.sampling(data, *values), self.outcomes(data))
+        distribution, x = self.sampling(data, *values), self.outcomes(data)
+        logs = log_probability(distribution, x)
+        return (
+            np.where(data["censored"], distribution.logsf(x), logs) if "censored" in data else logs
+        )
 
     def residuals(self, data: Columns, outcomes: Array, *values: Numbers) -> Array:
         """How many sds each outcome lies from its expected value."""
@@ -110,7 +167,10 @@ class Family[S: Totals](ABC):
 
     def closed_form(self, prior: JointPrior, stats: S) -> Posterior | None:
         """Its evidence is without `log_base`, and under an improper prior relative to that."""
-        if not isinstance(prior, Separate) or (distribution := prior.priors[0].conjugate) is None:
+        if (
+            not isinstance(prior, Separate)
+            or (distribution := self.conjugate(prior.priors[0])) is None
+        ):
             return None
         mixture = (
             distribution if isinstance(distribution, Mixture) else Mixture((0.0,), (distribution,))

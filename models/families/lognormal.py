@@ -7,6 +7,7 @@ import numpy as np
 
 from bayescheck.models.columns import Array, Columns, Kind
 from bayescheck.models.distributions.base import Numbers
+from bayescheck.models.families.lifetimes import observe_lifetimes
 from bayescheck.models.families.measurements import Measurements, Moments
 from bayescheck.models.families.normal import Normal
 from bayescheck.models.families.normal_mean import NormalMean
@@ -31,7 +32,13 @@ class OfLogs(Measurements):
         return super().residuals(data, np.log(outcomes), *values)
 
     def observe(self, data: Columns, *values: Tensor) -> None:
-        pymc().LogNormal("y", *self.mu_and_sigma(*values), observed=data["values"])
+        observe_lifetimes(data, pymc().LogNormal, *self.mu_and_sigma(*values))
+
+    def log_survival(self, times: Tensor, *values: Tensor) -> Tensor:
+        from bayescheck.models.priors.special import log_normal_cdf
+
+        mu, sigma = self.mu_and_sigma(*values)
+        return log_normal_cdf((mu - np.log(times)) / sigma)
 
     def sampling(self, data: Columns, *values: Numbers) -> Frozen:
         mu, sigma = self.mu_and_sigma(*values)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -23,7 +23,10 @@ from bayescheck.models.model import (
 )
 from bayescheck.models.parameters import ParameterSpace
 from bayescheck.models.posterior import Posterior
-from bayescheck.models.priors.joint import JointPrior
+from bayescheck.models.priors.joint import GraphPrior, JointPrior
+
+_MOST_ROWS_FOR_A_GRID = 2_000
+"""Distinct ones. Two integrals in two dimensions visit each some 200,000 times."""
 
 
 @dataclass(frozen=True)
@@ -60,8 +63,25 @@ class FamilyModel(BuiltInModel):
         return replace(self, data=Data(statistics))
 
     @cached_property
+    def graph_prior(self) -> GraphPrior:
+        return self.family.graph_prior(self.prior, self.statistics)
+
+    @cached_property
     def space(self) -> ParameterSpace:
-        return self.family.space.constrained(self.prior.constraints)
+        return self.family.space.constrained(self.family.constraints(self.prior, self.statistics))
+
+    @cached_property
+    def stiffness(self) -> Array | None:
+        return self.family.stiffness(self.prior, self.statistics)
+
+    @property
+    def starts(self) -> list[Array]:
+        points = (self.to_free(np.array(x)) for x in self.family.guesses(self.statistics)[1:])
+        return [point for point in points if np.isfinite(point).all()]
+
+    @property
+    def is_costly(self) -> bool:
+        return getattr(self.statistics, "distinct", 0) > _MOST_ROWS_FOR_A_GRID
 
     @cached_property
     def likelihood(self) -> Kernel:
@@ -79,7 +99,7 @@ class FamilyModel(BuiltInModel):
         log_evidence = exact.log_evidence + self.family.log_base(self.statistics)
         return replace(exact, log_evidence=log_evidence)
 
-    @property
+    @cached_property
     def mle(self) -> Array:
         return np.array(self.family.mle(self.statistics), dtype=float)
 
@@ -109,7 +129,8 @@ class FamilyModel(BuiltInModel):
         return self.family.log_likelihoods(self.data.rows, *self.space.split(values[:, None]))
 
     def rounding(self, values: Array) -> Array:
-        return np.full(len(values), self.evidence_rounding)
+        own = self.family.rounding(self.data.rows or {}, *self.space.split(values[:, None]))
+        return np.asarray(np.full(len(values), self.evidence_rounding) + own)
 
     @cached_property
     def evidence_rounding(self) -> float:
@@ -118,13 +139,21 @@ class FamilyModel(BuiltInModel):
         size = self.statistics.size + self.prior.strength
         return float(4 * np.finfo(float).eps * terms + cancellation(size))
 
+    def plain(self) -> Any:
+        model = super().plain()
+        for parameter, declared in zip(self.space, self.prior.constraints, strict=True):
+            if parameter.constraint != declared and parameter.name in map(str, model.free_RVs):
+                # The data rule out part of the prior, and perhaps PyMC's own start with it.
+                model.set_initval(model[parameter.name], parameter.ranges[0].to_value(0.0))
+        return model
+
     def observe(self, *values: Tensor) -> None:
         assert self.data.rows is not None
         self.family.observe({role: x.copy() for role, x in self.data.rows.items()}, *values)
 
     @cached_property
     def _at_anchor(self) -> float:
-        return float(self.likelihood.log_likelihood(*self.likelihood.anchor))
+        return self.family.level(self.statistics)
 
 
 def subsample_of(rows: Columns, most: int = SUBSAMPLE) -> Columns:

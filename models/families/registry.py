@@ -7,6 +7,7 @@ from typing import Any
 from bayescheck.models.errors import InputError, unknown
 from bayescheck.models.families.bernoulli import Bernoulli
 from bayescheck.models.families.categorical import Categorical, Multinomial
+from bayescheck.models.families.dispersed import Dispersed
 from bayescheck.models.families.family import AnyFamily
 from bayescheck.models.families.gamma import Exponential, KnownShape
 from bayescheck.models.families.lognormal import LogNormal, LogNormalMean, LogNormalScale
@@ -14,18 +15,26 @@ from bayescheck.models.families.negative_binomial import Geometric, NegativeBino
 from bayescheck.models.families.normal import Normal
 from bayescheck.models.families.normal_mean import NormalMean
 from bayescheck.models.families.normal_scale import NormalScale
+from bayescheck.models.families.pareto import Pareto
 from bayescheck.models.families.poisson import Poisson
+from bayescheck.models.families.student_t import KnownTails, StudentT
+from bayescheck.models.families.uniform import Uniform
+from bayescheck.models.families.weibull import Weibull
 
 FAMILIES: dict[str, tuple[type[AnyFamily], ...]] = {
     "bernoulli": (Bernoulli,),
     "binomial": (Bernoulli,),
     "geometric": (Geometric,),
-    "negative-binomial": (NegativeBinomial,),
+    "negative-binomial": (NegativeBinomial, Dispersed),
     "poisson": (Poisson,),
     "exponential": (Exponential,),
     "gamma": (KnownShape,),
     "normal": (Normal, NormalMean, NormalScale),
     "lognormal": (LogNormal, LogNormalMean, LogNormalScale),
+    "student-t": (StudentT, KnownTails),
+    "weibull": (Weibull,),
+    "uniform": (Uniform,),
+    "pareto": (Pareto,),
     "categorical": (Categorical,),
     "multinomial": (Multinomial,),
 }

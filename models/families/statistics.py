@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -29,6 +29,10 @@ class Totals:
     def size(self) -> float:
         """The largest argument of a factorial in the likelihood."""
         return self.n
+
+    @property
+    def saved(self) -> dict[str, Any]:
+        return vars(self)
 
     def __add__(self, other: Self) -> Self:
         """The statistics of two batches together."""

@@ -17,15 +17,21 @@ if TYPE_CHECKING:
     from bayescheck.models.point import Point
 
 
-class JointPrior(Protocol):
-    """Its `str` reads back as the same prior."""
+class GraphPrior(Protocol):
+    """What is compiled."""
 
     @property
     def names(self) -> tuple[str, ...]: ...
     @property
-    def proper(self) -> bool: ...
-    @property
     def constraints(self) -> tuple[Constraint, ...]: ...
+    def log_density(self, *points: "Point") -> Tensor: ...
+
+
+class JointPrior(GraphPrior, Protocol):
+    """Its `str` reads back as the same prior."""
+
+    @property
+    def proper(self) -> bool: ...
     @property
     def squared(self) -> tuple[bool, ...]:
         """For each variable, whether the plain PyMC model declares its square."""
@@ -38,7 +44,6 @@ class JointPrior(Protocol):
     def landmarks(self) -> list[list[float]]:
         """For each axis of a box, the places where the density may have a peak or a kink."""
 
-    def log_density(self, *points: "Point") -> Tensor: ...
     def twin_logpdf(self, *values: Array) -> Array:
         """The same density, from SciPy."""
 
@@ -78,6 +83,10 @@ class Separate:
     @property
     def landmarks(self) -> list[list[float]]:
         return [prior.landmarks for prior in self.priors]
+
+    @property
+    def by_scalar(self) -> tuple[Prior, ...]:
+        return self.priors
 
     def log_density(self, *points: "Point") -> Tensor:
         return sum(map(Prior.log_density, self.priors, points, self.constraints))

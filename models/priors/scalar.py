@@ -56,6 +56,12 @@ class Prior:
         return [x**0.5 for x in places if x > 0] if self.squared else places
 
     @property
+    def power_at_zero(self) -> float:
+        """The a for which the density goes as x^a there. Infinite if it falls any faster."""
+        near, nearer = self.twin_logpdf(np.array([1e-40, 1e-50]))
+        return float(np.round((near - nearer) / log(1e10), 6)) if nearer > -inf else inf
+
+    @property
     def conjugate(self) -> Distribution | None:
         """This prior as a conjugate distribution, if it is one."""
         found = [self._conjugate_of(part) for part in self.components]
@@ -63,6 +69,12 @@ class Prior:
         if len(known) < len(found):
             return None
         return Mixture.of(self.weights, known) if len(known) > 1 else known[0]
+
+    def outer_quantiles(self, p: Array) -> Array:
+        """Of a proper prior. For a mixture, those of whichever component is furthest out."""
+        each = np.array([_quantile(part, p) for part in self.components])
+        found = np.where(p < 0.5, each.min(axis=0), each.max(axis=0))
+        return np.sqrt(found) if self.squared else found
 
     def _conjugate_of(self, part: Component) -> Distribution | None:
         if not self.squared:
@@ -130,3 +142,9 @@ class Prior:
     def _log_two(self) -> float:
         """From d(x^2) = 2 x dx. An improper prior drops it, to match its `conjugate`."""
         return log(2) if self.proper else 0.0
+
+
+def _quantile(part: Component, p: Array) -> Array:
+    if part.name == "Interpolated":
+        return np.where(p < 0.5, part.support.lower, part.support.upper)
+    return np.asarray(part.conjugate.ppf(p)) if part.conjugate else part.quantile(p)

@@ -6,12 +6,10 @@ from typing import Any
 import numpy as np
 
 from bayescheck.inputs.arguments import entry_point, present, seed_of
+from bayescheck.inputs.families import unobserved_family
 from bayescheck.models.errors import InputError
-from bayescheck.models.families.categorical import Categorical
 from bayescheck.models.families.model import Data, FamilyModel
-from bayescheck.models.families.registry import classes_of, make_family
 from bayescheck.models.priors.objects import PriorLike, prior_text
-from bayescheck.models.priors.text import category_count
 from bayescheck.results.calibration import CalibrationResult
 
 
@@ -28,6 +26,8 @@ def calibrate(
     mu: float | None = None,
     shape: float | None = None,
     size: float | None = None,
+    nu: float | None = None,
+    minimum: float | None = None,
     seed: int | None = None,
 ) -> CalibrationResult:
     """Fit data sets simulated from the prior, and test that the true values rank uniformly.
@@ -50,17 +50,23 @@ def calibrate(
     inputs: dict[str, Any] = {"simulations": simulations}
     like = None
     if isinstance(model, str):
-        text, constants = prior_text(prior), present(sigma=sigma, mu=mu, shape=shape, size=size)
-        if issubclass(classes_of(model)[0], Categorical):
-            constants["categories"] = list(range(category_count(text) or 3))
-        family = make_family(model, **constants)
+        text, constants = (
+            prior_text(prior),
+            present(sigma=sigma, mu=mu, shape=shape, size=size, nu=nu, minimum=minimum),
+        )
+        family = unobserved_family(model, constants, text, None)
         like = FamilyModel(family, family.prior_text(text).bind({}), Data(family.of_size(float(n))))
         if not like.prior.proper:
             raise InputError(
                 f"Calibration draws from the prior, and {like.prior} is improper. Give a proper "
                 "--prior."
             )
-        inputs |= {"family": model, "prior": str(like.prior), "constants": constants, "n": int(n)}
+        inputs |= {
+            "family": model,
+            "prior": str(like.prior),
+            "constants": family.constants,
+            "n": int(n),
+        }
     from bayescheck.analysis.simulation import calibration as sbc  # imports PyMC
 
     if like is not None:

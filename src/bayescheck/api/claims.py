@@ -23,6 +23,11 @@ from bayescheck.models.priors.objects import PriorLike, prior_text
 from bayescheck.reading import ReadOptions
 from bayescheck.results.claims import ClaimsResult
 
+_NO_FORMULAS = (
+    "This model has no few numbers that sum up its data, so a formula has nothing to name. Test a "
+    "claim about it with bc.check_model(bc.fit(...).model, ...)."
+)
+
 
 @entry_point
 def check(
@@ -37,10 +42,12 @@ def check(
     successes: Given = None,
     trials: Given = None,
     exposure: Given = None,
+    censored: Given = None,
     sigma: float | None = None,
     mu: float | None = None,
     shape: float | None = None,
     size: float | None = None,
+    minimum: float | None = None,
     categories: Categories = None,
     by: str | None = None,
     seed: int | None = None,
@@ -55,23 +62,30 @@ def check(
     Data and constants are given as for `fit`.
     """
     source, roles = observations.sort_out(
-        data, present(values=values, successes=successes, trials=trials, exposure=exposure)
+        data,
+        present(
+            values=values, successes=successes, trials=trials, exposure=exposure, censored=censored
+        ),
     )
     text, seed, named_steps = prior_text(prior), seed_of(seed), _texts(let)
     steps, parts = Steps.parse(named_steps), list(map(Parts.of, _texts(claims)))
     if not parts:
         raise InputError("Give at least one --claim, such as 'mean = (k + a) / (n + a + b)'.")
-    constants = present(sigma=sigma, mu=mu, shape=shape, size=size)
+    constants = present(sigma=sigma, mu=mu, shape=shape, size=size, minimum=minimum)
     swept = _to_sweep(family, text, constants, parts, steps)
     stand_ins = constants | dict.fromkeys(swept, 1.0)
     caveats: Sequence[Caveat] = ()
     if roles or source is not None or by is not None:
+        if "minimum" in swept:
+            raise InputError("With data, give --minimum too.")
         options = ReadOptions(missing, **reading)
         chosen, observed, caveats = observed_family(
             family, stand_ins, source, roles, options, text, categories, by
         )
     else:
         chosen, observed = unobserved_family(family, stand_ins, text, categories), None
+    if chosen.needs_rows:
+        raise InputError(_NO_FORMULAS)
     steps.require_new_names(
         [*chosen.symbols(chosen.of_size(1.0)), *variables(chosen), *OF_NEW_DATA]
     )

@@ -38,11 +38,14 @@ def fit(
     successes: Given = None,
     trials: Given = None,
     exposure: Given = None,
+    censored: Given = None,
     prior: PriorLike | list[PriorLike] = None,
     sigma: float | None = None,
     mu: float | None = None,
     shape: float | None = None,
     size: float | None = None,
+    nu: float | None = None,
+    minimum: float | None = None,
     categories: Sequence[Any] | str | None = None,
     by: str | None = None,
     interval: float = 0.95,
@@ -73,19 +76,24 @@ def fit(
         A `FitResult`, or a `SensitivityResult` for a list of priors.
     """
     source, roles = observations.sort_out(
-        data, present(values=values, successes=successes, trials=trials, exposure=exposure)
+        data,
+        present(
+            values=values, successes=successes, trials=trials, exposure=exposure, censored=censored
+        ),
     )
     options = ReadOptions(missing, **reading)
     settings = Settings(Interval(interval, hdi), seed_of(seed), check)
     texts = [prior_text(one) for one in (prior if isinstance(prior, list | tuple) else [prior])]
     if not texts:
         raise InputError("The list of priors is empty.")
-    constants = present(sigma=sigma, mu=mu, shape=shape, size=size)
+    constants = present(sigma=sigma, mu=mu, shape=shape, size=size, nu=nu, minimum=minimum)
     chosen, observed, caveats = observed_family(
         family, constants, source, roles, options, texts[0], categories, by
     )
     # After the data: some priors need SciPy, and a refusal of the data should not wait for it.
-    models = [FamilyModel(chosen, chosen.prior_text(text).bind({}), observed) for text in texts]
+    models = [
+        FamilyModel(chosen, chosen.prior(text, observed.statistics), observed) for text in texts
+    ]
     named = {"family": family, "columns": roles if source is not None else None}
     fits = [
         replace(FitResult.of(model, settings, caveats, named), sources=paths_of(source))

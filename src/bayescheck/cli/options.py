@@ -17,7 +17,8 @@ Family = Annotated[
     str,
     typer.Argument(
         help="bernoulli, binomial, geometric, negative-binomial, poisson, exponential, gamma, "
-        "normal, lognormal, categorical or multinomial."
+        "weibull, uniform, pareto, normal, lognormal, student-t, mvnormal, categorical or "
+        "multinomial."
     ),
 ]
 _FILES = "CSV, TSV, xlsx, JSON Lines, Parquet or a folder of Parquet; - for standard input."
@@ -54,12 +55,15 @@ Values = Annotated[str | None, _option(_DATA, "The observations.")]
 Successes = Annotated[str | None, _option(_DATA, "Without --trials, each row is one trial.")]
 Trials = Annotated[str | None, _option(_DATA, "The trials beside --successes.")]
 Exposure = Annotated[str | None, _option(_DATA, "The exposure beside counts in --values.")]
+Censored = Annotated[str | None, _option(_DATA, "True where a lifetime is only a lower bound.")]
 Errors = Annotated[str | None, _option(_DATA, "The standard errors beside estimates in --values.")]
 
 Sigma = Annotated[float | None, _option(_KNOWN, "The sd of Normal data; estimated if left out.")]
 Mu = Annotated[float | None, _option(_KNOWN, "The mean of Normal data; estimated if left out.")]
 Shape = Annotated[float | None, _option(_KNOWN, "The shape of Gamma data.")]
 Size = Annotated[float | None, _option(_KNOWN, "The successes that end a negative binomial count.")]
+Nu = Annotated[float | None, _option(_KNOWN, "The degrees of freedom of Student-t data.")]
+Minimum = Annotated[float | None, _option(_KNOWN, "The least that Pareto data can be.")]
 
 Missing = Annotated[str | None, _option(_FILE, "What a blank count means: zero or drop.")]
 Encoding = Annotated[str | None, _option(_FILE, "Such as gbk or big5; detected if left out.")]

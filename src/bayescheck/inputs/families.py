@@ -8,6 +8,7 @@ from bayescheck.inputs.arguments import Given, items_of
 from bayescheck.inputs.observations import Counts
 from bayescheck.models.errors import Caveat, InputError
 from bayescheck.models.families.categorical import Categorical, Multinomial
+from bayescheck.models.families.censored import for_roles
 from bayescheck.models.families.family import AnyFamily
 from bayescheck.models.families.model import Data
 from bayescheck.models.families.registry import classes_of, make_family
@@ -34,7 +35,7 @@ def observed_family(
         return family, Data.of(family, {"values": observations.in_order(counts, labels)}), caveats
     if by is not None:
         raise InputError("--by labels a multinomial's counts. For a rate per group, use smooth.")
-    family = make_family(name, categories=categories, **constants)
+    family = for_roles(make_family(name, categories=categories, **constants), roles)
     return family, *observations.observe(family, source, roles, options)
 
 

@@ -66,6 +66,9 @@ def observe(
     if not is_dask(source):
         read = read_rows(source, column_names(roles), kinds, options)
         return Data.of(family, read.columns), read.caveats
+    if family.needs_rows:
+        whole, caveats = reduce_rows(source, column_names(roles), kinds, options, dict)
+        return Data.of(family, {k: np.concatenate([x[k] for x in whole]) for k in kinds}), caveats
     reduce = partial(_reduce, family)
     parts, caveats = reduce_rows(source, column_names(roles), kinds, options, reduce)
     batches = [statistics for statistics, _ in parts]
@@ -92,6 +95,8 @@ def with_more(
         total = old.statistics.total + in_order(counts, family.categories)
         return Data.of(family, {"values": total}), caveats
     new, caveats = observe(family, source, roles, options)
+    if family.needs_rows and old.rows and new.rows:
+        return Data.of(family, _joined(family, old.rows, new.rows)), caveats
     statistics = old.statistics + new.statistics
     if old.rows is None or new.rows is None:
         batches = [old.statistics, *(new.batches or [new.statistics])]
@@ -101,12 +106,16 @@ def with_more(
 
 
 def _joined(family: AnyFamily, old: Columns, new: Columns) -> Columns:
-    """Batches in different layouts join in the fuller one, where a missing size is 1."""
+    """Batches in different layouts join in the fuller one, with sizes of 1 and no censoring."""
     roles = list(old) if old.keys() == new.keys() else max(map(list, family.layouts), key=len)
 
     def column(rows: Columns, role: str) -> Any:
         outcomes = family.outcomes(rows)
-        return outcomes if role == roles[0] else rows.get(role, np.ones(len(outcomes)))
+        return (
+            outcomes
+            if role == roles[0]
+            else rows.get(role, np.full(len(outcomes), float(role != "censored")))
+        )
 
     return {role: np.concatenate([column(old, role), column(new, role)]) for role in roles}
 

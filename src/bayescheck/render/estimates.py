@@ -104,7 +104,8 @@ def _routes(name: str, found: Record, record: Record) -> Table:
 
     def figure(figures: Record, key: str) -> str:
         kind = "interval" if key in ("lower", "upper") else key
-        if f"{kind}[{name.partition('[')[0]}]" in record.get("withheld", ()):
+        owners = name, name.partition("[")[0]
+        if any(f"{kind}[{owner}]" in record.get("withheld", ()) for owner in owners):
             return "withheld"
         return "none" if reference[key] is None else to_sd(figures[key], sd)
 

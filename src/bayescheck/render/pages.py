@@ -49,10 +49,12 @@ def fit(record: Record) -> Page:
         ("known", _constants(inputs)),
         ("prior", rounded(inputs["prior"])),
         ("posterior", record["posterior"] and rounded(record["posterior"])),
-        ("log evidence", _evidence(record, 3)),
+        ("log evidence", _with_error(record)),
     ]
     title = f"{inputs['family']} fit, n = {general(record['n'])}"
-    headline = [_in_words(name, one["reference"], record) for name, one in found.items()][:6]
+    headline = [
+        _in_words(name, one["reference"], record) for name, one in found.items() if one["reference"]
+    ][:6]
     return page_of(record, title, facts, headline=headline, tables=parameter_tables(record))
 
 
@@ -115,12 +117,10 @@ def draws(record: Record) -> Page:
         f"{what[record['command']]}: {record['inputs']['chains']} × "
         f"{record['inputs']['draws']:,} draws"
     )
-    error = record.get("log_evidence_error")
-    evidence = _evidence(record, 3) if "log_evidence" in record else None
     facts = [
         *(("closed form", text) for text in (record.get("posterior") or "").split("; ") if text),
         *(("claimed", text) for text in record.get("claimed", ())),
-        ("log evidence", f"{evidence} ± {max(error, 0.001):.3f}" if error else evidence),
+        ("log evidence", _with_error(record) if "log_evidence" in record else None),
     ]
     tables = parameter_tables(record) + approximation_tables(record)
     page = page_of(record, title, facts, tables=tables)
@@ -186,6 +186,8 @@ def _side_by_side(record: Record) -> list[Table]:
 
 
 def _in_words(name: str, figures: Record, record: Record) -> str:
+    if not figures["region"]:
+        return f"{name}: its {interval_name(record)} is withheld"
     sd, centre = spread(figures), "median" if figures["mean"] is None else "mean"
     pieces = " and ".join(
         f"{to_sd(low, sd)} to {to_sd(high, sd)}" for low, high in figures["region"]
@@ -199,6 +201,11 @@ def _evidence(record: Record, decimals: int) -> str | None:
     if record["log_evidence"] is None:
         return "withheld" if "log_evidence" in record.get("withheld", ()) else None
     return f"{record['log_evidence']:,.{decimals}f}"
+
+
+def _with_error(record: Record) -> str | None:
+    evidence, error = _evidence(record, 3), record.get("log_evidence_error")
+    return f"{evidence} ± {max(error, 0.001):.3f}" if error else evidence
 
 
 def _constants(inputs: Record) -> str | None:

@@ -1,28 +1,33 @@
 """The result of `fit`."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import fields, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
+from bayescheck.analysis.checks.weighed import with_weighed
 from bayescheck.analysis.criticism import model_fit
 from bayescheck.analysis.criticism.conflict import conflicts
 from bayescheck.analysis.pipeline import crosscheck
 from bayescheck.analysis.references.quadrature.panels import Tabulated
 from bayescheck.analysis.references.summaries import Interval
+from bayescheck.analysis.report import Report
 from bayescheck.analysis.routes import Routes
 from bayescheck.analysis.settings import Settings
 from bayescheck.analysis.simulation.predictive import predictive
 from bayescheck.analysis.verdicts import Verdict
+from bayescheck.analysis.weighed_routes import WeighedRoutes, routes_to
 from bayescheck.inputs import observations
 from bayescheck.inputs.arguments import Given, entry_point, paths_of, present, seed_of
-from bayescheck.models.columns import Kind, validate
+from bayescheck.models.columns import Array, Kind, validate
 from bayescheck.models.distributions.base import Marginal
 from bayescheck.models.errors import Caveat, InputError
+from bayescheck.models.families.censored import for_roles
+from bayescheck.models.families.family import AnyFamily
 from bayescheck.models.families.model import Data, FamilyModel, subsample_of
-from bayescheck.models.families.registry import constants_of, make_family
+from bayescheck.models.families.registry import make_family
 from bayescheck.reading import ReadOptions
 from bayescheck.render import pages
 from bayescheck.render.page import Page, Record
@@ -33,20 +38,28 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
+_ROWS = 2**15
+"""Of parameter values, for predictions that have no formula."""
+
+
+@dataclass(frozen=True, repr=False, eq=False)
 class FitResult(PosteriorResult):
+    routes: Routes | None = None
+    """Those that were taken, unless the result was loaded."""
+
     @classmethod
     def of(
         cls, model: FamilyModel, settings: Settings, caveats: Sequence[Caveat], named: Record
     ) -> Self:
-        report, family = crosscheck(model, settings=settings), model.family
+        caveats = [*caveats, *model.family.vet(model.prior, model.statistics)]
+        report = crosscheck(model, settings=settings)
         reference, (discrepancies, misfits) = report.reference, model_fit.criticise(model, report)
-        assert reference is not None
         doubts = conflicts(model) if settings.check else ()
         inputs = {
             **named,
-            "constants": {name: getattr(family, name) for name in constants_of(type(family))},
+            "constants": model.family.constants,
             "prior": str(model.prior),
-            "statistics": model.statistics,
+            "statistics": model.statistics.saved,
             "interval": settings.interval,
         }
         record = record_of(
@@ -56,27 +69,34 @@ class FitResult(PosteriorResult):
             [*caveats, *doubts, *report.caveats, *misfits],
             inputs,
             n=whole(model.statistics.n),
-            posterior=reference.text,
+            posterior=reference and reference.text,
             parameters=report.estimates(),
             modes=modes_of(reference),
             log_evidence=report.log_evidence,
+            log_evidence_error=reference.evidence_error
+            if reference and report.log_evidence
+            else None,
             withheld=report.withheld,
             detectable_error=report.detectable_error,
             predictive_checks=[{"name": one.name, "p": one.p} for one in discrepancies],
         )
-        return cls(record, report.draws, model.data.rows or {})
+        return cls(record, report.draws, model.data.rows or {}, routes=report.routes)
 
     @cached_property
     def family_model(self) -> FamilyModel:
         """The family, the prior and the data."""
+        inputs, family, rows = self.record["inputs"], self._family(), self.observations or None
+        if family.needs_rows:
+            data = Data.of(family, self.observations)
+        else:
+            known = {field.name for field in fields(family.record)} & inputs["statistics"].keys()
+            saved = {name: np.asarray(inputs["statistics"][name], float)[()] for name in known}
+            data = Data(family.record(**saved), rows, rows and subsample_of(rows))
+        return FamilyModel(family, family.prior(inputs["prior"], data.statistics), data)
+
+    def _family(self) -> AnyFamily:
         inputs = self.record["inputs"]
-        family = make_family(inputs["family"], **inputs["constants"])
-        saved = {field.name: inputs["statistics"][field.name] for field in fields(family.record)}
-        if isinstance(saved["total"], list):
-            saved["total"] = np.array(saved["total"])
-        rows = self.observations or None
-        data = Data(family.record(**saved), rows, rows and subsample_of(rows))
-        return FamilyModel(family, family.prior_text(inputs["prior"]).bind({}), data)
+        return for_roles(make_family(inputs["family"], **inputs["constants"]), self.observations)
 
     @property
     def interval(self) -> Interval:
@@ -87,7 +107,8 @@ class FitResult(PosteriorResult):
         """A new, plain `pm.Model` on the observations themselves, to extend as you like."""
         if not self.observations:
             raise InputError(
-                "The observations stayed on the Dask cluster, so there is no plain model."
+                "The observations were too many to keep, or stayed on the Dask cluster, so there "
+                "is no plain model."
             )
         from bayescheck.analysis.backend.plain_model import plain_model
 
@@ -95,15 +116,37 @@ class FitResult(PosteriorResult):
 
     @cached_property
     def posterior(self) -> Mapping[str, Marginal]:
+        routes = self._routes
         with np.errstate(all="ignore"):
-            reference = Routes(self.family_model).reference
-        assert reference is not None
-        found = dict(zip(reference.space.names, reference.marginals, strict=True))
+            if (reference := routes.reference) is None:
+                return {}
+            found = dict(zip(reference.space.names, reference.marginals, strict=False))
+            if not found:
+                assert isinstance(routes, WeighedRoutes)
+                report = Report(reference.space, self.interval, reference)
+                return with_weighed(report, routes).marginals
         for name, marginal in found.items():
             if isinstance(marginal, Tabulated):
                 withheld = [f"{kind}[{name}]" in self.withheld for kind in ("mean", "sd")]
                 found[name] = replace(marginal, order=[*withheld, True].index(True))
         return found
+
+    @cached_property
+    def _routes(self) -> Routes:
+        return self.routes or routes_to(self.family_model, self.seed or 0, self.interval.tails[0])
+
+    @cached_property
+    def _joint_rows(self) -> Array:
+        """Equally weighted rows of parameter values: the reference's, or else NUTS's."""
+        routes, rng = self._routes, np.random.default_rng(self.seed)
+        with np.errstate(all="ignore"):
+            if (reference := routes.reference) is not None and reference.draw:
+                return reference.draw(_ROWS, rng)
+            if isinstance(routes, WeighedRoutes) and (found := routes.joint_rows(_ROWS)):
+                return found[0]
+        if self.draws is None or self.verdict.exit_status:
+            raise InputError("This result has neither a reference nor sound draws to predict from.")
+        return np.concatenate(self.draws.sample.values)
 
     def predictive(self, *, trials: float | None = None, exposure: float | None = None) -> Any:
         """The distribution of one new observation, of so many trials or so much exposure.
@@ -124,7 +167,7 @@ class FitResult(PosteriorResult):
                 validate({"values": np.array([float(amount)])}, {"values": kind})
                 design[role] = float(amount)
         with np.errstate(all="ignore"):
-            return predictive(self.family_model, design)
+            return predictive(self.family_model, design, lambda: self._joint_rows)
 
     @entry_point
     def update(
@@ -135,12 +178,15 @@ class FitResult(PosteriorResult):
         successes: Given = None,
         trials: Given = None,
         exposure: Given = None,
+        censored: Given = None,
         by: str | None = None,
         seed: int | None = None,
         **reading: Any,
     ) -> Self:
         """Add a further batch, given as for `fit`. The result is one fit on all the data."""
-        given = present(values=values, successes=successes, trials=trials, exposure=exposure)
+        given = present(
+            values=values, successes=successes, trials=trials, exposure=exposure, censored=censored
+        )
         source, roles = observations.sort_out(data, given)
         both, caveats = observations.with_more(
             self.family_model, source, roles, by, ReadOptions(**reading)
