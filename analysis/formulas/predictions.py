@@ -73,7 +73,7 @@ class Prediction:
             return np.empty(0)
         rng = np.random.default_rng(0)
         if isinstance(family, Pareto | Uniform):
-            x = family.sampling({}, *values).rvs(random_state=rng)
+            x = family.sampling({}, *values).ppf(rng.random(len(levels)))
         else:
             x = 1.0 * family.simulate(like, rng, *values).total
         x = np.exp(x) if isinstance(family, OfLogs) else x
