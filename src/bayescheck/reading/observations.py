@@ -21,7 +21,17 @@ from bayescheck.reading.exports.summaries import Summaries
 from bayescheck.reading.labels import tidied
 from bayescheck.reading.ledger import Event, Ledger, quote
 from bayescheck.reading.records import READS_TWO_WAYS, Request
-from bayescheck.reading.table import Batch, Mask, Table, as_text, label_text, locate, texts
+from bayescheck.reading.table import (
+    TEXT,
+    Batch,
+    Mask,
+    Table,
+    as_text,
+    is_empty,
+    label_text,
+    locate,
+    texts,
+)
 from bayescheck.reading.values import COUNTS, RATES_ARE_NOT_COUNTS, ValueReader
 
 MOST_ROWS = 200_000_000
@@ -90,6 +100,8 @@ class _Observer:
             batch, columns = self.summaries.without(batch, self._numbers)
         try:
             drop, zero = _resolve_blanks(columns, self.request, len(batch))
+            drop |= self._unlabelled(batch, ~drop)
+            zero &= ~drop
             if self._note(Event.ZERO, batch, zero).any():
                 role = _count_role(columns)
                 columns[role] = np.where(zero, 0.0, columns[role])
@@ -99,6 +111,22 @@ class _Observer:
             raise self._placed(error, batch) from None
         labels = {self.header[place]: batch.columns[place] for place in self.by}
         return Observations(labels, columns, len(batch))
+
+    def _unlabelled(self, batch: Batch, kept: Mask) -> Mask:
+        """A blank label names a group, but is no level of a factor."""
+        blank = np.zeros(len(batch), np.bool_)
+        for place in () if self.request.is_summed else self.by:
+            cells = batch.columns[place]
+            blank |= kept & (
+                is_empty(cells) if cells.type == TEXT else np.array(cells.is_null(True))
+            )
+            if blank.any() and self.request.options.missing != "drop":
+                raise InputError(
+                    f"{self.ledger.source}, {self.table.unit} {batch.lines[blank.argmax()]}, "
+                    f"column {self.header[place]!r}: the label is blank. Fill it in, or leave such "
+                    "rows out with --missing drop."
+                )
+        return blank
 
     def _numbers(self, batch: Batch) -> dict[str, Array]:
         try:
@@ -126,7 +154,9 @@ class _Observer:
     def _validate(self, batch: Batch, columns: dict[str, Array]) -> None:
         try:
             validate_kinds(columns, self.request.kinds)
-            if self.by:  # A group's other rows may have room for this one's events.
+            if (
+                self.by and self.request.is_summed
+            ):  # A group's other rows may have room for this one's events.
                 self._note(Event.LATE, batch, overfull(columns))
             else:
                 validate_room(columns)

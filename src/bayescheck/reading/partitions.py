@@ -26,11 +26,17 @@ MERGED_AT_ONCE = 8
 def reduce_partitions[T](
     frame: dd.DataFrame, request: Request, reduce: Callable[[Columns], T]
 ) -> tuple[list[T], Ledger]:
-    import dask
-
     def work(tables: list[Table], request: Request, ledger: Ledger) -> list[T]:
         columns = collect(tables, request, ledger)
         return [reduce(columns)] if ledger.used else []
+
+    return gather(frame, request, work)
+
+
+def gather[T](
+    frame: dd.DataFrame, request: Request, work: Callable[[list[Table], Request, Ledger], list[T]]
+) -> tuple[list[T], Ledger]:
+    import dask
 
     outcomes = dask.compute(*_tasks(frame, request, work))
     return [result for results, _ in outcomes for result in results], _one_ledger(outcomes)

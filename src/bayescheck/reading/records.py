@@ -71,6 +71,8 @@ class Request:
     names: Mapping[str, str]
     kinds: Mapping[str, Kind]
     options: ReadOptions
+    is_summed: bool = True
+    """Rows with the same labels will be added up, and are not used one by one."""
 
     @property
     def wanted(self) -> tuple[str, ...]:

@@ -1,0 +1,1 @@
+"""A family whose first parameter follows a formula."""
