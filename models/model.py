@@ -1,7 +1,7 @@
 """A model: a prior times a likelihood over a parameter space, with whatever can vouch for it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any, Self
 
@@ -63,6 +63,11 @@ class Model(ABC):
     @abstractmethod
     def has_evidence(self) -> bool:
         """Whether the prior integrates to 1, so that the density integrates to p(data)."""
+
+    @property
+    def tail_indices(self) -> Mapping[str, float]:
+        """For any scalar where it is known: the order from which its moments are infinite."""
+        return {}
 
     @property
     def is_costly(self) -> bool:

@@ -105,7 +105,15 @@ class Whole:
     upper: float = inf
 
 
-type Constraint = Support | tuple[Support, ...] | Simplex | Transformed | Whole
+@dataclass(frozen=True)
+class Blocks:
+    """For a graph that serves a vector of any length: the elements that share each interval."""
+
+    places: tuple[Array, ...]
+    supports: tuple[Support, ...]
+
+
+type Constraint = Support | tuple[Support, ...] | Simplex | Transformed | Whole | Blocks
 """A tuple gives each element its own interval."""
 
 

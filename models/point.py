@@ -129,3 +129,10 @@ class Shares(Point):
     @property
     def log(self) -> Tensor:
         return self.source
+
+
+@dataclass(frozen=True)
+class Assembled(Point):
+    """A vector, whose source is its value, with the points of the blocks that make it up."""
+
+    parts: tuple[Point, ...]

@@ -5,6 +5,7 @@ records apart into that shape and those numbers; `_assemble` rebuilds them aroun
 """
 
 from collections.abc import Hashable, Iterator
+from dataclasses import replace
 from functools import lru_cache
 from math import isinf
 from typing import Any
@@ -19,8 +20,8 @@ from bayescheck.analysis.density import Compiled, Density
 from bayescheck.models.columns import Array
 from bayescheck.models.kernels import Likelihood, NoData
 from bayescheck.models.libraries import Tensor
-from bayescheck.models.parameters import Constraint, ParameterSpace, Support
-from bayescheck.models.point import FreePoint, Point, Shares
+from bayescheck.models.parameters import Blocks, Constraint, ParameterSpace, Support
+from bayescheck.models.point import Assembled, FreePoint, Point, Shares
 from bayescheck.models.priors.joint import GraphPrior, Separate
 from bayescheck.models.priors.scalar import Prior
 from bayescheck.models.transforms import Between
@@ -28,7 +29,9 @@ from bayescheck.models.transforms import Between
 
 def density_of(prior: GraphPrior, likelihood: Likelihood, space: ParameterSpace) -> Density:
     shape, numbers = _split((prior, likelihood))
-    compiled = _compile(shape, tuple(parameter.size for parameter in space))
+    is_stacked = isinstance(prior.constraints[0], Blocks)
+    sizes = [1] * len(prior.names) if is_stacked else [parameter.size for parameter in space]
+    compiled = replace(_compile(shape, tuple(sizes)), value_count=len(space.names))
     return Density(compiled, np.append(numbers, 1.0), space)
 
 
@@ -45,6 +48,8 @@ def _compile(shape: Hashable, sizes: tuple[int, ...]) -> Compiled:
         model = _build(prior, likelihood, sizes, inputs[-1])
         outputs = [*model.deterministics, model["prior"], model["likelihood"]]
         free = {variable: variable.type.shape for variable in model.value_vars}
+        if isinstance(blocks := prior.constraints[0], Blocks):
+            free[model.value_vars[0]] = (_length(blocks),)
         values = model.replace_rvs_by_values(outputs)
         return compile_density(model.logp(), values, free, inputs, sum(sizes))
 
@@ -66,18 +71,40 @@ def _build(
 def _declare(name: str, constraint: Constraint, size: int) -> tuple[Point, Tensor]:
     """Add a parameter's free coordinates to the enclosing model. Also gives the log Jacobian."""
     point: Point
-    if not isinstance(constraint, Support):
+    if isinstance(constraint, Support):
+        point, log_jacobian = _within(constraint, pm.Flat(f"{name}_free"))
+    elif isinstance(constraint, Blocks):
+        point, log_jacobian = _assembled(
+            constraint, pm.Flat(f"{name}_free", shape=_length(constraint))
+        )
+    else:
         free, zero = pm.Flat(f"{name}_free", shape=size - 1), pt.zeros(1)
         left = pt.concatenate([zero, -pt.cumsum(pt.softplus(free))])
         point = Shares(left - pt.concatenate([pt.softplus(-free), zero]))
         log_jacobian = point.log.sum()
-    elif any(constraint.bounded):
-        point = FreePoint(pm.Flat(f"{name}_free"), constraint)
-        log_jacobian = Between(constraint).log_jac_det(point.source)
-    else:
-        point, log_jacobian = Point(pm.Flat(f"{name}_free")), 0.0
     pm.Deterministic(name, point.value)
     return point, log_jacobian
+
+
+def _within(support: Support, free: Tensor) -> tuple[Point, Tensor]:
+    if not any(support.bounded):
+        return Point(free), 0.0
+    return FreePoint(free, support), Between(support).log_jac_det(free).sum()
+
+
+def _assembled(blocks: Blocks, free: Tensor) -> tuple[Point, Tensor]:
+    values, parts, total = free, [], 0.0
+    for places, support in zip(blocks.places, blocks.supports, strict=True):
+        own = places.astype("int64") if blocks.places[1:] else slice(None)
+        part, log_jacobian = _within(support, free[own])
+        values = values[own].set(part.value) if any(support.bounded) else values
+        parts.append(part)
+        total += log_jacobian
+    return Assembled(values, tuple(parts)), total
+
+
+def _length(blocks: Blocks) -> Tensor:
+    return sum(places.shape[0] for places in blocks.places)
 
 
 def _split(record: Any) -> tuple[Hashable, Array]:

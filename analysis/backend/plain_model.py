@@ -48,7 +48,7 @@ def plain_log_densities(model: BuiltInModel, values: Array) -> Array:
     """
     with building():
         plain = model.plain()
-        names = zip(model.space.variables, model.prior.squared, strict=True)
+        names = zip(model.prior.names, model.prior.squared, strict=True)
         free = [plain[f"{name}_squared" if squared else name] for name, squared in names]
         given = {rv: plain.rvs_to_values[rv] for rv in plain.observed_RVs} | {v: v for v in free}
         terms = [*map(_logp, given, given.values()), *(([], [], p) for p in plain.potentials)]

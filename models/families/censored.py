@@ -87,7 +87,7 @@ class Censored(Rowwise):
         kernel = Survivors(whole, whole.kernel(ended), rows["values"], repeats, guess, offset)
         return _Ended(float(len(x)), kernel=kernel, distinct=len(repeats), ended=ended)
 
-    def vet(self, prior: JointPrior, stats: Any) -> list[Caveat]:
+    def vet(self, prior: JointPrior, stats: Any, mle: Array) -> list[Caveat]:
         """A lower bound cannot hold an improper prior in, so the other rows have to."""
         try:
             self.whole.closed_form(prior, stats.ended)

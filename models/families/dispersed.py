@@ -3,19 +3,20 @@
 As in PyMC, the variance is mean + mean^2 / alpha. Nothing is conjugate.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from scipy.special import betaln, gammaln, xlogy
 
 from bayescheck.models.columns import Array, Columns, Kind
 from bayescheck.models.distributions.base import Numbers
-from bayescheck.models.families.rowwise import Kept, OfDistinctRows, RowKernel
+from bayescheck.models.families.rowwise import Kept, OfDistinctRows, RowKernel, scale_index
 from bayescheck.models.libraries import Frozen, Tensor, pymc, scipy_stats
 from bayescheck.models.model import cancellation
 from bayescheck.models.parameters import POSITIVE, ParameterSpace
+from bayescheck.models.priors.scalar import Prior
 
 if TYPE_CHECKING:
     from bayescheck.models.point import Point
@@ -77,6 +78,13 @@ class Dispersed(OfDistinctRows):
         """No power of mu would do: as alpha tends to 0, the data say nothing of it."""
         centre = np.log(stats.kernel.anchor[0]) if stats and stats.kernel else None
         return "HalfFlat()" if centre is None else f"LogNormal({centre}, 2)", ALPHA_PRIOR
+
+    def tail_indices(self, priors: Mapping[str, Prior], stats: Any) -> dict[str, float]:
+        """As alpha grows the likelihood levels off, at the Poisson's."""
+        of_mu = (
+            {"mu": scale_index(priors["mu"], priors["alpha"], stats.n)} if "mu" in priors else {}
+        )
+        return {"alpha": priors["alpha"].tail_index, **of_mu}
 
     def of_rows(self, data: Columns, repeats: Array) -> Overdispersion:
         levels, places = np.unique(counts := data["values"], return_inverse=True)

@@ -112,7 +112,11 @@ class Family[S: Totals](ABC):
         """Values to start a search from. The first is the kernel's anchor."""
         return []
 
-    def vet(self, prior: JointPrior, stats: S) -> list[Caveat]:
+    def tail_indices(self, priors: Mapping[str, Prior], stats: S) -> dict[str, float]:
+        """Orders from which a moment is infinite, through a tail too faint for an integral."""
+        return {}
+
+    def vet(self, prior: JointPrior, stats: S, mle: Array) -> list[Caveat]:
         """Refuse a posterior that is improper where no integral may look."""
         return []
 

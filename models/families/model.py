@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from bayescheck.models.columns import LARGEST_COUNT, Array, Columns
-from bayescheck.models.errors import InputError
+from bayescheck.models.errors import Caveat, InputError
 from bayescheck.models.families.family import AnyFamily
 from bayescheck.models.families.statistics import Totals
 from bayescheck.models.kernels import Kernel
@@ -23,7 +23,7 @@ from bayescheck.models.model import (
 )
 from bayescheck.models.parameters import ParameterSpace
 from bayescheck.models.posterior import Posterior
-from bayescheck.models.priors.joint import GraphPrior, JointPrior
+from bayescheck.models.priors.joint import GraphPrior, JointPrior, Separate
 
 _MOST_ROWS_FOR_A_GRID = 2_000
 """Distinct ones. Two integrals in two dimensions visit each some 200,000 times."""
@@ -102,6 +102,24 @@ class FamilyModel(BuiltInModel):
     @cached_property
     def mle(self) -> Array:
         return np.array(self.family.mle(self.statistics), dtype=float)
+
+    @cached_property
+    def tail_indices(self) -> dict[str, float]:
+        if not isinstance(self.prior, Separate):
+            return {}
+        priors = dict(zip(self.space.names, self.prior.priors, strict=True))
+        return self.family.tail_indices(priors, self.statistics)
+
+    def vetted(self) -> list[Caveat]:
+        """What there is to say before any route is taken. Refuses an improper posterior."""
+        caveats = self.family.vet(self.prior, self.statistics, self.mle)
+        for name, index in self.tail_indices.items():
+            if index <= 0:
+                raise ImproperError(
+                    f"The posterior is improper: these data do not keep {name} from growing without "
+                    f"limit, and nor does its prior. Give {name} a proper prior."
+                )
+        return caveats
 
     def improper(self) -> ImproperError:
         return self.family.improper(self.prior)

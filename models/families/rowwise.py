@@ -14,6 +14,7 @@ from bayescheck.models.families.family import Family
 from bayescheck.models.families.statistics import Totals
 from bayescheck.models.libraries import Frozen, Tensor
 from bayescheck.models.maximum import maximum
+from bayescheck.models.priors.scalar import Prior
 
 if TYPE_CHECKING:
     from bayescheck.models.point import Point
@@ -110,6 +111,14 @@ class OfDistinctRows(Rowwise):
             raise InputError("This family needs at least one observation.")
         rows, _, repeats = distinct(data)
         return Kept(float(repeats.sum()), kernel=self.of_rows(rows, repeats), distinct=len(repeats))
+
+
+def scale_index(scale: Prior, shape: Prior, events: float) -> float:
+    """The tail index of a scale whose likelihood falls as scale^(-events shape), for any shape.
+
+    With shapes near 0 that is only a power of its log, which just saves the prior's own order.
+    """
+    return scale.tail_index + events * shape.support.lower + 1e-3
 
 
 def distinct(data: Columns) -> tuple[Columns, Array, Array]:

@@ -4,9 +4,9 @@ With k of the n values tied, the likelihood goes as sigma^((n - k) nu - k) while
 of them, so it can have no finite integral (Fernández and Steel, Biometrika, 1999).
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -90,10 +90,14 @@ class StudentT(OfDistinctRows):
         below = student_t.StudentT(nu, 0, 1).cdf(-np.abs(outcomes - mu) / sigma)
         return np.asarray(np.sign(mu - outcomes) * scipy_stats().norm.ppf(below))
 
+    def tail_indices(self, priors: Mapping[str, Prior], stats: Any) -> dict[str, float]:
+        """As nu grows the likelihood levels off, at the Normal's."""
+        return {} if self.constants else {"nu": priors["nu"].tail_index}
+
     def _with_nu(self, values: Sequence[Numbers]) -> list[Numbers]:
         return [*values, *self.constants.values()]
 
-    def vet(self, prior: JointPrior, stats: Kept) -> list[Caveat]:
+    def vet(self, prior: JointPrior, stats: Kept, mle: Array) -> list[Caveat]:
         if not isinstance(prior, Separate):
             return []
         return self.vet_ties(prior.priors[1:], int(stats.kernel.repeats.max()), stats.n, 1)

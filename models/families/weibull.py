@@ -3,7 +3,7 @@
 A censored one adds only that probability to the likelihood. Nothing is conjugate.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -12,9 +12,10 @@ import numpy as np
 from bayescheck.models.columns import Array, Columns, Kind
 from bayescheck.models.distributions.base import Numbers
 from bayescheck.models.families.lifetimes import censored_in, layouts_of, observe_lifetimes
-from bayescheck.models.families.rowwise import Kept, OfDistinctRows, RowKernel
+from bayescheck.models.families.rowwise import Kept, OfDistinctRows, RowKernel, scale_index
 from bayescheck.models.libraries import Frozen, Tensor, pymc, scipy_stats
 from bayescheck.models.parameters import POSITIVE, ParameterSpace
+from bayescheck.models.priors.scalar import Prior
 
 if TYPE_CHECKING:
     from bayescheck.models.point import Point
@@ -67,6 +68,9 @@ class Weibull(OfDistinctRows):
         """Under a power of beta, its posterior would have no mean, however many the data."""
         centre = np.log(stats.kernel.anchor[1]) if stats and stats.kernel else None
         return "LogNormal(0.5, 1.5)", "HalfFlat()" if centre is None else f"LogNormal({centre}, 2)"
+
+    def tail_indices(self, priors: Mapping[str, Prior], stats: Kept) -> dict[str, float]:
+        return {"beta": scale_index(priors["beta"], priors["alpha"], stats.kernel.events.sum())}
 
     def of_rows(self, data: Columns, repeats: Array) -> Hazards:
         return Hazards(np.log(data["values"]), repeats, repeats * ~censored_in(data))

@@ -1,5 +1,6 @@
 """The prior on all of a model's parameters together."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Protocol
 
@@ -128,7 +129,7 @@ class NormalInverseGamma:
         mu, sigma = points[0].value, points[1].value
         variance = pm.math.exp(2 * points[1].log)
         scale = pm.logp(pm.InverseGamma.dist(self.alpha, self.beta), variance)
-        location = pm.logp(pm.Normal.dist(self.mu, sigma / self.lam**0.5), mu)
+        location = pm.logp(pm.Normal.dist(self.mu, sigma / self.lam**0.5), mu).sum()
         return location + scale + np.log(2) + points[1].log
 
     def twin_logpdf(self, *values: Array) -> Array:
@@ -137,12 +138,12 @@ class NormalInverseGamma:
         of_variance = twin.logpdf(mu, sigma**2, self.mu, self.lam, self.alpha, self.beta)
         return np.asarray(of_variance + np.log(2 * sigma))
 
-    def variables(self) -> list[Tensor]:
+    def variables(self, locations: Sequence[str] = ("mu",)) -> list[Tensor]:
         import pymc as pm
 
         variance = pm.InverseGamma("sigma_squared", self.alpha, self.beta)
         sigma = pm.Deterministic("sigma", pm.math.sqrt(variance))
-        return [pm.Normal("mu", self.mu, sigma / self.lam**0.5), sigma]
+        return [*(pm.Normal(name, self.mu, sigma / self.lam**0.5) for name in locations), sigma]
 
 
 @dataclass(frozen=True)

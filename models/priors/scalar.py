@@ -62,6 +62,12 @@ class Prior:
         return float(np.round((near - nearer) / log(1e10), 6)) if nearer > -inf else inf
 
     @property
+    def tail_index(self) -> float:
+        """Of its upper tail. Moments exist below this order."""
+        far, further = self.twin_logpdf(np.array([1e40, 1e50]))
+        return float(np.round((far - further) / log(1e10), 6)) - 1 if further > -inf else inf
+
+    @property
     def conjugate(self) -> Distribution | None:
         """This prior as a conjugate distribution, if it is one."""
         found = [self._conjugate_of(part) for part in self.components]
