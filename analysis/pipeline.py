@@ -21,10 +21,10 @@ from bayescheck.analysis.checks.weighed import with_weighed
 from bayescheck.analysis.criticism.approximation import measure
 from bayescheck.analysis.density import Bulk
 from bayescheck.analysis.draws.chains import Draws, Effort
-from bayescheck.analysis.printed import unchecked_report
+from bayescheck.analysis.printed import unchecked_report, without_infinite_moments
 from bayescheck.analysis.references.solve import quadrature_reaches, with_local_modes
 from bayescheck.analysis.report import Report
-from bayescheck.analysis.residual import residual
+from bayescheck.analysis.residual import EXACT, MULTIVARIATE_PRECISION, residual
 from bayescheck.analysis.routes import Routes
 from bayescheck.analysis.settings import PointClaims, Settings
 from bayescheck.analysis.user_routes import UserRoutes
@@ -84,7 +84,7 @@ def _along(
         # For a built-in model this comes first, so that a refusal need not wait for PyMC.
         reference = reference or routes.reference
         if not settings.check:
-            return _unchecked(routes, reference, settings)
+            return without_infinite_moments(_unchecked(routes, reference, settings), model)
         if reference and reference.method == "closed-form" and not isinstance(routes, UserRoutes):
             reference = with_local_modes(reference, model, routes.density)
         report = unchecked_report(model, reference, settings)
@@ -107,7 +107,7 @@ def _along(
         if settings.approximate:
             whole = claim_checks.whole_among(report.claims, model.space)
             report = replace(report, approximation=measure(report, routes, whole))
-    return _with_shortfalls(report)
+    return _with_shortfalls(without_infinite_moments(report, model))
 
 
 def _unchecked(routes: Routes, reference: Posterior | None, settings: Settings) -> Report:
@@ -152,8 +152,10 @@ def _with_reference_checked(
         check = user.form.check
         report = report.checked(check if is_integrated else replace(check, covers=tuple(figures)))
     elif settings.wants("posterior") and reference.log_density is not None:
-        found = residual(routes.density, reference.log_density, bulk)
-        report = report.checked(found.check("The closed form", "posterior"))
+        precision = EXACT if routes.density.stiffness is None else MULTIVARIATE_PRECISION
+        found = residual(routes.density, reference.log_density, bulk, precision)
+        what = "The closed form" if reference.method == "closed-form" else "The reference"
+        report = report.checked(found.check(what, "posterior"))
     if is_integrated and settings.wants("mean", "sd", "median", "interval", "log_evidence"):
         check = check_summaries(
             routes, reference, report.summaries, report.interval, report.log_evidence, bulk

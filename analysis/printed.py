@@ -84,3 +84,14 @@ def _several_modes(reference: Posterior, has_hdi: bool) -> str:
     return f"The posterior has {len(modes)} modes: {places}. No one estimate describes it" + (
         "; --hdi gives the region in pieces." if has_hdi else "."
     )
+
+
+def without_infinite_moments(report: Report, model: Model) -> Report:
+    """An integral or a sampler can miss a tail that begins far below the peak."""
+    found = [
+        f"{kind}[{name}]"
+        for name, index in model.tail_indices.items()
+        for kind, order in (("mean", 1), ("sd", 2))
+        if index <= order and f"{kind}[{name}]" in report.checklist.printed
+    ]
+    return report.withholding(found, "It is infinite, through the far tail of the prior.")

@@ -15,6 +15,7 @@ from bayescheck.analysis.references.importance.cells import cells_around
 from bayescheck.analysis.references.importance.columns import SCRAMBLES, USUAL_TAIL
 from bayescheck.analysis.references.importance.proposal import Component
 from bayescheck.analysis.references.importance.weighing import Stream, Weighing
+from bayescheck.analysis.references.over_sigma import over_sigma
 from bayescheck.analysis.routes import Routes
 from bayescheck.analysis.search import MOST_PEAKS, MOST_SCANNED, find_peaks
 from bayescheck.models.columns import Array
@@ -61,7 +62,7 @@ class WeighedRoutes(Routes):
 
     @cached_property
     def reference(self) -> Posterior | None:
-        return self.model.closed_form or self.by_integration
+        return self.model.closed_form or over_sigma(self.model) or self.by_integration
 
     @cached_property
     def by_integration(self) -> Posterior | None:

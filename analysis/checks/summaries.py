@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from bayescheck.analysis.checks.gaps import FIGURE_TOLERANCE, Gap, Printed
 from bayescheck.analysis.checks.integrals import by_cubature, by_panels
 from bayescheck.analysis.checks.premises import ROUNDING_MARGIN
+from bayescheck.analysis.checks.slices import by_slices
 from bayescheck.analysis.density import Bulk
 from bayescheck.analysis.references.cubature import Integrated
 from bayescheck.analysis.references.solve import TRUSTED_ERROR
@@ -13,6 +14,7 @@ from bayescheck.analysis.routes import Routes
 from bayescheck.analysis.verdicts import Check, Figure, Verdict
 from bayescheck.models.model import ImproperError
 from bayescheck.models.posterior import Posterior
+from bayescheck.models.regression.gaussian import LinearPosterior
 
 type Gaps = list[tuple[Figure, str, Gap]]
 """Each with its figure, and the scalar that it is about."""
@@ -55,6 +57,9 @@ def check_summaries(
             found.append(("log_evidence", "the model", gap))
         return found
 
+    if isinstance(reference.source, LinearPosterior):
+        count = len(reference.source.given.origin)
+        return _judged(gaps_from(*by_slices(routes, printed, count)), decisive=False)
     gaps = gaps_from(*by_cubature(routes, reference, printed, bulk))
     if reference.space.is_simplex or reference.elementwise:
         return _judged(gaps, decisive=True)

@@ -17,9 +17,11 @@ from bayescheck.inputs.arguments import (
 from bayescheck.inputs.families import observed_family
 from bayescheck.models.errors import InputError
 from bayescheck.models.families.model import FamilyModel
+from bayescheck.models.families.registry import make_family
 from bayescheck.models.priors.objects import PriorLike, prior_text
-from bayescheck.reading import ReadOptions
+from bayescheck.reading import LONE, ReadOptions
 from bayescheck.results.fit import FitResult
+from bayescheck.results.regression import RegressionResult
 from bayescheck.results.sensitivity import SensitivityResult
 
 
@@ -34,6 +36,7 @@ def fit(
     family: str,
     data: Any = None,
     *,
+    formula: str | None = None,
     values: Given = None,
     successes: Given = None,
     trials: Given = None,
@@ -87,16 +90,31 @@ def fit(
     if not texts:
         raise InputError("The list of priors is empty.")
     constants = present(sigma=sigma, mu=mu, shape=shape, size=size, nu=nu, minimum=minimum)
-    chosen, observed, caveats = observed_family(
-        family, constants, source, roles, options, texts[0], categories, by
-    )
+    named: dict[str, Any] = {"family": family, "columns": roles if source is not None else None}
+    kind = FitResult
+    if formula is None:
+        chosen, observed, caveats = observed_family(
+            family, constants, source, roles, options, texts[0], categories, by
+        )
+    else:
+        from bayescheck.inputs.regression import observed_regression
+
+        roles = present(**{} if roles.get("values") is LONE else roles, by=by)
+        response = make_family(family, categories=categories, **constants)
+        chosen, observed, caveats = observed_regression(response, formula, source, roles, options)
+        kind = RegressionResult
+        named |= {
+            "columns": roles,
+            "formula": formula,
+            "levels": chosen.design.levels,
+            "baselines": chosen.design.baselines,
+        }
     # After the data: some priors need SciPy, and a refusal of the data should not wait for it.
     models = [
         FamilyModel(chosen, chosen.prior(text, observed.statistics), observed) for text in texts
     ]
-    named = {"family": family, "columns": roles if source is not None else None}
     fits = [
-        replace(FitResult.of(model, settings, caveats, named), sources=paths_of(source))
+        replace(kind.of(model, settings, caveats, named), sources=paths_of(source))
         for model in models
     ]
     return SensitivityResult.of(fits) if isinstance(prior, list | tuple) else fits[0]

@@ -69,6 +69,10 @@ def examples(
 def fit(
     family: o.Family,
     file: o.File = None,
+    formula: Annotated[
+        str | None,
+        typer.Option(help="A regression on FILE's columns, as in 'y ~ x + log(z) + group'."),
+    ] = None,
     prior: Annotated[
         list[str] | None,
         typer.Option(

@@ -21,6 +21,8 @@ def parameter_tables(record: Record) -> list[Table]:
     note = f"Lower and upper bound the {interval_name(record)}."
     if len(found) > MOST_ROWS:
         note += f" {len(found) - MOST_ROWS:,} more are in the JSON."
+    if record["command"] == "fit" and all(one["reference"] for one in found.values()):
+        return _side_by_side(shown, record, note)
     return [_by_row(shown, record, note), *_claims(found)]
 
 
@@ -72,6 +74,29 @@ def _by_row(found: Record, record: Record, note: str) -> Table:
     if has_errors:
         note += " The error, in sds, bounds that of the mean and the sd."
     return Table(header[: len(rows[0])], rows, note)
+
+
+def _side_by_side(found: Record, record: Record, note: str) -> list[Table]:
+    """The reference's figures; and then each route's own, beside those that it is held to."""
+    first = next(iter(found.values()))["reference"]
+    has_errors, figures, routes = first["method"] == "importance", [], []
+    for name, one in found.items():
+        reference, nuts = one["reference"], one["nuts"]
+        sd = spread(reference)
+        row = [name, *(to_sd(reference[key], sd) for key in _SUMMARY)]
+        figures.append(row + [_number(reference["error"], ".3f")] * has_errors)
+        routes.append([name, *(to_sd(x, sd) for x in (one["mle"], reference["map"]))])
+        if nuts:
+            mcse, ess, _, r_hat = _mixing(nuts, sd)
+            routes[-1] += [to_sd(one["find_map"], sd), to_sd(nuts["mean"], sd), mcse, ess, r_hat]
+    note += " The error, in sds, bounds that of the mean and the sd." * has_errors
+    header = ["", "MLE", "MAP", "find_MAP", "NUTS mean", "MCSE", "ESS", "R-hat"]
+    return [
+        Table(
+            [first["method"].replace("-", " "), *_SUMMARY, *["error"] * has_errors], figures, note
+        ),
+        Table(header[: len(routes[0])], routes, "The MAP is the joint mode of all the parameters."),
+    ]
 
 
 def _claims(found: Record) -> list[Table]:

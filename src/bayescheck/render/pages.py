@@ -46,15 +46,18 @@ def page_of(record: Record, title: str, facts: Sequence[tuple[str, Any]] = (), *
 def fit(record: Record) -> Page:
     inputs, found = record["inputs"], record["parameters"]
     facts = [
+        ("formula", inputs.get("formula")),
+        ("baseline", ", ".join(inputs.get("baselines", ())) or None),
         ("known", _constants(inputs)),
         ("prior", rounded(inputs["prior"])),
         ("posterior", record["posterior"] and rounded(record["posterior"])),
         ("log evidence", _with_error(record)),
     ]
-    title = f"{inputs['family']} fit, n = {general(record['n'])}"
+    title = f"{_kind(inputs)}, n = {general(record['n'])}"
     headline = [
         _in_words(name, one["reference"], record) for name, one in found.items() if one["reference"]
     ][:6]
+    headline *= "formula" not in inputs or len(found) <= 3  # or else the table says it
     return page_of(record, title, facts, headline=headline, tables=parameter_tables(record))
 
 
@@ -78,9 +81,7 @@ def sensitivity(record: Record) -> Page:
             f"and the ends of the {interval_name(record)} by up to {ends:.2g}."
         )
     facts = [(f"prior {i + 1}", rounded(text)) for i, text in enumerate(record["inputs"]["prior"])]
-    title = (
-        f"{record['inputs']['family']} fit under {len(facts)} priors, n = {general(record['n'])}"
-    )
+    title = f"{_kind(record['inputs'])} under {len(facts)} priors, n = {general(record['n'])}"
     return page_of(record, title, facts, headline=headline, tables=tables)
 
 
@@ -201,6 +202,10 @@ def _evidence(record: Record, decimals: int) -> str | None:
     if record["log_evidence"] is None:
         return "withheld" if "log_evidence" in record.get("withheld", ()) else None
     return f"{record['log_evidence']:,.{decimals}f}"
+
+
+def _kind(inputs: Record) -> str:
+    return f"{inputs['family']} {'regression' if 'formula' in inputs else 'fit'}"
 
 
 def _with_error(record: Record) -> str | None:

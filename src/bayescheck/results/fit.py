@@ -23,6 +23,7 @@ from bayescheck.inputs import observations
 from bayescheck.inputs.arguments import Given, entry_point, paths_of, present, seed_of
 from bayescheck.models.columns import Array, Kind, validate
 from bayescheck.models.distributions.base import Marginal
+from bayescheck.models.distributions.weighted import Weighted
 from bayescheck.models.errors import Caveat, InputError
 from bayescheck.models.families.censored import for_roles
 from bayescheck.models.families.family import AnyFamily
@@ -51,7 +52,7 @@ class FitResult(PosteriorResult):
     def of(
         cls, model: FamilyModel, settings: Settings, caveats: Sequence[Caveat], named: Record
     ) -> Self:
-        caveats = [*caveats, *model.family.vet(model.prior, model.statistics)]
+        caveats = [*caveats, *model.vetted()]
         report = crosscheck(model, settings=settings)
         reference, (discrepancies, misfits) = report.reference, model_fit.criticise(model, report)
         doubts = conflicts(model) if settings.check else ()
@@ -120,15 +121,17 @@ class FitResult(PosteriorResult):
         with np.errstate(all="ignore"):
             if (reference := routes.reference) is None:
                 return {}
-            found = dict(zip(reference.space.names, reference.marginals, strict=False))
-            if not found:
-                assert isinstance(routes, WeighedRoutes)
-                report = Report(reference.space, self.interval, reference)
-                return with_weighed(report, routes).marginals
+            report = Report(reference.space, self.interval, reference)
+            if isinstance(routes, WeighedRoutes):
+                report = with_weighed(report, routes)
+        found = report.marginals
         for name, marginal in found.items():
+            withheld = [f"{kind}[{name}]" in self.withheld for kind in ("mean", "sd")]
+            order = [*withheld, True].index(True)
             if isinstance(marginal, Tabulated):
-                withheld = [f"{kind}[{name}]" in self.withheld for kind in ("mean", "sd")]
-                found[name] = replace(marginal, order=[*withheld, True].index(True))
+                found[name] = replace(marginal, order=order)
+            elif isinstance(marginal, Weighted):
+                found[name] = replace(marginal, moments=(*marginal.moments[:order], None, None)[:2])
         return found
 
     @cached_property
@@ -200,23 +203,25 @@ class FitResult(PosteriorResult):
         return pages.fit(self.record)
 
     def _figures(self) -> list["Figure"]:
-        from bayescheck.render import chain_figures, fit_figures
+        from bayescheck.render import fit_figures
 
         sample = self.draws.sample if self.draws else None
-        figures = [fit_figures.posterior(self.record, self.family_model, self.posterior, sample)]
-        if sample is None:
-            return figures
-        figures += [
-            chain_figures.ecdf(sample, self.posterior),
-            chain_figures.chains(sample, list(self.posterior)),
-        ]
+        if not self.posterior:
+            return self._figures_of_draws()
+        first = fit_figures.posterior(self.record, self.family_model, self.posterior, sample)
+        return [first, *self._figures_of_draws()]
+
+    def _figures_of_draws(self) -> list["Figure"]:
+        from bayescheck.render import chain_figures, fit_figures
+
+        if self.draws is None:
+            return []
+        sample, names = self.draws.sample, list(self.record["parameters"])
+        figures = [chain_figures.ecdf(sample, self.posterior)] if self.posterior else []
+        figures.append(chain_figures.chains(sample, names))
         if self.observations and self.record["predictive_checks"]:
-            rows = sample.values.reshape(-1, len(self.posterior))
+            rows, draws = subsample_of(self.observations), np.concatenate(sample.values)
             figures.append(
-                fit_figures.predictive(
-                    model_fit.discrepancies(
-                        self.family_model.family, subsample_of(self.observations), rows
-                    )
-                )
+                fit_figures.predictive(model_fit.discrepancies(self._family(), rows, draws))
             )
         return figures

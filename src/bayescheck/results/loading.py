@@ -20,6 +20,7 @@ from bayescheck.results.draws import DrawsResult
 from bayescheck.results.examples import ExamplesResult
 from bayescheck.results.fit import FitResult
 from bayescheck.results.groups import GroupsResult
+from bayescheck.results.regression import RegressionResult
 from bayescheck.results.sensitivity import SensitivityResult
 from bayescheck.results.storage import DRAWS, TABLE, read_record
 
@@ -71,7 +72,8 @@ def _read_through(result: Result) -> None:
 
 
 def _restore(record: Record, folder: Path, files: list[str], prefix: str) -> Result:
-    result = _KINDS[record["command"]](record)
+    is_regression = record["command"] == "fit" and "formula" in record["inputs"]
+    result = (RegressionResult if is_regression else _KINDS[record["command"]])(record)
     if prefix + DRAWS in files:
         tree = read_netcdf(folder / f"{prefix}{DRAWS}")
         if isinstance(result, DrawsResult):

@@ -24,7 +24,8 @@ def to_idata(draws: Draws | None, observations: Mapping[str, Array]) -> Any:
     dims, coords = {role: ["row"] for role in observations}, {}
     if draws is not None:
         parts = draws.space.split(draws.sample.values)
-        groups["posterior"] = dict(zip(draws.space.variables, map(np.copy, parts), strict=True))
+        names = (name.replace("/", "∕") for name in draws.space.variables)  # it parts groups
+        groups["posterior"] = dict(zip(names, map(np.copy, parts), strict=True))
         if draws.sample.statistics:
             groups["sample_stats"] = {name: x.copy() for name, x in draws.sample.statistics.items()}
         first, *others = draws.space
