@@ -5,6 +5,7 @@ coordinates instead, each of which ranges over the whole line.
 """
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate
@@ -91,6 +92,35 @@ class Simplex:
 
 
 @dataclass(frozen=True)
+class Covariance:
+    """A positive definite matrix. The free coordinates are its Cholesky factor, row by row, with
+    the diagonal as logs."""
+
+    size: int
+
+    @property
+    def lower(self) -> tuple[Array, ...]:
+        return np.tril_indices(self.size)
+
+    @property
+    def axes(self) -> tuple[Support, ...]:
+        return tuple(POSITIVE if i == j else REAL for i, j in zip(*self.lower, strict=True))
+
+    def to_free(self, matrices: Array) -> Array:
+        """NaN for one that floats do not show to be positive definite."""
+        roots, (i, j) = np.full(matrices.shape, np.nan), self.lower
+        for place in np.ndindex(matrices.shape[:-2]):
+            with suppress(np.linalg.LinAlgError):
+                roots[place] = np.linalg.cholesky(matrices[place])
+        return np.where(i == j, np.log(np.abs(roots[..., i, j])), roots[..., i, j])
+
+    def to_value(self, free: Array) -> Array:
+        roots, (i, j) = np.zeros((*free.shape[:-1], self.size, self.size)), self.lower
+        roots[..., i, j] = np.where(i == j, np.exp(free), free)
+        return roots @ roots.swapaxes(-1, -2)
+
+
+@dataclass(frozen=True)
 class Transformed:
     """A constraint that is known only through a PyMC model's own transform."""
 
@@ -113,7 +143,9 @@ class Blocks:
     supports: tuple[Support, ...]
 
 
-type Constraint = Support | tuple[Support, ...] | Simplex | Transformed | Whole | Blocks
+type Constraint = (
+    Support | tuple[Support, ...] | Simplex | Covariance | Transformed | Whole | Blocks
+)
 """A tuple gives each element its own interval."""
 
 
@@ -133,6 +165,8 @@ class Parameter:
     def free_size(self) -> int:
         if isinstance(self.constraint, Transformed):
             return self.constraint.free_size
+        if isinstance(self.constraint, Covariance):
+            return len(self.constraint.axes)
         return self.size - 1 if isinstance(self.constraint, Simplex) else self.size
 
     @property
@@ -151,6 +185,8 @@ class Parameter:
                 return self.constraint
             case Support():
                 return (self.constraint,) * self.size
+            case Covariance(size):
+                return tuple(POSITIVE if i == j else REAL for i, j in np.ndindex(size, size))
         return (UNIT if isinstance(self.constraint, Simplex) else REAL,) * self.size
 
     @property
@@ -161,6 +197,8 @@ class Parameter:
     @property
     def axes(self) -> tuple[Support | None, ...]:
         """The interval that each free coordinate maps onto, if it stands for one scalar."""
+        if isinstance(self.constraint, Covariance):
+            return self.constraint.axes
         is_plain = self.is_box or isinstance(self.constraint, Whole)
         return self.ranges if is_plain else (None,) * self.free_size
 
@@ -263,14 +301,22 @@ class ParameterSpace:
         return tuple(part.reshape(values.shape[:-1] + one.shape)[()] for one, part in parts)
 
     def to_free(self, values: Array) -> Array:
-        """For a box or a simplex. Infinite on a bound."""
+        """For a model of our own. Infinite on a bound."""
         if self.is_simplex:
             return Simplex.to_free(values)
+        if isinstance(last := self.parameters[-1].constraint, Covariance):
+            *others, matrices = self.split(values)
+            return np.concatenate([*others, last.to_free(matrices)], axis=-1)
         free = [support.to_free(values[..., i]) for i, support in enumerate(self.ranges)]
         return np.stack(free, axis=-1)
 
     def to_values(self, free: Array) -> Array:
-        """For a box."""
+        """For a box; or for real vectors, and then a covariance."""
+        if isinstance(last := self.parameters[-1].constraint, Covariance):
+            others, own = np.split(free, [-len(last.axes)], axis=-1)
+            return np.concatenate(
+                [others, last.to_value(own).reshape(*free.shape[:-1], -1)], axis=-1
+            )
         values = [support.to_value(free[..., i]) for i, support in enumerate(self.ranges)]
         return np.stack(values, axis=-1)
 

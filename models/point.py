@@ -136,3 +136,18 @@ class Assembled(Point):
     """A vector, whose source is its value, with the points of the blocks that make it up."""
 
     parts: tuple[Point, ...]
+
+
+@dataclass(frozen=True)
+class Factored(Point):
+    """A covariance. Its source is its Cholesky factor."""
+
+    half_log_determinant: Tensor
+
+    @property
+    def value(self) -> Tensor:
+        return self.source @ self.source.T
+
+    def misfit(self, rows: Tensor) -> Tensor:
+        """The sum of row @ inverse @ row."""
+        return pt.sqr(pt.linalg.solve_triangular(self.source, rows.T, lower=True)).sum()

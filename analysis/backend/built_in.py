@@ -20,8 +20,8 @@ from bayescheck.analysis.density import Compiled, Density
 from bayescheck.models.columns import Array
 from bayescheck.models.kernels import Likelihood, NoData
 from bayescheck.models.libraries import Tensor
-from bayescheck.models.parameters import Blocks, Constraint, ParameterSpace, Support
-from bayescheck.models.point import Assembled, FreePoint, Point, Shares
+from bayescheck.models.parameters import Blocks, Constraint, Covariance, ParameterSpace, Support
+from bayescheck.models.point import Assembled, Factored, FreePoint, Point, Shares
 from bayescheck.models.priors.joint import GraphPrior, Separate
 from bayescheck.models.priors.scalar import Prior
 from bayescheck.models.transforms import Between
@@ -72,7 +72,12 @@ def _declare(name: str, constraint: Constraint, size: int) -> tuple[Point, Tenso
     """Add a parameter's free coordinates to the enclosing model. Also gives the log Jacobian."""
     point: Point
     if isinstance(constraint, Support):
-        point, log_jacobian = _within(constraint, pm.Flat(f"{name}_free"))
+        free = pm.Flat(f"{name}_free", shape=size if size > 1 else ())
+        point, log_jacobian = _within(constraint, free)
+    elif isinstance(constraint, Covariance):
+        point, log_jacobian = _factored(
+            constraint, pm.Flat(f"{name}_free", shape=len(constraint.axes))
+        )
     elif isinstance(constraint, Blocks):
         point, log_jacobian = _assembled(
             constraint, pm.Flat(f"{name}_free", shape=_length(constraint))
@@ -90,6 +95,13 @@ def _within(support: Support, free: Tensor) -> tuple[Point, Tensor]:
     if not any(support.bounded):
         return Point(free), 0.0
     return FreePoint(free, support), Between(support).log_jac_det(free).sum()
+
+
+def _factored(constraint: Covariance, free: Tensor) -> tuple[Point, Tensor]:
+    size, diagonal = constraint.size, np.flatnonzero(np.equal(*constraint.lower))
+    logs = free[diagonal]
+    root = pt.zeros((size, size))[constraint.lower].set(free[diagonal].set(pt.exp(logs)))
+    return Factored(root, logs.sum()), size * np.log(2) + (np.arange(size + 1, 1, -1) * logs).sum()
 
 
 def _assembled(blocks: Blocks, free: Tensor) -> tuple[Point, Tensor]:

@@ -11,6 +11,7 @@ from bayescheck.models.families.dispersed import Dispersed
 from bayescheck.models.families.family import AnyFamily
 from bayescheck.models.families.gamma import Exponential, KnownShape
 from bayescheck.models.families.lognormal import LogNormal, LogNormalMean, LogNormalScale
+from bayescheck.models.families.mvnormal import MvNormal
 from bayescheck.models.families.negative_binomial import Geometric, NegativeBinomial
 from bayescheck.models.families.normal import Normal
 from bayescheck.models.families.normal_mean import NormalMean
@@ -32,6 +33,7 @@ FAMILIES: dict[str, tuple[type[AnyFamily], ...]] = {
     "normal": (Normal, NormalMean, NormalScale),
     "lognormal": (LogNormal, LogNormalMean, LogNormalScale),
     "student-t": (StudentT, KnownTails),
+    "mvnormal": (MvNormal,),
     "weibull": (Weibull,),
     "uniform": (Uniform,),
     "pareto": (Pareto,),
@@ -83,7 +85,7 @@ def with_constants(family: AnyFamily, **constants: float) -> AnyFamily:
 
 
 def _checked(key: str, value: Any) -> Any:
-    if key == "categories":
+    if key in ("categories", "columns"):
         return tuple(map(str, value))
     try:
         number = float(value)

@@ -10,7 +10,7 @@ import numpy as np
 from bayescheck.models import formula
 from bayescheck.models.errors import InputError, InvalidParameterError, NegligibleMassError
 from bayescheck.models.parameters import ParameterSpace, Support
-from bayescheck.models.priors import catalogue
+from bayescheck.models.priors import catalogue, wishart
 from bayescheck.models.priors.component import IMPROPER, Component, show
 from bayescheck.models.priors.joint import Dirichlet, JointPrior, NormalInverseGamma
 from bayescheck.models.priors.reciprocal import reciprocal_of
@@ -94,13 +94,13 @@ def name_of(tree: ast.expr) -> str:
 
 
 def is_joint(tree: ast.expr) -> bool:
-    return name_of(tree) in ("Dirichlet", *NORMAL_PRIORS)
+    return name_of(tree) in ("Dirichlet", *NORMAL_PRIORS, *wishart.NAMES)
 
 
 def names_in(tree: ast.expr) -> set[str]:
     def of_argument(node: ast.expr) -> set[str]:
         if isinstance(node, ast.List | ast.Tuple):
-            return set().union(*map(formula.free_names, node.elts))
+            return set().union(*map(of_argument, node.elts))
         if isinstance(node, ast.Constant) and node.value is None:
             return set()
         return formula.free_names(node)
@@ -117,6 +117,8 @@ def names_in(tree: ast.expr) -> set[str]:
 def arguments_of(call: ast.Call, number: Number, skip: int = 0) -> tuple[list[Any], dict[str, Any]]:
     def value(node: ast.expr) -> Any:
         if isinstance(node, ast.List | ast.Tuple):
+            if len({np.shape(item) for item in map(value, node.elts)}) > 1:
+                raise InputError("The rows of a matrix must be equally long.")
             return np.array([value(item) for item in node.elts])
         if isinstance(node, ast.Constant) and node.value is None:
             return None
@@ -143,6 +145,10 @@ def _component(call: ast.Call, number: Number, within: Support | None = None) ->
 def joint_of(tree: ast.expr, number: Number, space: ParameterSpace) -> JointPrior:
     assert isinstance(tree, ast.Call)
     name, (args, kwargs) = name_of(tree), arguments_of(tree, number)
+    if (name in wishart.NAMES) != ("cov" in space.variables):
+        raise InputError("mvnormal, and no other family, takes NormalInverseWishart or Jeffreys().")
+    if name in wishart.NAMES:
+        return wishart.NormalInverseWishart.read(name, args, kwargs, space["mu"].size)
     if name == "Dirichlet":
         a = np.hstack([[], *args, kwargs.pop("a", [])]).astype(float)
         if kwargs or not len(a) or not ((a > 0) & (a < inf)).all():
