@@ -17,10 +17,11 @@ from bayescheck.analysis.checks.mle import check_mle
 from bayescheck.analysis.checks.mode import check_mode
 from bayescheck.analysis.checks.sampler import Sampler, check_sampler
 from bayescheck.analysis.checks.summaries import DISPENSABLE, check_summaries
-from bayescheck.analysis.checks.weighed import with_weighed
+from bayescheck.analysis.checks.weighed import check_by_weighing, with_weighed
 from bayescheck.analysis.criticism.approximation import measure
 from bayescheck.analysis.density import Bulk
 from bayescheck.analysis.draws.chains import Draws, Effort
+from bayescheck.analysis.held import Held
 from bayescheck.analysis.printed import unchecked_report, without_infinite_moments
 from bayescheck.analysis.references.solve import quadrature_reaches, with_local_modes
 from bayescheck.analysis.report import Report
@@ -46,7 +47,7 @@ def crosscheck(
     reference: Posterior | None = None,
 ) -> Report:
     """`reference` stands in for the closed form or quadrature."""
-    if isinstance(model, BuiltInModel) or model.closed_form is not None:
+    if isinstance(model, BuiltInModel | Held) or model.closed_form is not None:
         routes = routes_to(model, settings.seed, settings.interval.tails[0])
         with _cores_for(routes):
             return _along(routes, claims, settings, reference)
@@ -153,12 +154,23 @@ def _with_reference_checked(
         report = report.checked(check if is_integrated else replace(check, covers=tuple(figures)))
     elif settings.wants("posterior") and reference.log_density is not None:
         precision = EXACT if routes.density.stiffness is None else MULTIVARIATE_PRECISION
-        found = residual(routes.density, reference.log_density, bulk, precision)
+        found = residual(
+            routes.density, reference.log_density, bulk, precision, rounding=reference.rounding
+        )
         what = "The closed form" if reference.method == "closed-form" else "The reference"
         report = report.checked(found.check(what, "posterior"))
-    if is_integrated and settings.wants("mean", "sd", "median", "interval", "log_evidence"):
+    if not user and is_integrated and not (model.space.is_box or model.space.is_simplex):
+        assert isinstance(routes, WeighedRoutes)
+        report = report.checked(check_by_weighing(report, routes))
+    elif is_integrated and settings.wants("mean", "sd", "median", "interval", "log_evidence"):
         check = check_summaries(
-            routes, reference, report.summaries, report.interval, report.log_evidence, bulk
+            routes,
+            reference,
+            report.summaries,
+            report.interval,
+            report.log_evidence,
+            bulk,
+            report.ropes,
         )
         if user and not check.passed:  # A user's claim is not marked down for an integral of ours.
             checks = [one for one in report.checklist.checks if one.name != "closed form"]

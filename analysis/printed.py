@@ -24,7 +24,9 @@ _EVIDENCE_DIGITS = 1e-12
 
 def unchecked_report(model: Model, reference: Posterior | None, settings: Settings) -> Report:
     """The reference's figures, less any that it knows to be unreliable."""
-    report = Report(model.outputs, settings.interval, reference, mle=model.mle)
+    report = Report(
+        model.outputs, settings.interval, reference, ranges=settings.ropes, mle=model.mle
+    )
     if reference is not None:
         found = [summaries.of_marginal(one, settings.interval) for one in reference.marginals]
         report = replace(report, summaries=found)
@@ -67,6 +69,8 @@ def _printed(model: Model, report: Report) -> Iterator[Figure]:
     for owner, summary in dict(owned).items():
         kinds = [kind for kind in ("mean", "sd") if getattr(summary, kind) is not None]
         yield from (f"{kind}[{owner}]" for kind in (*kinds, "median", "interval"))
+    owners = dict(zip(model.space.names, model.space.owners, strict=True))
+    yield from dict.fromkeys(f"prob_in_rope[{owners[name]}]" for name in report.ranges)
     if reference.log_density is not None:
         yield "posterior"
     if report.log_evidence is not None:

@@ -7,7 +7,7 @@ from typing import Literal
 
 from bayescheck.analysis.draws.chains import Draws
 from bayescheck.analysis.references import summaries
-from bayescheck.analysis.references.summaries import Interval, Summary
+from bayescheck.analysis.references.summaries import Interval, Rope, Summary
 from bayescheck.analysis.routes import Routes
 from bayescheck.analysis.settings import PointClaims
 from bayescheck.analysis.verdicts import Check, Checklist, Figure, Verdict
@@ -70,6 +70,7 @@ class Estimate:
     reference: ReferenceEstimate | None = None
     nuts: NutsEstimate | None = None
     claim: ClaimedEstimate | None = None
+    prob_in_rope: float | None = None
 
 
 @dataclass(frozen=True)
@@ -101,6 +102,8 @@ class Report:
     """Of the reference's marginals, before any figure is withheld."""
     weighed: Mapping[str, Weighted] = field(default_factory=dict)
     """By importance sampling, for each scalar that the reference gives no marginal."""
+    ranges: Mapping[str, tuple[float, float]] = field(default_factory=dict)
+    """By scalar, a range whose probability is printed."""
     claims: Sequence[Posterior] = ()
     points: PointClaims = field(default_factory=PointClaims)
     approximation: Approximation | None = None
@@ -125,6 +128,11 @@ class Report:
         names = self.reference.space.names if self.reference else ()
         found = dict(zip(names, exact, strict=False)) | dict(self.weighed)
         return {name: found[name] for name in self.space.names if name in found}
+
+    @property
+    def ropes(self) -> dict[str, Rope]:
+        found = ((name, one) for name, one in self.marginals.items() if name in self.ranges)
+        return {k: (self.ranges[k], summaries.probability(x, *self.ranges[k])) for k, x in found}
 
     @property
     def claimed(self) -> dict[str, Marginal]:
@@ -166,7 +174,10 @@ class Report:
         mle, find_map = (
             None if x is None or i >= len(x) else float(x[i]) for x in (self.mle, self.find_map)
         )
-        return Estimate(mle, find_map, reference, self._nuts(i, reference), self._claim(i, claimed))
+        ends = self.ranges.get(self.space.names[i])
+        chance = summaries.probability(marginal, *ends) if marginal and ends else None
+        nuts = self._nuts(i, reference)
+        return Estimate(mle, find_map, reference, nuts, self._claim(i, claimed), chance)
 
     def _reference(self, i: int, marginal: Marginal) -> ReferenceEstimate:
         assert self.reference is not None

@@ -5,6 +5,7 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
+from typing import Any, cast
 
 import numpy as np
 
@@ -130,7 +131,5 @@ def density_of(model: Model) -> Density:
 
         density = built_in.density_of(model.graph_prior, model.likelihood, model.space)
         return replace(density, stiffness=model.stiffness, kinks=model.kinks)
-    from bayescheck.analysis.backend.user_model import UserModel
-
-    assert isinstance(model, UserModel)
-    return model.density
+    own: Density = cast(Any, model).density
+    return own

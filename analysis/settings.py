@@ -28,6 +28,8 @@ class Settings:
     effort: Effort = field(default_factory=Effort)
     """Of the first run of NUTS."""
     points: PointClaims = field(default_factory=PointClaims)
+    ropes: Mapping[str, tuple[float, float]] = field(default_factory=dict)
+    """By scalar, a range whose probability is wanted."""
     approximate: bool = False
     """The claims are to be measured, and not tested."""
 

@@ -20,7 +20,7 @@ from bayescheck.analysis.routes import Routes
 from bayescheck.analysis.search import MOST_PEAKS, MOST_SCANNED, find_peaks
 from bayescheck.models.columns import Array
 from bayescheck.models.distributions.base import Mode
-from bayescheck.models.model import BuiltInModel, Model
+from bayescheck.models.model import Model
 from bayescheck.models.posterior import LocalMode, Posterior
 
 _NEGLIGIBLE = 25.0
@@ -43,8 +43,8 @@ class WeighedRoutes(Routes):
         """Past two parameters: the data's guess, the prior's centre, and the model's own."""
         if self._is_small:
             return super().starts
-        marks = self.model.landmarks
-        return [*(np.array([x[:count][-1] for x in marks]) for count in (1, 2)), *self.model.starts]
+        guesses = np.transpose([(x[0], x[:2][-1]) for x in self.model.landmarks])
+        return [*guesses, *self.model.starts]
 
     @cached_property
     def all_peaks(self) -> Sequence[Optimum]:
@@ -215,6 +215,6 @@ class WeighedRoutes(Routes):
 
 def routes_to(model: Model, seed: int = 0, tail: float = USUAL_TAIL) -> Routes:
     """For a model of our own."""
-    is_stiff = isinstance(model, BuiltInModel) and model.stiffness is not None
+    is_stiff = model.stiffness is not None
     is_plain = solve.has_a_grid(model) or model.closed_form is not None
     return Routes(model) if is_plain and not is_stiff else WeighedRoutes(model, seed, tail)

@@ -1,6 +1,6 @@
 """What users are told about their input: an error that stops the run, or a caveat beside it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 
@@ -31,5 +31,9 @@ def unknown(what: str, name: str, known: Iterable[str]) -> InputError:
     by_lower = {option.lower(): option for option in known}
     near = [by_lower[match] for match in get_close_matches(name.lower(), by_lower)]
     advice = f"Did you mean {' or '.join(map(repr, near))}? " if near else ""
-    listed = ", ".join(known[:40]) + (", ..." if len(known) > 40 else "")
-    return InputError(f"Unknown {what} {name!r}. {advice}Choose from: {listed}.")
+    choices = ", ".join(known[:40]) + (", ..." if len(known) > 40 else "")
+    return InputError(f"Unknown {what} {name!r}. {advice}Choose from: {choices}.")
+
+
+def listed(names: Sequence[str]) -> str:
+    return ", ".join([*names[:8], *["others"] * bool(names[8:])])

@@ -70,6 +70,11 @@ class Model(ABC):
         return {}
 
     @property
+    def stiffness(self) -> Array | None:
+        """See `Density`."""
+        return None
+
+    @property
     def is_costly(self) -> bool:
         """Whether its density is too slow to evaluate on a grid of two dimensions."""
         return False
@@ -112,11 +117,6 @@ class BuiltInModel(Model):
     @property
     def graph_prior(self) -> GraphPrior:
         return self.prior
-
-    @property
-    def stiffness(self) -> Array | None:
-        """See `Density`."""
-        return None
 
     @property
     def kinks(self) -> Array | None:

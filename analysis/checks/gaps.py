@@ -9,7 +9,7 @@ from scipy.special import ndtri
 
 from bayescheck.analysis.references.cubature import Integrated
 from bayescheck.analysis.references.solve import TRUSTED_ERROR
-from bayescheck.analysis.references.summaries import Interval, Summary, spread_of
+from bayescheck.analysis.references.summaries import Interval, Rope, Summary, spread_of
 from bayescheck.analysis.verdicts import listed
 from bayescheck.models.columns import Array
 from bayescheck.models.distributions.base import Marginal
@@ -27,6 +27,7 @@ _EDGE_STRIP = 4e-4
 """In sds. The density is compared this far inside and outside each end of an HDI."""
 _SCAN = np.array([0.001, 0.02, 0.1, 0.3, 0.7, 0.9, 0.98, 0.999])
 """And between these quantiles."""
+_FAR = FIGURE_TOLERANCE / 10
 _FAINT = 1e-11
 """A stretch with less probability has no density that the integral can vouch for."""
 
@@ -66,11 +67,16 @@ class Printed:
     error: float
     modes: tuple[tuple[float, float, float], ...] = ()
     """The ends and the mass of each mode on this axis."""
+    rope: Rope | None = None
 
     @cached_property
     def cuts(self) -> Array:
         """Values at which an integral has to give the cdf."""
-        points = [*self._brackets.ravel(), *(x for *ends, _ in self.modes for x in ends)]
+        points = [
+            *self._brackets.ravel(),
+            *(x for *ends, _ in self.modes for x in ends),
+            *self._rope_ends,
+        ]
         if self.interval.hdi:
             strip = np.maximum(_EDGE_STRIP * self._spread, 8 * self._slack[1:])
             ends = np.ravel(self.summary.region)
@@ -92,11 +98,27 @@ class Printed:
         else:
             for tail, low, high in zip(self.interval.tails, least[1:], most[1:], strict=True):
                 yield self._of_probability("interval", tail, low, high, other, text)
+        if self.rope is not None:
+            found, error = (
+                float(np.diff(other.cdf(self._rope_ends))[0]),
+                self.error + other.cdf_error,
+            )
+            text = f"range's probability is given as {self.rope[1]:.6g}, not {found:.6g}"
+            yield Gap(
+                "prob_in_rope", abs(self.rope[1] - found), error, text, error <= TRUSTED_ERROR
+            )
         for *stretch, mass in self.modes:
             found = float(np.diff(other.cdf(np.array(stretch)))[0])
             text = f"mass of a mode is given as {mass:.6g}, but integration gives {found:.6g}"
             error = self.error + other.cdf_error
             yield Gap("mode_masses", abs(mass - found), error, text, error <= TRUSTED_ERROR)
+
+    @cached_property
+    def _rope_ends(self) -> Array:
+        """An end far in a tail is moved in, to where an integral reaches."""
+        if self.rope is None:
+            return np.empty(0)
+        return np.clip(self.rope[0], *self.marginal.ppf(np.array([_FAR, 1 - _FAR])))
 
     @cached_property
     def _spread(self) -> float:

@@ -1,6 +1,6 @@
 """A right density can still be summarised wrongly, so a second integral checks what is printed."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from bayescheck.analysis.checks.gaps import FIGURE_TOLERANCE, Gap, Printed
 from bayescheck.analysis.checks.integrals import by_cubature, by_panels
@@ -9,7 +9,7 @@ from bayescheck.analysis.checks.slices import by_slices
 from bayescheck.analysis.density import Bulk
 from bayescheck.analysis.references.cubature import Integrated
 from bayescheck.analysis.references.solve import TRUSTED_ERROR
-from bayescheck.analysis.references.summaries import Interval, Summary
+from bayescheck.analysis.references.summaries import Interval, Rope, Summary
 from bayescheck.analysis.routes import Routes
 from bayescheck.analysis.verdicts import Check, Figure, Verdict
 from bayescheck.models.model import ImproperError
@@ -30,6 +30,7 @@ def check_summaries(
     interval: Interval,
     log_evidence: float | None,
     bulk: Bulk,
+    ropes: Mapping[str, Rope],
 ) -> Check:
     printed = [
         Printed(
@@ -38,6 +39,7 @@ def check_summaries(
             interval,
             reference.error,
             tuple((*mode.between, mode.mass) for mode in reference.local_modes if mode.axis == i),
+            ropes.get(reference.space.names[i]),
         )
         for i, (summary, marginal) in enumerate(zip(summaries, reference.marginals, strict=True))
     ]

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 
+import numpy as np
+
 from bayescheck.analysis.references.importance.weighing import (
     MOST_ERROR,
     MOST_QUANTILE_ERROR,
@@ -11,13 +13,15 @@ from bayescheck.analysis.references.importance.weighing import (
     with_settled_moments,
 )
 from bayescheck.analysis.report import Report
-from bayescheck.analysis.verdicts import Check, Figure, Verdict
+from bayescheck.analysis.verdicts import Check, Figure, Verdict, figures_of
 from bayescheck.analysis.weighed_routes import WeighedRoutes
 from bayescheck.models.distributions.weighted import Weighted
 from bayescheck.models.parameters import ParameterSpace
 
 _ROUGH = 0.03
 """In sds. A parameter's moment with an error from `MOST_ERROR` to this is printed, unconfirmed."""
+_APART, _LEAST = 3, 1e-3
+"""Error bounds, and a margin for their own error, within which two figures are the same."""
 
 
 def with_weighed(report: Report, routes: WeighedRoutes) -> Report:
@@ -50,6 +54,8 @@ def with_weighed(report: Report, routes: WeighedRoutes) -> Report:
     if is_the_reference:
         covers += ["modes", "mode_masses"] * (found.mass_error <= MOST_ERROR)
         covers += ["log_evidence"] * (found.log_integral_error <= MOST_ERROR)
+        sure = (name for name, one in weighed.items() if one.errors.probability <= MOST_ERROR)
+        covers += figures_of("prob_in_rope", sure)
     check = _check(
         found,
         weighed.values(),
@@ -95,3 +101,45 @@ def _check(found: Weighing, marginals: Iterable[Weighted], covers: list[Figure])
         f"{error:.1g} sd; {weights}."
     )
     return Check("importance", Verdict.AGREE, detail, tuple(covers), error, MOST_ERROR)
+
+
+def check_by_weighing(report: Report, routes: WeighedRoutes) -> Check:
+    """For a closed form that no grid reaches. It is confirmed only as far as the weights settle."""
+    if (found := routes.weighed()) is None or routes.doubt is not None:
+        return Check.not_applicable("importance", str(routes.doubt))
+    rows = []
+    for name, owner, summary in zip(
+        report.space.names, report.space.owners, report.summaries, strict=True
+    ):
+        weighed = found.marginals[name]
+        errors, ends = weighed.errors, np.ravel(summary.region)
+        for kind, given, other, error in (
+            ("mean", summary.mean, weighed.mean, errors.mean),
+            ("sd", summary.sd, weighed.sd, errors.sd),
+        ):
+            if given is not None and other is not None:
+                rows.append((f"{kind}[{owner}]", name, abs(given - other) / errors.unit, error))
+        chances = [("median", weighed.cdf(summary.median) - 0.5)]
+        chances += [("interval", np.diff(weighed.cdf(ends))[::2].sum() - report.interval.mass)]
+        chances += [("interval", weighed.cdf(ends[0]) - report.interval.tails[0])] * (
+            not report.interval.hdi
+        )
+        if name in report.ropes:
+            (low, high), chance = report.ropes[name]
+            chances += [("prob_in_rope", weighed.cdf(high) - weighed.cdf(low) - chance)]
+        rows += [(f"{kind}[{owner}]", name, abs(gap), errors.probability) for kind, gap in chances]
+    if report.log_evidence is not None:
+        gap = report.log_evidence - found.log_integral - (routes.model.offset or 0)
+        rows.append(("log_evidence", "the model", abs(gap), found.log_integral_error))
+    settled = [row for row in rows if row[3] <= MOST_ERROR]
+    figure, name, gap, error = max(settled, key=lambda row: row[2] / (_APART * row[3] + _LEAST))
+    if gap > (allowed := _APART * error + _LEAST):
+        detail = f"For {name}, importance sampling differs from {figure} by {gap:.2g}."
+        return Check("importance", Verdict.DISAGREE, detail, (figure,), gap, allowed)
+    in_doubt = {row[0] for row in rows if row not in settled}
+    in_doubt |= set(figures_of("interval", report.space.variables) * report.interval.hdi)
+    covers = dict.fromkeys(row[0] for row in rows if row[0] not in in_doubt)
+    check = _check(
+        found, (with_settled_moments(x, MOST_ERROR) for x in found.marginals.values()), list(covers)
+    )
+    return replace(check, detail=f"The closed form's figures are borne out: {check.detail}")

@@ -29,6 +29,10 @@ class Interval:
         return (1 - self.mass) / 2, (1 + self.mass) / 2
 
 
+type Rope = tuple[tuple[float, float], float]
+"""A range, and its probability."""
+
+
 @dataclass(frozen=True)
 class Summary:
     mean: float | None
@@ -66,3 +70,10 @@ def spread_of(marginal: Marginal) -> float:
     # Piled against a bound, the central mass has no width to speak of.
     bulk = max((high - low) / 2, abs((marginal.mean or median) - median))
     return float(min(marginal.sd or np.inf, bulk) or np.spacing(median))
+
+
+@np.errstate(all="ignore")
+def probability(marginal: Marginal, above: float, below: float) -> float:
+    if marginal.cdf(above) > 0.5:  # subtract within the smaller tail, which keeps its digits
+        return float(marginal.sf(above) - marginal.sf(below))
+    return float(marginal.cdf(below) - marginal.cdf(above))

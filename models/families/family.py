@@ -109,7 +109,7 @@ class Family[S: Totals](ABC):
         return None
 
     def guesses(self, stats: S) -> list[Sequence[Numbers]]:
-        """Values to start a search from. The first is the kernel's anchor."""
+        """Rows of values to start a search from, besides those that the landmarks make."""
         return []
 
     def tail_indices(self, priors: Mapping[str, Prior], stats: S) -> dict[str, float]:

@@ -80,7 +80,7 @@ class ConstantHazard(Family[Lifetimes]):
         return Lifetimes(float(len(x)), float(x.sum()), censored=float(censored_in(data).sum()))
 
     def symbols(self, stats: Lifetimes) -> dict[str, float]:
-        return super().symbols(stats) | {"events": stats.events}
+        return super().symbols(stats) | {"events": stats.events, "censored": stats.censored}
 
     def mle(self, stats: Lifetimes) -> tuple[Numbers, ...]:
         return (ratio(stats.events, stats.total),)

@@ -76,7 +76,7 @@ class FamilyModel(BuiltInModel):
 
     @property
     def starts(self) -> list[Array]:
-        points = (self.to_free(np.array(x)) for x in self.family.guesses(self.statistics)[1:])
+        points = (self.to_free(np.array(x)) for x in self.family.guesses(self.statistics))
         return [point for point in points if np.isfinite(point).all()]
 
     @property
@@ -116,8 +116,8 @@ class FamilyModel(BuiltInModel):
         for name, index in self.tail_indices.items():
             if index <= 0:
                 raise ImproperError(
-                    f"The posterior is improper: these data do not keep {name} from growing without "
-                    f"limit, and nor does its prior. Give {name} a proper prior."
+                    f"The posterior is improper: these data do not keep {name} from growing "
+                    f"without limit, and nor does its prior. Give {name} a proper prior."
                 )
         return caveats
 

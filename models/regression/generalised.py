@@ -14,7 +14,7 @@ import numpy as np
 from bayescheck.models import kernels
 from bayescheck.models.columns import Array, Columns
 from bayescheck.models.distributions.base import Numbers
-from bayescheck.models.errors import Caveat, InputError
+from bayescheck.models.errors import Caveat, InputError, listed
 from bayescheck.models.families.dispersed import ALPHA_PRIOR, Dispersed
 from bayescheck.models.families.rowwise import Kept, RowKernel, distinct
 from bayescheck.models.families.student_t import NU_PRIOR, HeavyTails, StudentT
@@ -144,8 +144,7 @@ class Generalised(Regression[Rows]):
     def _separated(self, found: Sequence[int]) -> str:
         names = [self.design.names[i] for i in found]
         names = [name for name in names if name != "Intercept"] or names
-        listed = ", ".join(names[:8] + ["others"] * bool(names[8:]))
-        return f"the outcomes are separated by {listed}, so the likelihood rises without end"
+        return f"the outcomes are separated by {listed(names)}, so the likelihood has no peak"
 
     def _pooled(self, data: Columns, sizes: Array) -> tuple[Columns, Array, Array, Array]:
         """For each distinct row of predictors that has any size: its outcomes, sizes and rows."""

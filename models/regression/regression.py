@@ -13,7 +13,7 @@ import numpy as np
 
 from bayescheck.models.columns import Array, Columns
 from bayescheck.models.distributions.base import Numbers
-from bayescheck.models.errors import Caveat, InputError
+from bayescheck.models.errors import Caveat, InputError, listed
 from bayescheck.models.families.family import AnyFamily, Family
 from bayescheck.models.families.statistics import Totals
 from bayescheck.models.libraries import Frozen, Tensor, pymc
@@ -158,5 +158,4 @@ class Regression[S: Totals](Family[S]):
             return f"With only {columns.n:,.0f} rows, {name} is a coefficient too many."
         if earlier in ([], [INTERCEPT]):
             return f"{name} is the same in every row."
-        listed = ", ".join(earlier[:8] + ["others"] * bool(earlier[8:]))
-        return f"The columns are collinear: {name} is a combination of {listed}."
+        return f"The columns are collinear: {name} is a combination of {listed(earlier)}."

@@ -18,13 +18,14 @@ from bayescheck.models.errors import Caveat, InputError
 from bayescheck.models.families.categorical import Categorical
 from bayescheck.models.families.family import AnyFamily
 from bayescheck.models.families.measurements import Measurements
+from bayescheck.models.families.mvnormal import MvNormal
 from bayescheck.models.families.registry import classes_of, constants_of, name_of
 from bayescheck.models.priors.objects import PriorLike, prior_text
 from bayescheck.reading import ReadOptions
 from bayescheck.results.claims import ClaimsResult
 
 _NO_FORMULAS = (
-    "This model has no few numbers that sum up its data, so a formula has nothing to name. Test a "
+    "A formula names a few numbers that sum up the data, and this model has none such. Test a "
     "claim about it with bc.check_model(bc.fit(...).model, ...)."
 )
 
@@ -121,6 +122,8 @@ def _to_sweep(
 ) -> tuple[str, ...]:
     """The known constants that were not given."""
     kind: type[AnyFamily] = classes_of(family)[0]
+    if kind is MvNormal:
+        raise InputError(_NO_FORMULAS)
     if not issubclass(kind, Measurements):
         return tuple(name for name in constants_of(kind) if name not in {*given, "categories"})
     if given:

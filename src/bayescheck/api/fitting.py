@@ -1,6 +1,6 @@
 """`fit`: estimate a family's parameters, under one prior or several."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Literal, overload
 
@@ -15,6 +15,7 @@ from bayescheck.inputs.arguments import (
     seed_of,
 )
 from bayescheck.inputs.families import observed_family
+from bayescheck.inputs.hypotheses import null_of, ropes_of
 from bayescheck.models.errors import InputError
 from bayescheck.models.families.model import FamilyModel
 from bayescheck.models.families.registry import make_family
@@ -53,6 +54,8 @@ def fit(
     by: str | None = None,
     interval: float = 0.95,
     hdi: bool = False,
+    null: float | str | Mapping[str, float] | None = None,
+    rope: Sequence[float] | str | Mapping[str, Sequence[float]] | None = None,
     check: bool = True,
     seed: int | None = None,
     missing: Literal["zero", "drop"] | None = None,
@@ -113,8 +116,12 @@ def fit(
     models = [
         FamilyModel(chosen, chosen.prior(text, observed.statistics), observed) for text in texts
     ]
+    settings = replace(settings, ropes=ropes_of(rope, chosen.space))
+    if (tested := null_of(null, chosen.space)) is not None:
+        for model in models:
+            tested.vet(model)
     fits = [
-        replace(kind.of(model, settings, caveats, named), sources=paths_of(source))
+        replace(kind.of(model, settings, caveats, named, tested), sources=paths_of(source))
         for model in models
     ]
     return SensitivityResult.of(fits) if isinstance(prior, list | tuple) else fits[0]

@@ -52,6 +52,10 @@ def _call(name: str, doing: str, arguments: dict[str, Any]) -> NoReturn:
     run(lambda: getattr(bc, name)(**given), doing, as_json, out, source, output)
 
 
+def _one_or_all(given: list[str] | None) -> str | list[str] | None:
+    return given[0] if given and not given[1:] else given or None
+
+
 @app.command()
 def examples(
     name: Annotated[
@@ -82,7 +86,7 @@ def fit(
             )
         ),
     ] = None,
-    values: o.Values = None,
+    values: o.Columns = None,
     successes: o.Successes = None,
     trials: o.Trials = None,
     exposure: o.Exposure = None,
@@ -111,6 +115,8 @@ def fit(
             rich_help_panel="Output",
         ),
     ] = False,
+    null: o.Null = None,
+    rope: o.Rope = None,
     check: o.Check = True,
     seed: o.Seed = None,
     json: o.Json = False,
@@ -120,7 +126,7 @@ def fit(
     _call(
         "fit",
         "Fitting and checking",
-        locals() | {"prior": prior[0] if prior and not prior[1:] else prior or None},
+        locals() | {"prior": _one_or_all(prior), "values": _one_or_all(values)},
     )
 
 

@@ -52,6 +52,9 @@ PriorFrom = Annotated[
 By = Annotated[list[str], _option(None, "A column of group labels; repeat it for several.")]
 
 Values = Annotated[str | None, _option(_DATA, "The observations.")]
+Columns = Annotated[
+    list[str] | None, _option(_DATA, "The observations. For mvnormal, repeat it for each column.")
+]
 Successes = Annotated[str | None, _option(_DATA, "Without --trials, each row is one trial.")]
 Trials = Annotated[str | None, _option(_DATA, "The trials beside --successes.")]
 Exposure = Annotated[str | None, _option(_DATA, "The exposure beside counts in --values.")]
@@ -81,6 +84,18 @@ Exclude = Annotated[
 ]
 
 Interval = Annotated[float, _option(_OUTPUT, "The interval's mass; 0.95 if left out.")]
+Null = Annotated[
+    str | None,
+    _option(
+        _OUTPUT, "The Bayes factor for a value of the first parameter, or NAME=X.", metavar="X"
+    ),
+]
+Rope = Annotated[
+    str | None,
+    _option(
+        _OUTPUT, "The probability of a range; NAME=LOW,HIGH for one parameter.", metavar="LOW,HIGH"
+    ),
+]
 Check = Annotated[bool, _option(_OUTPUT, "The reference answer alone, at once.", " /--no-check")]
 Seed = Annotated[int | None, _option(_OUTPUT, "Same seed, same result.")]
 Json = Annotated[bool, _option(_OUTPUT, "Print one JSON object and nothing else.", "--json")]

@@ -11,6 +11,7 @@ from bayescheck.models.families.categorical import Categorical, Multinomial
 from bayescheck.models.families.censored import for_roles
 from bayescheck.models.families.family import AnyFamily
 from bayescheck.models.families.model import Data
+from bayescheck.models.families.mvnormal import MvNormal
 from bayescheck.models.families.registry import classes_of, make_family
 from bayescheck.models.priors.text import category_count
 from bayescheck.reading import ReadOptions
@@ -33,6 +34,8 @@ def observed_family(
         labels = _labels(counts, categories, "" if kind is Multinomial else prior)
         family = make_family(name, categories=labels, **constants)
         return family, Data.of(family, {"values": observations.in_order(counts, labels)}), caveats
+    if kind is MvNormal:
+        constants = {**constants, "columns": observations.column_labels(source, roles)}
     if by is not None:
         raise InputError("--by labels a multinomial's counts. For a rate per group, use smooth.")
     family = for_roles(make_family(name, categories=categories, **constants), roles)
@@ -43,6 +46,8 @@ def unobserved_family(
     name: str, constants: Mapping[str, Any], prior: str, categories: Categories
 ) -> AnyFamily:
     """Categories that nothing names are numbered from 1: three, unless the prior has a count."""
+    if classes_of(name)[0] is MvNormal:
+        raise InputError("mvnormal is for fit alone. To test it further, use its r.model.")
     if categories is None and issubclass(classes_of(name)[0], Categorical):
         count = category_count(prior)
         categories = range(1, 1 + (count if count > 1 else 3))

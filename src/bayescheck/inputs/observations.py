@@ -13,6 +13,7 @@ from bayescheck.models.errors import Caveat, InputError, unknown
 from bayescheck.models.families.categorical import Categorical, Multinomial
 from bayescheck.models.families.family import AnyFamily
 from bayescheck.models.families.model import Data, FamilyModel, subsample_of
+from bayescheck.models.families.mvnormal import MvNormal
 from bayescheck.models.families.statistics import Totals
 from bayescheck.reading import (
     LONE,
@@ -60,6 +61,8 @@ def sort_out(data: Any, roles: dict[str, Given]) -> tuple[Any, dict[str, Given]]
 def observe(
     family: AnyFamily, source: Any, roles: Mapping[str, Given], options: ReadOptions
 ) -> tuple[Data, Sequence[Caveat]]:
+    if isinstance(family, MvNormal):
+        roles = _one_role_a_column(source, roles)
     kinds = layout_for(roles, family.layouts, "This family")
     if source is None:
         return Data.of(family, columns_of(roles, kinds)), ()
@@ -74,6 +77,24 @@ def observe(
     batches = [statistics for statistics, _ in parts]
     rows = {role: np.concatenate([some[role] for _, some in parts]) for role in kinds}
     return Data(sum(batches[1:], batches[0]), None, subsample_of(rows), batches), caveats
+
+
+def column_labels(source: Any, roles: Mapping[str, Given]) -> list[str]:
+    """Of several `values`: their names in a table, and otherwise their positions."""
+    own = [x for role, x in _one_role_a_column(source, roles).items() if role.startswith("values")]
+    return list(map(str, range(len(own)) if source is None else own))
+
+
+def _one_role_a_column(source: Any, roles: Mapping[str, Given]) -> dict[str, Given]:
+    given, others = roles.get("values", ()), {k: x for k, x in roles.items() if k != "values"}
+    if source is not None and isinstance(given, str):
+        given = list(getattr(source, "columns", ())) if given == LONE else items_of(given)
+    elif source is None:
+        is_table = not isinstance(given, str) and np.ndim(np.asarray(given, dtype=object)) == 2
+        if not is_table:
+            raise InputError("mvnormal takes a table, or an array with one row an observation.")
+        given = np.asarray(given).T
+    return {f"values_{i}": column for i, column in enumerate(given)} | others
 
 
 def _reduce(family: AnyFamily, rows: Columns) -> tuple[Totals, Columns]:
@@ -107,7 +128,9 @@ def with_more(
 
 def _joined(family: AnyFamily, old: Columns, new: Columns) -> Columns:
     """Batches in different layouts join in the fuller one, with sizes of 1 and no censoring."""
-    roles = list(old) if old.keys() == new.keys() else max(map(list, family.layouts), key=len)
+    if old.keys() == new.keys():
+        return {role: np.concatenate([old[role], new[role]]) for role in old}
+    roles = max(map(list, family.layouts), key=len)
 
     def column(rows: Columns, role: str) -> Any:
         outcomes = family.outcomes(rows)

@@ -73,7 +73,9 @@ def predictive(found: Sequence[Discrepancy]) -> Figure:
 
 
 def sensitivity(record: Record, posteriors: Sequence[Mapping[str, Marginal]]) -> Figure:
-    names = list(posteriors[0])[: style.MOST_PANELS // 2]
+    moved = record["movement"]
+    chosen = sorted(moved, key=lambda name: -max(moved[name].values()))[: style.MOST_PANELS // 2]
+    names = [name for name in moved if name in chosen]
     figure, panels = style.panels("sensitivity", 2 * len(names))
     for name, curves, bars in zip(names, panels[::2], panels[1::2], strict=True):
         x, top = densities.span([marginals[name] for marginals in posteriors]), 0.0
@@ -109,7 +111,8 @@ def _relative_likelihood(model: FamilyModel, index: int, x: Array) -> Any:
     kernel, stats = model.likelihood, model.statistics
     if model.space.is_simplex:
         kernel, index = Binomial(stats.total[index], stats.n - stats.total[index]), 0
-    values = list(kernel.anchor)
+    has_guess = model.family.needs_rows and np.isfinite(model.mle).all()
+    values = list(model.mle if has_guess else kernel.anchor)
     best = kernel.log_likelihood(*values)
     values[index] = x
     heights = kernel.log_likelihood(*values)

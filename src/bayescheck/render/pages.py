@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from math import nan
 from typing import Any
 
-from bayescheck.render.digits import general, rounded, to_sd
+from bayescheck.render import hypotheses
+from bayescheck.render.digits import chance, general, rounded, to_sd
 from bayescheck.render.estimates import (
     approximation_tables,
     interval_name,
@@ -58,21 +60,33 @@ def fit(record: Record) -> Page:
         _in_words(name, one["reference"], record) for name, one in found.items() if one["reference"]
     ][:6]
     headline *= "formula" not in inputs or len(found) <= 3  # or else the table says it
-    return page_of(record, title, facts, headline=headline, tables=parameter_tables(record))
+    tables = parameter_tables(record) + hypotheses.tables(record)
+    return page_of(
+        record, title, facts, headline=headline + hypotheses.headlines(record), tables=tables
+    )
 
 
 def sensitivity(record: Record) -> Page:
     tables, headline = [], []
-    for name, moved in list(record["movement"].items())[:6]:
-        rows = []
+    for name, moved in _most_moved(record):
+        rows, has_range = [], name in (record["inputs"].get("rope") or ())
+        has_null = name in (record["inputs"].get("null") or ())
         for i, one in enumerate(record["fits"]):
-            figures = one["parameters"][name]["reference"]
+            found = one["parameters"][name]
+            figures = found["reference"] or found["nuts"]
             numbers = [
                 to_sd(figures[key], spread(figures))
                 for key in ("mean", "sd", "median", "lower", "upper")
             ]
             rows.append([f"prior {i + 1}", *numbers, _evidence(one, 2) or "improper"])
-        tables.append(Table([name, "mean", "sd", "median", "lower", "upper", "log evidence"], rows))
+            rows[-1] += [hypotheses.bf01(one)] if has_null else []
+            rows[-1] += (
+                [chance(nan if found["prob_in_rope"] is None else found["prob_in_rope"])]
+                if has_range
+                else []
+            )
+        header = [name, "mean", "sd", "median", "lower", "upper", "log evidence"]
+        tables.append(Table(header + ["BF01"] * has_null + ["in range"] * has_range, rows))
         ends = max(moved["lower"], moved["upper"])
         meaning = "hardly matters" if max(ends, moved["median"]) < 0.25 else "matters"
         headline.append(
@@ -204,6 +218,13 @@ def _evidence(record: Record, decimals: int) -> str | None:
     return f"{record['log_evidence']:,.{decimals}f}"
 
 
+def _most_moved(record: Record) -> list[tuple[str, Record]]:
+    """Up to six parameters, in their own order. One that is tested is always among them."""
+    moved, tested = record["movement"], record["inputs"].get("null") or ()
+    chosen = sorted(moved, key=lambda name: (name not in tested, -max(moved[name].values())))[:6]
+    return [(name, one) for name, one in moved.items() if name in chosen]
+
+
 def _kind(inputs: Record) -> str:
     return f"{inputs['family']} {'regression' if 'formula' in inputs else 'fit'}"
 
@@ -214,7 +235,7 @@ def _with_error(record: Record) -> str | None:
 
 
 def _constants(inputs: Record) -> str | None:
-    known = {name: x for name, x in inputs["constants"].items() if name != "categories"}
+    known = {name: x for name, x in inputs["constants"].items() if not isinstance(x, list)}
     return ", ".join(f"{name} = {general(x)}" for name, x in known.items()) or None
 
 

@@ -3,10 +3,12 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
+from math import inf
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
+from bayescheck.analysis.bayes_factor import BayesFactor, Odds, with_bayes_factor
 from bayescheck.analysis.checks.weighed import with_weighed
 from bayescheck.analysis.criticism import model_fit
 from bayescheck.analysis.criticism.conflict import conflicts
@@ -21,6 +23,7 @@ from bayescheck.analysis.verdicts import Verdict
 from bayescheck.analysis.weighed_routes import WeighedRoutes, routes_to
 from bayescheck.inputs import observations
 from bayescheck.inputs.arguments import Given, entry_point, paths_of, present, seed_of
+from bayescheck.inputs.hypotheses import null_of
 from bayescheck.models.columns import Array, Kind, validate
 from bayescheck.models.distributions.base import Marginal
 from bayescheck.models.distributions.weighted import Weighted
@@ -28,7 +31,9 @@ from bayescheck.models.errors import Caveat, InputError
 from bayescheck.models.families.censored import for_roles
 from bayescheck.models.families.family import AnyFamily
 from bayescheck.models.families.model import Data, FamilyModel, subsample_of
+from bayescheck.models.families.mvnormal import MvNormal
 from bayescheck.models.families.registry import make_family
+from bayescheck.models.null import Null
 from bayescheck.reading import ReadOptions
 from bayescheck.render import pages
 from bayescheck.render.page import Page, Record
@@ -50,10 +55,17 @@ class FitResult(PosteriorResult):
 
     @classmethod
     def of(
-        cls, model: FamilyModel, settings: Settings, caveats: Sequence[Caveat], named: Record
+        cls,
+        model: FamilyModel,
+        settings: Settings,
+        caveats: Sequence[Caveat],
+        named: Record,
+        null: Null | None = None,
     ) -> Self:
         caveats = [*caveats, *model.vetted()]
-        report = crosscheck(model, settings=settings)
+        report, bayes_factor = crosscheck(model, settings=settings), None
+        if null is not None:
+            report, bayes_factor = with_bayes_factor(report, model, null, settings)
         reference, (discrepancies, misfits) = report.reference, model_fit.criticise(model, report)
         doubts = conflicts(model) if settings.check else ()
         inputs = {
@@ -62,6 +74,8 @@ class FitResult(PosteriorResult):
             "prior": str(model.prior),
             "statistics": model.statistics.saved,
             "interval": settings.interval,
+            "null": null and {null.name: null.value},
+            "rope": settings.ropes or None,
         }
         record = record_of(
             "fit",
@@ -77,6 +91,7 @@ class FitResult(PosteriorResult):
             log_evidence_error=reference.evidence_error
             if reference and report.log_evidence
             else None,
+            bayes_factor=bayes_factor,
             withheld=report.withheld,
             detectable_error=report.detectable_error,
             predictive_checks=[{"name": one.name, "p": one.p} for one in discrepancies],
@@ -98,6 +113,24 @@ class FitResult(PosteriorResult):
     def _family(self) -> AnyFamily:
         inputs = self.record["inputs"]
         return for_roles(make_family(inputs["family"], **inputs["constants"]), self.observations)
+
+    @property
+    def bayes_factor(self) -> BayesFactor | None:
+        """None unless `null` was given, or if it is withheld."""
+        if not (found := self.record.get("bayes_factor")):
+            return None
+
+        def figures(one: Record) -> Record:
+            log = -inf if one["log_bf01"] is None else one["log_bf01"]
+            with np.errstate(over="ignore"):
+                return one | {
+                    "log_bf01": log,
+                    "bf01": float(np.exp(log)),
+                    "bf10": float(np.exp(-log)),
+                }
+
+        widths = [Odds(**figures(one)) for one in found["widths"]]
+        return BayesFactor(**figures(found | {"widths": widths}))
 
     @property
     def interval(self) -> Interval:
@@ -130,8 +163,8 @@ class FitResult(PosteriorResult):
             order = [*withheld, True].index(True)
             if isinstance(marginal, Tabulated):
                 found[name] = replace(marginal, order=order)
-            elif isinstance(marginal, Weighted):
-                found[name] = replace(marginal, moments=(*marginal.moments[:order], None, None)[:2])
+            elif isinstance(marginal, Weighted) and order < 2:
+                found[name] = replace(marginal, moments=(marginal.mean if order else None, None))
         return found
 
     @cached_property
@@ -194,20 +227,30 @@ class FitResult(PosteriorResult):
         both, caveats = observations.with_more(
             self.family_model, source, roles, by, ReadOptions(**reading)
         )
-        settings = Settings(self.interval, seed_of(seed), self.verdict is not Verdict.UNCHECKED)
-        named = {"family": self.record["inputs"]["family"], "columns": None}
-        result = self.of(replace(self.family_model, data=both), settings, caveats, named)
+        inputs, model = self.record["inputs"], replace(self.family_model, data=both)
+        ends = (inputs.get("rope") or {}).items()
+        ropes = {
+            k: (-inf if low is None else low, inf if high is None else high)
+            for k, (low, high) in ends
+        }
+        check = self.verdict is not Verdict.UNCHECKED
+        settings = Settings(self.interval, seed_of(seed), check, ropes=ropes)
+        named = {"family": inputs["family"], "columns": None}
+        result = self.of(model, settings, caveats, named, null_of(inputs.get("null"), model.space))
         return replace(result, sources=(*self.sources, *paths_of(source)))
 
     def page(self) -> Page:
         return pages.fit(self.record)
 
     def _figures(self) -> list["Figure"]:
-        from bayescheck.render import fit_figures
+        from bayescheck.render import fit_figures, model_figures
 
         sample = self.draws.sample if self.draws else None
         if not self.posterior:
             return self._figures_of_draws()
+        if isinstance(self._family(), MvNormal):
+            curves = model_figures.marginals(self.draws, self.posterior, {}) if self.draws else None
+            return [*filter(None, [curves]), *self._figures_of_draws()]
         first = fit_figures.posterior(self.record, self.family_model, self.posterior, sample)
         return [first, *self._figures_of_draws()]
 

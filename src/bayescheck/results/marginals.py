@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from bayescheck.analysis.references import summaries
 from bayescheck.models.distributions.base import Marginal
 from bayescheck.models.distributions.weighted import Interpolated
 from bayescheck.models.errors import InputError, unknown
@@ -41,13 +42,7 @@ class PosteriorResult(Result):
         marginal = self.posterior[name]
         if isinstance(marginal, Interpolated):  # it may have an atom, as an indicator does
             below = max(above, float(np.nextafter(below, -inf)))
-        with np.errstate(all="ignore"):  # subtract within the smaller tail, which keeps its digits
-            upper = marginal.cdf(above) > 0.5
-            return float(
-                marginal.sf(above) - marginal.sf(below)
-                if upper
-                else marginal.cdf(below) - marginal.cdf(above)
-            )
+        return summaries.probability(marginal, above, below)
 
     def _rows(self) -> Mapping[str, Mapping[str, Any]]:
         return flattened(self.parameters)

@@ -17,6 +17,7 @@ def restored(found: Record) -> Estimate:
         ReferenceEstimate(**reference) if reference else None,
         NutsEstimate(**nuts) if nuts else None,
         ClaimedEstimate(**found["claim"]) if found.get("claim") else None,
+        found.get("prob_in_rope"),
     )
 
 
@@ -37,5 +38,7 @@ def flattened(estimates: Mapping[str, Estimate]) -> dict[str, dict[str, Any]]:
             row[f"nuts_{key}" if is_shared else key] = value
         for key, value in (vars(estimate.claim) if estimate.claim else {}).items():
             row[f"claim_{key}"] = value
+        if estimate.prob_in_rope is not None:
+            row["prob_in_rope"] = estimate.prob_in_rope
         rows[name] = {key: np.nan if value is None else value for key, value in row.items()}
     return rows

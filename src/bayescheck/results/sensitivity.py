@@ -23,7 +23,10 @@ class SensitivityResult(Result):
         ]
         movement = {}
         for name in records[0]["parameters"]:
-            found = [record["parameters"][name]["reference"] for record in records]
+            each = (record["parameters"][name] for record in records)
+            found = [one["reference"] or one["nuts"] for one in each]
+            if any(None in (one["median"], one["lower"]) for one in found):
+                continue
             spread = min(f["sd"] or (f["upper"] - f["lower"]) / 4 for f in found)
             movement[name] = {
                 key: (max(f[key] for f in found) - min(f[key] for f in found)) / spread
@@ -64,4 +67,6 @@ class SensitivityResult(Result):
     def _figures(self) -> list["Figure"]:
         from bayescheck.render import fit_figures
 
-        return [fit_figures.sensitivity(self.record, [fit.posterior for fit in self.fits])]
+        posteriors = [fit.posterior for fit in self.fits]
+        is_drawable = self.record["movement"] and all(posteriors)
+        return [fit_figures.sensitivity(self.record, posteriors)] if is_drawable else []
