@@ -80,7 +80,7 @@ class Density:
     @property
     def cost(self) -> int:
         """Roughly, of one evaluation: how many numbers it goes through."""
-        return self.compiled.cost + len(self.inputs) - 1
+        return self.compiled.cost + len(self.inputs) // 4  # most inputs meet no special function
 
     @cached_property
     def natural(self) -> "Density":

@@ -154,8 +154,15 @@ class WeighedRoutes(Routes):
         )
 
     def bulk(self, reference: Posterior | None) -> Bulk:
-        is_boxed = self._is_small and self.density.stiffness is None
-        return super().bulk(reference if is_boxed and reference and reference.marginals else None)
+        if self.density.stiffness is None or not (reference and reference.marginals):
+            return super().bulk(
+                reference if self._is_small and reference and reference.marginals else None
+            )
+        # A marginal's width would lead far off a ridge, and a funnel's peak is not in its bulk.
+        centre = self.peaks[0].point
+        if self.model.space.is_box:
+            centre = super().bulk(reference).centre
+        return Bulk(centre, self.density.local_scale(centre))
 
     @property
     def _is_trusted(self) -> bool:

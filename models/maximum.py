@@ -37,32 +37,39 @@ def maximum(
     return space.to_values(point) if is_peak else np.full(len(point), np.nan)
 
 
+def blur_of(height: Height, point: Array, frame: Array) -> float:
+    """In the frame's units: the distance from a peak within which rounding hides its fall."""
+    heights = height(point + np.outer(np.arange(8) * _STEP / 10, frame.mean(axis=1)))
+    return float(3 * np.sqrt(np.abs(np.diff(heights, 3)).max() / 4 + np.spacing(abs(heights[0]))))
+
+
 def _peak(height: Height, point: Array, frame: Array, sides: Array) -> tuple[Array, bool]:
     for _ in range(_RESTARTS):
-        z, slope, covariance = _climb(height, point, frame)
+        blur = blur_of(height, point, frame)
+        z, slope, covariance = _climb(height, point, frame, max(_STEP, 100 * blur))
         point = point + frame @ z
         if (height(point + sides) > height(point[None]) - _FALL).any():
             break
         spreads, ways = np.linalg.eigh(covariance)
         root = ways * np.sqrt(np.abs(spreads))
-        if np.abs([*z, *(slope @ root)]).max() < _ARRIVED:
+        if np.abs([*z, *(slope @ root)]).max() < max(_ARRIVED, blur):
             return point, True
         frame = frame @ root
     return point, False
 
 
-def _climb(height: Height, origin: Array, frame: Array) -> tuple[Array, ...]:
+def _climb(height: Height, origin: Array, frame: Array, step: float) -> tuple[Array, ...]:
     """In the frame's units: where it ended, the slope there, and the inverse curvature."""
     from scipy.optimize import minimize
 
-    base, steps = height(origin[None])[0], _STEP * frame.T
+    base, steps = height(origin[None])[0], step * frame.T
 
     def loss(z: Array) -> float:
         return float(base - height((origin + frame @ z)[None])[0])
 
     def slope(z: Array) -> Array:
         below, above = (height(origin + frame @ z + side * steps) for side in (-1, 1))
-        return np.asarray(np.nan_to_num((below - above) / (2 * _STEP)))
+        return np.asarray(np.nan_to_num((below - above) / (2 * step)))
 
     options = {"gtol": _ARRIVED / 100, "xrtol": 1e-12, "maxiter": 100}
     found = minimize(loss, np.zeros(len(origin)), jac=slope, method="BFGS", options=options)

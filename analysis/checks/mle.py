@@ -7,6 +7,7 @@ from bayescheck.analysis.verdicts import Check, Verdict, figures_of
 from bayescheck.models.columns import Array
 from bayescheck.models.families.model import FamilyModel
 from bayescheck.models.linear import frame_of
+from bayescheck.models.maximum import blur_of
 
 _COMPLEX_STEP = 1e-9
 """Relative: so a formula's MLE is confirmed to nine digits."""
@@ -54,23 +55,23 @@ def _tops_a_parabola(model: FamilyModel) -> bool:
     best, frame = space.to_free(model.mle), frame_of(kernel.stiffness)  # type: ignore[attr-defined]
     ways = np.random.default_rng(0).normal(size=(_WAYS, len(best))) @ frame.T
 
-    def around(steps: Array) -> Array:
-        return space.to_values(best + np.vstack([0 * best, steps, -steps]))
-
     def falls(heights: Array) -> Array:
         return np.asarray(heights[0] - heights[1:]).reshape(2, _WAYS)
 
-    steps = ways * _STEP / np.sqrt(len(best))
+    def height(points: Array) -> Array:
+        return np.asarray(kernel.log_likelihood(*space.split(space.to_values(points))))
+
+    blur = blur_of(height, best, frame)
+    length = max(_STEP, 100 * blur)
+    steps = ways * length / np.sqrt(len(best))
     for _ in range(3):  # until they are so many standard errors long
-        heights = kernel.log_likelihood(*space.split(values := around(steps)))
-        ahead, behind = falls(heights)
-        steps = steps * (_STEP / np.sqrt(np.abs(ahead + behind))).clip(0.01, 100)[:, None]
-    moved = kernel.log_likelihood(*space.split(np.nextafter(values, np.inf)))
-    noise = ROUNDING_MARGIN * (np.abs(moved - heights).max() + np.spacing(np.abs(heights[0])))
-    is_level = np.abs(ahead - behind) <= 2 * _TOLERANCE * np.sqrt(ahead + behind) + noise
+        ahead, behind = falls(height(points := best + np.vstack([0 * best, steps, -steps])))
+        steps = steps * (length / np.sqrt(np.abs(ahead + behind))).clip(0.01, 100)[:, None]
+    is_level = np.abs(ahead - behind) <= 2 * (_TOLERANCE + 3 * blur) * np.sqrt(ahead + behind)
+    values = space.to_values(points)
     twin = part.twin_log_likelihoods(values)
     gaps = falls(part.likelihood.log_likelihood(*space.split(values)) - twin.sum(axis=1))
     response = np.abs(part.twin_log_likelihoods(np.nextafter(values, np.inf)) - twin).sum(axis=1)
-    allowed = _TWINS * np.abs(twin[0]).sum() + noise
+    allowed = _TWINS * np.abs(twin[0]).sum() + ROUNDING_MARGIN * blur**2
     allowed += ROUNDING_MARGIN * (part.rounding(values).max() + response.max())
     return bool(is_level.all() and not (np.abs(gaps) > allowed).any())

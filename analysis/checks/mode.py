@@ -168,7 +168,12 @@ def _is_peak(density: Density, point: Array, bulk: Bulk) -> bool:
 def _spreads(density: Density, reference: Posterior, bulk: Bulk) -> Array:
     if reference.marginals:
         return np.array(list(map(spread_of, reference.marginals)))
-    steps = bulk.scale * np.vstack(
+    scale = bulk.scale
+    if density.stiffness is not None:  # with the others held, a width may be far too small
+        scale = np.where(
+            density.space.curved, scale, np.linalg.norm(density.local_frame(bulk.centre), axis=1)
+        )
+    steps = scale * np.vstack(
         [np.zeros(density.size), np.ones(density.size), np.cos(np.arange(density.size))]
     )
     return np.asarray(np.ptp(_values(density, bulk.centre + steps), axis=0))

@@ -11,17 +11,18 @@ import numpy as np
 from scipy.special import logsumexp, ndtr, roots_legendre
 
 from bayescheck.analysis.checks.gaps import Printed
-from bayescheck.analysis.density import Density
+from bayescheck.analysis.density import Bulk, Density
 from bayescheck.analysis.references.cubature import Integrated
-from bayescheck.analysis.routes import Routes
 from bayescheck.models.columns import Array
 
 _ORDERS = 12, 8
 """The second rule measures the first one's error."""
 _PANEL = 0.7
-"""In asinh of the peak's widths."""
+"""In asinh of sigma's widths."""
 _REACH, _NEGLIGIBLE = 60.0, 36.0
 """In the log: of sigma, and of a slice's share of a variance."""
+_RESOLVED = 1e-11
+"""Of the steepest curvature. A flatter one is lost in the rounding of that."""
 _MOST_NUMBERS = 2**21
 
 
@@ -34,27 +35,27 @@ class _Slices:
 
 
 def by_slices(
-    routes: Routes, printed: Sequence[Printed], count: int
+    density: Density, printed: Sequence[Printed], bulk: Bulk, count: int
 ) -> tuple[list[Integrated], float]:
     """The marginals, and the log of the integral. The first `count` scalars are coefficients."""
-    density, peak = routes.density, routes.peaks[0]
-    frame = density.local_frame(peak.point, np.arange(count))
-    noise = density.noise(peak.point, peak.scale)
+    frame = density.local_frame(bulk.centre, np.arange(count))
+    noise = density.noise(bulk.centre, bulk.scale)
     if count == density.size:
-        one = _slices(density, peak.point[None], frame)
+        one = _slices(density, bulk.centre[None], frame)
         found = [_marginal(one, one, i, printed[i], noise, noise) for i in range(count)]
         return found, float(one.log_masses[0])
 
     def at(places: Array) -> _Slices:
-        points = np.column_stack([np.tile(peak.point[:-1], (len(places), 1)), places])
+        points = np.column_stack([np.tile(bulk.centre[:-1], (len(places), 1)), places])
         return _slices(density, points, frame)
 
-    width = np.linalg.norm(density.local_frame(peak.point)[-1])
+    width = np.ptp(density.space.ranges[-1].to_free(printed[-1].marginal.central)) / 2
     ladder = np.arange(0, np.arcsinh(_REACH / width), _PANEL)
-    edges = peak.point[-1] + width * np.sinh(np.union1d(-ladder, ladder))
-    rungs = at(edges)
-    heights = rungs.log_masses - rungs.log_masses.max()
-    stretch = np.log(rungs.means[:, -1] / rungs.means[heights.argmax(), -1]).clip(0)
+    edges = bulk.centre[-1] + width * np.sinh(np.union1d(-ladder, ladder))
+    heights = at(edges).log_masses
+    edges, heights = edges[heights > -np.inf], heights[heights > -np.inf] - heights.max()
+    sigmas = density.space.ranges[-1].to_value(edges)
+    stretch = np.log(sigmas / sigmas[heights.argmax()]).clip(0)
     kept = np.flatnonzero(heights + 2 * stretch > -_NEGLIGIBLE)
     first, last = max(kept[0] - 1, 0), min(kept[-1] + 1, len(edges) - 1)
     cuts = density.space.ranges[-1].to_free(printed[-1].cuts)
@@ -90,7 +91,7 @@ def _slices(density: Density, points: Array, frame: Array) -> _Slices:
         points = points + np.einsum("sij,sj->si", roots, np.einsum("sij,si->sj", roots, slope))
     heights, values = density.log_and_values(points)
     volume = np.linalg.slogdet(frame[:count])[1] - np.log(curvatures / (2 * np.pi)).sum(axis=1) / 2
-    is_sound = np.isfinite(heights + volume)
+    is_sound = np.isfinite(heights + volume) & (curvatures[:, 0] > _RESOLVED * curvatures[:, -1])
     return _Slices(
         np.where(is_sound, heights + volume, -np.inf),
         np.nan_to_num(values),

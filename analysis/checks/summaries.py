@@ -61,7 +61,7 @@ def check_summaries(
 
     if isinstance(reference.source, LinearPosterior):
         count = len(reference.source.given.origin)
-        return _judged(gaps_from(*by_slices(routes, printed, count)), decisive=False)
+        return _judged(gaps_from(*by_slices(routes.density, printed, bulk, count)), decisive=False)
     gaps = gaps_from(*by_cubature(routes, reference, printed, bulk))
     if reference.space.is_simplex or reference.elementwise:
         return _judged(gaps, decisive=True)

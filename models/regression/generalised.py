@@ -175,7 +175,8 @@ class Logistic(Generalised):
             return 0.0
         (chance,) = self.response_values(data, *values)
         failures = data.get("trials", 1) - self.outcomes(data)
-        return np.finfo(float).eps * np.nansum(failures / (1 - chance), axis=-1)
+        lost = np.finfo(float).eps * np.nansum(failures / (1 - chance), axis=-1)
+        return lost + super().rounding(data, *values)
 
 
 @dataclass(frozen=True)
@@ -187,7 +188,7 @@ class LogLinear(Generalised):
         return rows, kernel, repeats, -1 * (counts == 0)
 
     def rounding(self, data: Columns, *values: Numbers) -> Numbers:
-        return cancellation(data["values"].sum()) if data else 0.0
+        return super().rounding(data, *values) + cancellation(float(np.sum(data.get("values", 0))))
 
 
 @dataclass(frozen=True)

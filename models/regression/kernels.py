@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
-from scipy.special import expit, logit, xlogy
+from scipy.special import expit, log_expit, logit, xlogy
 
 from bayescheck.models import kernels
 from bayescheck.models.columns import Array
@@ -48,6 +48,10 @@ class Logits(RowKernel):
 
     def terms(self, *values: Numbers) -> Array:
         (x,) = values
+        if self.is_large:
+            (own,), k = self._rows.anchor, self.successes
+            gains = log_expit(x) - np.log(own), log_expit(-x) - np.log1p(-own)
+            return np.asarray(k * gains[0] + (self.trials - k) * gains[1])
         softplus = np.maximum(x, 0) + np.log1p(np.exp(-np.abs(x)))
         return np.asarray(self.successes * x - self.trials * softplus)
 

@@ -25,7 +25,9 @@ from bayescheck.models.regression.prior_text import Defaults, prior_of
 from bayescheck.models.regression.priors import EVERY, Coefficients, Conjugate
 from bayescheck.models.scatter import Scatter
 
-_QUARTILES = np.array([0.16, 0.84])
+_EXTREME = 1e150
+"""Past this rate or these odds, neither SciPy nor the kernels keep to the formula."""
+_ONE_SD = np.array([0.16, 0.84])
 
 
 @dataclass(frozen=True)
@@ -93,7 +95,7 @@ class Regression[S: Totals](Family[S]):
             if own.support != REAL:  # a log or a logit, of which nothing is known yet
                 rows, held[i, i] = rows * (np.arange(rows.shape[1]) != i), 1.0
             elif own.proper:
-                held[i, :count] = 2 * prior.weights_of(i) / np.ptp(own.outer_quantiles(_QUARTILES))
+                held[i, :count] = 2 * prior.weights_of(i) / np.ptp(own.outer_quantiles(_ONE_SD))
         return np.vstack([rows, held])
 
     def tail_indices(self, priors: Mapping[str, Prior], stats: S) -> dict[str, float]:
@@ -144,7 +146,11 @@ class Regression[S: Totals](Family[S]):
         return self.response.residuals(data, outcomes, *self.response_values(data, *values))
 
     def rounding(self, data: Columns, *values: Numbers) -> Numbers:
-        return self.response.rounding(data, *self.response_values(data, *values)) if data else 0.0
+        if not data:
+            return 0.0
+        first, *others = self.response_values(data, *values)
+        is_lost = (self.link != REAL) & ((first < 1 / _EXTREME) | (first > _EXTREME)).any(axis=-1)
+        return np.where(is_lost, np.inf, self.response.rounding(data, first, *others))
 
     def predictive(self, distribution: Any, data: Columns) -> Frozen:
         return None  # it depends on the predictors
