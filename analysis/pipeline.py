@@ -133,6 +133,9 @@ def _of_premises(routes: Routes, bulk: Bulk, settings: Settings) -> Iterator[Che
             yield premises.check_likelihood(model, density, bulk)
         if settings.wants("statistics") and model.subsample is not model:
             yield premises.check_statistics(model, density, bulk)
+        weighed = routes if isinstance(routes, WeighedRoutes) and routes.is_weighed else None
+        if weighed and weighed.heights is not density:
+            yield premises.check_batched(weighed.heights, density, bulk)
     if settings.wants("model"):
         yield premises.check_model(model, density, bulk)
 
@@ -242,7 +245,11 @@ def _with_draws_checked(report: Report, sampler: Sampler, approximate: bool) -> 
     if reference is not None and reference.method == "importance":
         if checks[0].passed:
             offset = routes.model.offset or 0.0
-            checks.append(check_evidence(routes.density, reference, sampled.sample, offset))
+            checks.append(
+                check_evidence(
+                    cast(WeighedRoutes, routes).heights, reference, sampled.sample, offset
+                )
+            )
     elif reference is not None and not claims and report.verdict is Verdict.AGREE:
         checks = list(map(_pointing_to_the_reference, checks))
     draws = Draws(sampled.sample, outputs)

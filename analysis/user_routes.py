@@ -54,7 +54,7 @@ class UserRoutes(WeighedRoutes):
     def all_peaks(self) -> list[Optimum]:
         return self.model.peaks
 
-    @property
+    @cached_property
     def heights(self) -> Density:
         return self.model.heights
 

@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from bayescheck.analysis.batched import batched
 from bayescheck.analysis.density import Bulk, Density
 from bayescheck.analysis.optimum import Optimum, climb_from
 from bayescheck.analysis.references import solve
@@ -55,10 +56,10 @@ class WeighedRoutes(Routes):
         found = self.all_peaks
         return [peak for peak in found if peak.log_mass > found[0].log_mass - _NEGLIGIBLE]
 
-    @property
+    @cached_property
     def heights(self) -> Density:
         """The density, for work that needs no gradient."""
-        return self.density
+        return batched(self.model, self.density, self.peaks[0].point)
 
     @cached_property
     def reference(self) -> Posterior | None:
@@ -128,6 +129,10 @@ class WeighedRoutes(Routes):
                 else None
             )
         return self._weighings[first]
+
+    @property
+    def is_weighed(self) -> bool:
+        return self.reference is not None and self.reference.method == "importance"
 
     def joint_rows(self, count: int) -> tuple[Array, float] | None:
         """Equally weighted rows of the outputs, and how many independent draws they are worth."""

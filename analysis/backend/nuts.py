@@ -54,6 +54,8 @@ def sampling(
     origin, frame = np.zeros(density.size), None
     if density.stiffness is not None and cell is None:
         origin, frame = heavy[0].point, density.local_frame(heavy[0].point)
+        if effort.tune == Effort.tune:  # a first run, with little left to adapt
+            effort = replace(effort, tune=effort.tune // 2)
         heavy = [
             replace(
                 one, point=np.linalg.solve(frame, one.point - origin), scale=np.ones(len(frame))

@@ -105,6 +105,17 @@ def check_statistics(model: BuiltInModel, density: Density, bulk: Bulk) -> Check
     return _compared("statistics", gaps, allowed, "The log likelihood", what, ("statistics",))
 
 
+def check_batched(heights: Density, density: Density, bulk: Bulk) -> Check:
+    """The form that importance sampling evaluates, against the compiled one, on all the rows."""
+    probes = _probes(density, bulk, _PRIOR_WIDTHS[:6], _FURTHEST)
+    ours = density.log(probes)
+    allowed = _RELATIVE * (1 + np.abs(ours)) + ROUNDING_MARGIN * density.noise(
+        bulk.centre, bulk.scale
+    )
+    gaps = np.where(ours > ours[0] - 10 * _IMMATERIAL, heights.log(probes) - ours, np.nan)
+    return _compared("batches", gaps, allowed, "The density in NumPy", "the compiled one", ())
+
+
 def check_model(model: Model, density: Density, bulk: Bulk) -> Check:
     """The compiled density against the PyMC model that the user holds."""
     from bayescheck.analysis.backend.plain_model import plain_log_densities

@@ -51,8 +51,9 @@ class Overdispersion(RowKernel):
         (mu, alpha), x = values, self.counts
         choices = -np.log(self.levels + alpha) - betaln(self.levels + 1, alpha)
         odds = mu * self.exposure / alpha
+        rest = x * np.log(odds + np.finfo(float).tiny) - (x + alpha) * np.log1p(odds)
         own = choices[..., np.searchsorted(self.levels, x)]
-        return np.asarray(self.repeats * (own + xlogy(x, odds) - (x + alpha) * np.log1p(odds)))
+        return np.asarray(self.repeats * (own + rest))
 
     def centred(self, *points: "Point") -> Tensor:
         import pytensor.tensor as pt

@@ -16,6 +16,7 @@ import numpy as np
 from bayescheck.models import formula as arithmetic
 from bayescheck.models.columns import Array, Columns, Kind
 from bayescheck.models.errors import InputError
+from bayescheck.models.model import SUBSAMPLE
 from bayescheck.models.regression.syntax import MOST_COEFFICIENTS, Formula, Variable
 
 INTERCEPT = "Intercept"
@@ -70,9 +71,19 @@ class Design:
         return () in self.formula.terms
 
     def matrix(self, rows: Columns) -> Array:
-        return np.asarray(
-            self._specification.get_model_matrix(self._frame(rows), context={}), float
-        )
+        """The checks come back to the same sample of rows, so its matrix is kept."""
+        last, matrix = self._last.get("kept", (None, np.empty(0)))
+        if last is rows:
+            return matrix
+        found = self._specification.get_model_matrix(self._frame(rows), context={})
+        matrix = np.asarray(found, float)
+        if len(matrix) <= SUBSAMPLE:
+            self._last["kept"] = rows, matrix
+        return matrix
+
+    @cached_property
+    def _last(self) -> dict[str, tuple[Columns, Array]]:
+        return {}
 
     def values_of(self, variable: Variable, rows: Columns) -> Array:
         if variable.column is not None:

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
-from scipy.special import expit, log_expit, logit, xlogy
+from scipy.special import expit, log_expit, logit
 
 from bayescheck.models import kernels
 from bayescheck.models.columns import Array
@@ -20,7 +20,9 @@ from bayescheck.models.scatter import Scatter
 if TYPE_CHECKING:
     from bayescheck.models.point import Point
 
-_MOST_NUMBERS = 2**22
+_BLOCK = 2**15
+"""Numbers at a time, which stay in the processor's cache."""
+_TINY = np.finfo(float).tiny
 
 
 @dataclass(frozen=True)
@@ -63,7 +65,9 @@ class Logits(RowKernel):
         x = points[0].value
         if self.is_large:
             return self._rows.centred(FreePoint(x, UNIT)).sum()
-        return (self.successes * x - self.trials * pt.softplus(x)).sum()
+        # Spelt so that PyTensor keeps it: its softplus and gradient take half as long again.
+        softplus = (x + abs(x)) / 2 + pt.log(0.5 + 0.5 * pt.exp(-abs(x))) + np.log(2)
+        return (self.successes * x - self.trials * softplus).sum()
 
     @property
     def _rows(self) -> kernels.Binomial:
@@ -91,7 +95,7 @@ class Rates(RowKernel):
     def terms(self, *values: Numbers) -> Array:
         ratios = values[0] / self.rows.anchor[0]  # so that large counts do not cancel
         expected = self.rows.exposure * self.rows.anchor[0]
-        return np.asarray(xlogy(self.rows.count, ratios) - expected * (ratios - 1))
+        return np.asarray(self.rows.count * np.log(ratios + _TINY) - expected * (ratios - 1))
 
     def centred(self, *points: "Point") -> Tensor:
         return self.rows.centred(*points).sum()
@@ -125,8 +129,9 @@ class Linked:
 
     def log_likelihood(self, *values: Numbers) -> Numbers:
         table = np.stack(np.broadcast_arrays(*values), axis=-1)
-        rows, found = table.reshape(-1, len(values)), []
-        for some in np.array_split(rows, 1 + len(rows) * len(self.matrix) // _MOST_NUMBERS):
+        rows, found = table.reshape(-1, len(values)), [np.empty(0)]
+        step = -(-_BLOCK // len(self.matrix))
+        for some in (rows[i : i + step] for i in range(0, len(rows), step)):
             first = self.link.to_value(some[:, : len(self.fit)] @ self.matrix.T)
             found.append(self.rows.terms(first, *some.T[len(self.fit) :, :, None]).sum(axis=1))
         return np.concatenate(found).reshape(table.shape[:-1])[()]

@@ -1,0 +1,122 @@
+"""Regression beside Bambi and the plain PyMC script. It needs `pip install bambi`.
+
+Usage: regression.py speed | large [ROWS] | WHO FAMILY FILE
+"""
+
+import sys
+import tempfile
+from functools import partial
+from pathlib import Path
+from statistics import median
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from timing import heading, process, row, seconds
+
+COLUMNS = [f"x{i}" for i in range(10)]
+FORMULA = "y ~ " + " + ".join(COLUMNS)
+JOBS = ("normal", 10_000), ("bernoulli", 1_000), ("bernoulli", 20_000)
+SAMPLING = {"draws": 1000, "chains": 4, "progressbar": False}
+
+
+def table_of(family: str, rows: int, rng: np.random.Generator) -> pd.DataFrame:
+    """Independent, standardised columns, which suit the baselines best."""
+    x = rng.normal(size=(rows, len(COLUMNS)))
+    linear = x @ np.linspace(-1, 1, len(COLUMNS))
+    y = rng.normal(linear) if family == "normal" else 1 * (rng.logistic(linear) > 0)
+    return pd.DataFrame(x.round(6), columns=COLUMNS).assign(y=y.round(6))
+
+
+def by_bambi(family: str, table: pd.DataFrame) -> Any:
+    import arviz as az
+    import bambi
+
+    model = bambi.Model(FORMULA, table, family=family.replace("normal", "gaussian"))
+    return az.summary(model.fit(inference_method="nutpie", **SAMPLING))
+
+
+def by_pymc(family: str, table: pd.DataFrame) -> Any:
+    import arviz as az
+    import pymc as pm
+
+    with pm.Model():
+        slopes = pm.Normal("slopes", 0, 2.5, shape=len(COLUMNS))
+        linear = pm.Normal("intercept", 0, 2.5) + table[COLUMNS].to_numpy() @ slopes
+        if family == "normal":
+            pm.Normal("y", linear, pm.HalfNormal("sigma", 5), observed=table["y"])
+        else:
+            pm.Bernoulli("y", logit_p=linear, observed=table["y"])
+        pm.find_MAP(progressbar=False)
+        return az.summary(pm.sample(nuts_sampler="nutpie", quiet=True, **SAMPLING))
+
+
+def by_bayescheck(family: str, table: Any) -> Any:
+    import bayescheck as bc
+
+    result = bc.fit(family, table, formula=FORMULA)
+    assert result.verdict == "agree", result
+    return result
+
+
+WHO = {"bambi": by_bambi, "pymc": by_pymc, "bayescheck": by_bayescheck}
+
+
+def command(who: str, family: str, path: Path) -> list[Any]:
+    if who == "bayescheck":
+        return [sys.executable, "-m", who, "fit", family, path, "--formula", FORMULA]
+    return [sys.executable, __file__, who, family, path]
+
+
+def speed(folder: Path) -> None:
+    heading("Regression", "job", "timed", "Bambi", "plain PyMC", "bayescheck", "ratios")
+    rng, path = np.random.default_rng(), folder / "table.csv"
+    for family, rows in JOBS:
+        for call in WHO.values():  # fill every compile cache
+            call(family, table_of(family, min(rows, 1000), rng))
+        inside, outside = [], []
+        for _ in range(3 if rows * (family != "normal") < 10_000 else 1):
+            (table := table_of(family, rows, rng)).to_csv(path, index=False)
+            inside.append([seconds(partial(call, family, table)) for call in WHO.values()])
+            outside.append([seconds(partial(process, command(x, family, path))) for x in WHO])
+        for label, times in (("in one process", inside), ("as a process", outside)):
+            *theirs, ours = map(median, zip(*times, strict=True))
+            ratios = ", ".join(f"**{one / ours:.1f}×**" for one in theirs)
+            row(f"{family}, {rows:,} rows", label, *(f"{x:.3g}" for x in (*theirs, ours)), ratios)
+
+
+def large(folder: Path, rows: str = "10000000") -> None:
+    """A whole linear regression, beside the time that pandas takes only to read the file."""
+    heading("Large", "file", "pandas reads it", "bayescheck fits it", "their MB", "our MB")
+    process([sys.executable, __file__, "write", folder, rows])  # apart, so its memory is not ours
+    for kind in ("csv", "parquet"):
+        path = folder / f"table.{kind}"
+        reading = [sys.executable, "-c", f"import bambi, pandas; pandas.read_{kind}({str(path)!r})"]
+        peaks: list[int] = []
+        times = [
+            seconds(lambda run=run, peaks=peaks: peaks.append(process(run)))
+            for run in (reading, command("bayescheck", "normal", path))
+        ]
+        row(kind, *(f"{x:.3g}" for x in times), *(f"{x:,}" for x in peaks))
+
+
+def write(folder: str, rows: str) -> None:
+    import pyarrow as pa
+    import pyarrow.csv
+    import pyarrow.parquet
+
+    table = pa.table(table_of("normal", int(rows), np.random.default_rng()))
+    pyarrow.csv.write_csv(table, Path(folder, "table.csv"))
+    pyarrow.parquet.write_table(table, Path(folder, "table.parquet"))
+
+
+if __name__ == "__main__":
+    job, *arguments = sys.argv[1:]
+    if job in WHO:
+        print(WHO[job](arguments[0], pd.read_csv(arguments[1])))
+    elif job == "write":
+        write(*arguments)
+    else:
+        with tempfile.TemporaryDirectory() as scratch:
+            {"speed": speed, "large": large}[job](Path(scratch), *arguments)
