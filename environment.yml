@@ -3,7 +3,7 @@ channels:
   - conda-forge
   - nodefaults
 dependencies:
-  - python>=3.12,<3.14
+  - python=3.14
   - pip
   - pip:
       - pymc

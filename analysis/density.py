@@ -59,7 +59,7 @@ class Density:
     """If the machine code takes other coordinates: they are chart @ (1, point)."""
 
     @classmethod
-    def of_values(cls, log_density: Callable[[Array], Array], space: ParameterSpace) -> "Density":
+    def of_values(cls, log_density: Callable[[Array], Array], space: ParameterSpace) -> Density:
         """Of one scalar, from a function in NumPy. It can be integrated, but not sampled."""
         (support,) = space.ranges
 
@@ -83,7 +83,7 @@ class Density:
         return self.compiled.cost + len(self.inputs) // 4  # most inputs meet no special function
 
     @cached_property
-    def natural(self) -> "Density":
+    def natural(self) -> Density:
         """The density of the parameters as named, whose peak is the MAP."""
         return replace(self, inputs=np.append(self.inputs[:-1], 0.0))
 
@@ -114,12 +114,12 @@ class Density:
         results = self._evaluate(points, 3 + self.size + self.compiled.value_count)
         return results[:, -2], results[:, -1]
 
-    def line(self, axis: int, through: Array) -> "Density":
+    def line(self, axis: int, through: Array) -> Density:
         """The density of one coordinate of a box, with the others held fixed."""
         space = ParameterSpace((Parameter(self.space.names[axis], self.space.ranges[axis]),))
         return self.restricted(space, np.array([axis]), np.array([axis]), through)
 
-    def given(self, variables: Sequence[str], through: Array) -> "Density":
+    def given(self, variables: Sequence[str], through: Array) -> Density:
         """The density of some variables, with the other free coordinates held fixed."""
         axes, columns = self.space.coordinates(variables), self.space.columns(variables)
         return self.restricted(self.space.select(variables), axes, columns, through)
@@ -172,7 +172,7 @@ class Density:
 
     def restricted(
         self, space: ParameterSpace, axes: Array, columns: Array, through: Array
-    ) -> "Density":
+    ) -> Density:
         """To the free coordinates `axes`, whose values are `columns` and make up `space`."""
         places = np.concatenate([[0], 1 + axes, 1 + self.size + columns])
 
@@ -193,7 +193,7 @@ class Density:
             self._chart(origin, np.eye(self.size)[:, axes]),
         )
 
-    def mapped(self, origin: Array, steps: Array) -> "Density":
+    def mapped(self, origin: Array, steps: Array) -> Density:
         """Of z, at origin + steps @ z. It has no values of its own."""
 
         def evaluate(inputs: Array, z: Array, results: Array) -> None:

@@ -145,13 +145,13 @@ class Report:
         healthy = any(c.name == "diagnostics" and c.passed for c in self.checklist.checks)
         return self.draws.sample.values if healthy and self.draws else None
 
-    def checked(self, *checks: Check, printed: Iterable[Figure] = ()) -> "Report":
+    def checked(self, *checks: Check, printed: Iterable[Figure] = ()) -> Report:
         return replace(self, checklist=self.checklist + Checklist(checks, tuple(printed)))
 
-    def warning(self, code: str, message: str) -> "Report":
+    def warning(self, code: str, message: str) -> Report:
         return replace(self, caveats=(*self.caveats, Caveat(code, message)))
 
-    def withholding(self, figures: Iterable[Figure], reason: str) -> "Report":
+    def withholding(self, figures: Iterable[Figure], reason: str) -> Report:
         if not (figures := tuple(dict.fromkeys(figures))):
             return self
         printed = tuple(figure for figure in self.checklist.printed if figure not in figures)

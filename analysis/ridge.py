@@ -34,7 +34,7 @@ class Funnel(NamedTuple):
     mouth: float = 0.0
 
     @classmethod
-    def of(cls, density: Density, peak: Optimum) -> "Funnel":
+    def of(cls, density: Density, peak: Optimum) -> Funnel:
         space = density.space
         if not (density.size == 2 and space.is_box and space.curved[1] and peak.scale[1] > _LOOSE):
             return cls()

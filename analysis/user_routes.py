@@ -26,10 +26,10 @@ _HUGE = 1e300
 
 @dataclass(frozen=True)
 class UserRoutes(WeighedRoutes):
-    model: "UserModel"
+    model: UserModel
 
     @classmethod
-    def to(cls, model: "UserModel", seed: int) -> Self:
+    def to(cls, model: UserModel, seed: int) -> Self:
         """In the first coordinates, of those that the model allows, that give a reference."""
         model = model.unwrapped
         if walls := find_walls(model.density, model.peaks[0], model.prior_points):

@@ -37,7 +37,7 @@ class Check:
     """In the same units as the discrepancy."""
 
     @classmethod
-    def not_applicable(cls, name: str, reason: str) -> "Check":
+    def not_applicable(cls, name: str, reason: str) -> Check:
         return cls(name, Verdict.UNCHECKED, f"Does not apply: {reason}.")
 
     @property
@@ -56,7 +56,7 @@ class Checklist:
     checks: tuple[Check, ...] = ()
     printed: tuple[Figure, ...] = ()
 
-    def __add__(self, other: "Checklist") -> "Checklist":
+    def __add__(self, other: Checklist) -> Checklist:
         return Checklist(self.checks + other.checks, self.printed + other.printed)
 
     @property

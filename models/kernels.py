@@ -24,7 +24,7 @@ class Likelihood(Protocol):
 
     @property
     def anchor(self) -> tuple[Numbers, ...]: ...
-    def centred(self, *points: "Point") -> Tensor: ...
+    def centred(self, *points: Point) -> Tensor: ...
 
 
 class Kernel(Likelihood, Protocol):
@@ -35,7 +35,7 @@ class Kernel(Likelihood, Protocol):
 class NoData:
     anchor = ()
 
-    def centred(self, *points: "Point") -> Tensor:
+    def centred(self, *points: Point) -> Tensor:
         return points[0].source.zeros_like().sum()
 
 
@@ -54,7 +54,7 @@ class Binomial:
         (theta,) = values
         return xlogy(self.successes, theta) + xlog1py(self.failures, -theta)
 
-    def centred(self, *points: "Point") -> Tensor:
+    def centred(self, *points: Point) -> Tensor:
         import pytensor.tensor as pt
 
         odds = (self.successes + 0.5) / (self.failures + 0.5)
@@ -81,7 +81,7 @@ class Rate:
         (rate,) = values
         return xlogy(self.count, rate) - rate * self.exposure
 
-    def centred(self, *points: "Point") -> Tensor:
+    def centred(self, *points: Point) -> Tensor:
         return self.centred_on_log(points[0].log)
 
     def centred_on_log(self, log_rate: Tensor) -> Tensor:
@@ -108,7 +108,7 @@ class Location:
     def log_likelihood(self, *values: Numbers) -> Numbers:
         return -0.5 * self.precision * (values[0] - self.mean) ** 2
 
-    def centred(self, *points: "Point") -> Tensor:
+    def centred(self, *points: Point) -> Tensor:
         return self.log_likelihood(points[0].value)
 
 
@@ -130,7 +130,7 @@ class Scale:
     def log_likelihood(self, *values: Numbers) -> Numbers:
         return self._in_precision.log_likelihood(values[0] ** -2.0)
 
-    def centred(self, *points: "Point") -> Tensor:
+    def centred(self, *points: Point) -> Tensor:
         return self._in_precision.centred_on_log(-2 * points[0].log)
 
 
@@ -148,7 +148,7 @@ class LocationScale:
     def log_likelihood(self, *values: Numbers) -> Numbers:
         return self.scale.log_likelihood(values[1]) - self._misfit(*values)
 
-    def centred(self, *points: "Point") -> Tensor:
+    def centred(self, *points: Point) -> Tensor:
         return self.scale.centred(points[1]) - self._misfit(points[0].value, points[1].value)
 
     def _misfit(self, mu: Numbers, sigma: Numbers) -> Numbers:
@@ -168,7 +168,7 @@ class Multinomial:
     def log_likelihood(self, *values: Numbers) -> Numbers:
         return xlogy(self.counts, values[0]).sum(axis=-1)
 
-    def centred(self, *points: "Point") -> Tensor:
+    def centred(self, *points: Point) -> Tensor:
         import pytensor.tensor as pt
 
         return (self.counts * (points[0].log - pt.log(self.anchor[0]))).sum()

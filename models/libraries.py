@@ -1,6 +1,9 @@
 """Libraries that are imported on first use: each takes longer than a whole unchecked fit."""
 
+import inspect
 import threading
+from annotationlib import Format
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -32,3 +35,8 @@ def log_probability(frozen: Frozen, x: Array) -> Array:
     """The log density, or for counts the log probability."""
     discrete = hasattr(getattr(frozen, "dist", frozen), "pmf")
     return np.asarray(frozen.logpmf(x) if discrete else frozen.logpdf(x))
+
+
+def parameters_of(function: Callable[..., Any]) -> Mapping[str, inspect.Parameter]:
+    """Its annotations are not evaluated, as they may name what is imported only for typing."""
+    return inspect.signature(function, annotation_format=Format.FORWARDREF).parameters

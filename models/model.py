@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from functools import cached_property
+from itertools import pairwise, starmap
 from typing import Any, Self
 
 import numpy as np
@@ -180,7 +181,7 @@ def sample_of_rows(count: int, most: int = SUBSAMPLE) -> Array:
 def uneven_thirds(count: int) -> list[slice]:
     """Parts of unequal size, so that a fault which depends on size cannot cancel."""
     cuts = 0, count // 7, count // 2, count
-    return list(map(slice, cuts, cuts[1:]))
+    return list(starmap(slice, pairwise(cuts)))
 
 
 def cancellation(size: float | Array) -> Any:

@@ -38,7 +38,7 @@ class Support:
     def bounded(self) -> tuple[bool, bool]:
         return bool(self.lower != -inf), bool(self.upper != inf)
 
-    def covers(self, other: "Support") -> bool:
+    def covers(self, other: Support) -> bool:
         return self.lower <= other.lower and other.upper <= self.upper
 
     def to_value(self, free: ArrayLike) -> Array:
@@ -208,8 +208,8 @@ class ParameterSpace:
     parameters: tuple[Parameter, ...] = ()
 
     @classmethod
-    def of(cls, **supports: Support) -> "ParameterSpace":
-        return cls(tuple(map(Parameter, supports, supports.values())))
+    def of(cls, **supports: Support) -> ParameterSpace:
+        return cls(tuple(map(Parameter, supports, supports.values(), strict=True)))
 
     def __iter__(self) -> Iterator[Parameter]:
         return iter(self.parameters)
@@ -217,7 +217,7 @@ class ParameterSpace:
     def __getitem__(self, name: str) -> Parameter:
         return self.parameters[self.variables.index(name)]
 
-    def __add__(self, other: "ParameterSpace") -> "ParameterSpace":
+    def __add__(self, other: ParameterSpace) -> ParameterSpace:
         return ParameterSpace(self.parameters + other.parameters)
 
     @cached_property
@@ -279,11 +279,11 @@ class ParameterSpace:
                 admitted &= ((whole.lower <= x) & (x <= whole.upper) & (x % 1 == 0)).all(axis=1)
         return admitted
 
-    def constrained(self, constraints: Sequence[Constraint]) -> "ParameterSpace":
+    def constrained(self, constraints: Sequence[Constraint]) -> ParameterSpace:
         pairs = zip(self, constraints, strict=True)
         return ParameterSpace(tuple(replace(old, constraint=new) for old, new in pairs))
 
-    def select(self, variables: Sequence[str]) -> "ParameterSpace":
+    def select(self, variables: Sequence[str]) -> ParameterSpace:
         return ParameterSpace(tuple(self[name] for name in variables))
 
     def columns(self, variables: Sequence[str]) -> Array:

@@ -60,7 +60,7 @@ def _build(
     """It sees the prior and the likelihood, and never a conjugate update."""
     with pm.Model(model=None) as model:
         points, log_jacobians = zip(
-            *map(_declare, prior.names, prior.constraints, sizes), strict=True
+            *map(_declare, prior.names, prior.constraints, sizes, strict=True), strict=True
         )
         pm.Potential("prior", prior.log_density(*points))
         pm.Potential("likelihood", likelihood.centred(*points))

@@ -51,7 +51,10 @@ def plain_log_densities(model: BuiltInModel, values: Array) -> Array:
         names = zip(model.prior.names, model.prior.squared, strict=True)
         free = [plain[f"{name}_squared" if squared else name] for name, squared in names]
         given = {rv: plain.rvs_to_values[rv] for rv in plain.observed_RVs} | {v: v for v in free}
-        terms = [*map(_logp, given, given.values()), *(([], [], p) for p in plain.potentials)]
+        terms = [
+            *map(_logp, given, given.values(), strict=True),
+            *(([], [], p) for p in plain.potentials),
+        ]
 
     def of_row(row: Array) -> Array:
         parts = list(zip(model.space.split(row), model.prior.squared, strict=True))

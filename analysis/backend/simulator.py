@@ -61,7 +61,7 @@ def _from_the_prior(graphs: UserGraphs, count: int, rng: np.random.Generator) ->
             parts = draw()
         except NotImplementedError:
             raise InputError("Calibration draws from the prior, so it must be proper.") from None
-        except (ValueError, ArithmeticError):
+        except ValueError, ArithmeticError:
             raise InputError("A draw from the prior overflowed. Make it less vague.") from None
         if (
             not graphs.cuts_its_prior

@@ -71,7 +71,7 @@ def _as_intervals(density: Density, parameter: Parameter, precision: str) -> Con
     lowest, highest, *found = density.values(points)[:, columns]
     if not (lowest < highest).all():
         return parameter.constraint
-    supports = tuple(map(Support, map(_bound, lowest), map(_bound, highest)))
+    supports = tuple(map(Support, map(_bound, lowest), map(_bound, highest), strict=True))
     with np.errstate(all="ignore"):
         expected = [s.to_value(u) for s, u in zip(supports, points[2:, axes].T, strict=True)]
     is_standard = np.allclose(found, np.transpose(expected), _SAME_TRANSFORM[precision], atol=0)

@@ -34,7 +34,7 @@ class UserGraphs:
     observed: Sequence[Tensor]
 
     @classmethod
-    def of(cls, model: Any) -> "UserGraphs":
+    def of(cls, model: Any) -> UserGraphs:
         if not isinstance(model, pm.model.core.BaseModel):
             raise InputError(f"Expected a pm.Model, not {type(model).__name__}.")
         if not model.free_RVs:
@@ -67,7 +67,7 @@ class UserGraphs:
         """From a value for each free variable. NaN where a transform's constraint is broken."""
         try:
             return np.hstack(list(map(np.ravel, self._forward(*values))))
-        except (np.linalg.LinAlgError, ValueError):
+        except np.linalg.LinAlgError, ValueError:
             return np.array(np.nan)
 
     def of_free(self, graphs: Sequence[Tensor]) -> list[Tensor]:

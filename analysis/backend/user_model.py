@@ -58,7 +58,7 @@ class UserModel(Model):
     notes: tuple[Caveat, ...] = ()
     solution: Posterior | None = None
     """Its closed form, if one is given. It is checked like any other."""
-    as_written: "UserModel | None" = None
+    as_written: UserModel | None = None
     """If this is the same model in other coordinates."""
 
     @property
@@ -174,12 +174,12 @@ class UserModel(Model):
         points = starts.with_a_possible_one(density, self.prior_points[:1])[:1]
         return replace(self, density=density, prior_points=points, observed=np.empty(0))
 
-    def within(self, supports: Mapping[str, Sequence[Support]]) -> "UserModel":
+    def within(self, supports: Mapping[str, Sequence[Support]]) -> UserModel:
         """In coordinates that keep these variables inside these intervals."""
         return self._transformed(reparameterise.bounded(self.graphs, supports))
 
     @property
-    def unwrapped(self) -> "UserModel":
+    def unwrapped(self) -> UserModel:
         """With each angle kept to one turn."""
         angles = reparameterise.on_circles(self.graphs)
         turns = {name: [Support(-np.pi, np.pi)] * self.space[name].size for name in angles}
@@ -190,7 +190,7 @@ class UserModel(Model):
         return bool(reparameterise.non_centred(self.graphs))
 
     @cached_property
-    def non_centred(self) -> "UserModel | None":
+    def non_centred(self) -> UserModel | None:
         if not (transforms := reparameterise.non_centred(self.graphs)):
             return None
         message = (
@@ -213,7 +213,7 @@ class UserModel(Model):
         ]
         return np.array(list(map(logp, typed)), dtype=float)
 
-    def _transformed(self, transforms: Mapping[str, Any]) -> "UserModel":
+    def _transformed(self, transforms: Mapping[str, Any]) -> UserModel:
         changed = {self.source[name]: transform for name, transform in transforms.items()}
         graphs = replace(self.graphs, transforms={**self.graphs.transforms, **changed})
         shapes = {parameter.name: parameter.shape for parameter in self.outputs}

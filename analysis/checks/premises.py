@@ -149,7 +149,7 @@ class _Twin:
     error: Array
 
     @classmethod
-    def of(cls, function: Callable[[Array], Array], values: Array) -> "_Twin":
+    def of(cls, function: Callable[[Array], Array], values: Array) -> _Twin:
         # Alternate signs, so that the nudges of two parameters, or of shares, cannot cancel.
         nudged = values * (1 - _NUDGE * (-1) ** np.arange(values.shape[1]))
         both = function(np.vstack([values, nudged])).reshape(2, len(values), -1)

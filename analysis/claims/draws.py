@@ -69,7 +69,7 @@ class Truth:
         marginals: Mapping[str, Marginal],
         method: Method,
         checks: Sequence[Check],
-    ) -> "Truth":
+    ) -> Truth:
         """Its reference's marginals, and its draws for whatever those leave out."""
         sampled = cls.of_draws(draws)
         if not marginals:
@@ -86,7 +86,7 @@ class Truth:
         )
 
     @classmethod
-    def of_report(cls, report: Report) -> "Truth":
+    def of_report(cls, report: Report) -> Truth:
         assert report.draws is not None and isinstance(report.routes, UserRoutes)
         method = report.reference.method if report.reference else "other draws"
         truth = cls.of_result(report.draws, report.marginals, method, report.checklist.checks)

@@ -52,7 +52,7 @@ class Sample:
             self._mixing[index] = _mixing(self.of(index))
         return self._mixing[index]
 
-    def joined(self, more: Array) -> "Sample":
+    def joined(self, more: Array) -> Sample:
         return replace(self, values=np.concatenate([self.values, more], axis=-1))
 
 

@@ -78,7 +78,7 @@ def _chain_by_draw(name: str, x: Any, lone_chain: int | None) -> Array:
     try:
         array = np.asarray(x if labelled is None else labelled)
         array = array.astype(float, casting="unsafe" if array.dtype == object else "same_kind")
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError(
             f"The draws of {name} are not an array of real numbers, with chains of one length."
         ) from None

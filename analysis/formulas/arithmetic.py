@@ -36,7 +36,7 @@ class Arithmetic:
         return self.number(formula.filled("log(x)", x=tree))
 
     @property
-    def nudged(self) -> "Arithmetic":
+    def nudged(self) -> Arithmetic:
         """Moves each fraction by its rounding, which even a precise argument has as a float."""
         return replace(self, factor=1 - NUDGE)
 

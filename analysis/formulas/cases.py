@@ -100,7 +100,7 @@ class Case:
     def variables(self) -> list[str]:
         return variables(self.model.family)
 
-    def under(self, **changes: Any) -> "Case":
+    def under(self, **changes: Any) -> Case:
         """The same numbers, with a part of the model changed."""
         return Case(self.draft, replace(self.model, **changes))
 

@@ -52,7 +52,7 @@ def curve_of(claim: Claim, case: Case, outcome: Outcome) -> Curve | None:
         if claim.quantity == "predictive":
             return _of_prediction(claim, case)
         return _of_shape(claim, case, case.reference)
-    except (InvalidParameterError, formula.UndeterminedError):  # the claim is no distribution
+    except InvalidParameterError, formula.UndeterminedError:  # the claim is no distribution
         return None
 
 

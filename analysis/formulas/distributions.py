@@ -83,7 +83,7 @@ def argument_orders(tree: ast.expr) -> list[tuple[ast.expr, str | None]]:
         raise InputError(f"{name} takes ({', '.join(orders[0])}) or ({', '.join(orders[1])}).")
     return [
         (
-            ast.Call(tree.func, [], list(map(ast.keyword, order, tree.args))),
+            ast.Call(tree.func, [], list(map(ast.keyword, order, tree.args, strict=True))),
             f"the arguments are {name}({', '.join(order)})",
         )
         for order in orders

@@ -40,7 +40,7 @@ class Parts:
     tree: ast.expr
 
     @classmethod
-    def of(cls, text: str) -> "Parts":
+    def of(cls, text: str) -> Parts:
         if len(text) > formula.MAX_LENGTH:
             raise InputError(
                 f"A claim is too long; the limit is {formula.MAX_LENGTH:,} characters."

@@ -46,7 +46,7 @@ class Prediction:
     trials: float = 1.0
 
     @classmethod
-    def of(cls, claim: Claim, arithmetic: Arithmetic) -> "Prediction | None":
+    def of(cls, claim: Claim, arithmetic: Arithmetic) -> Prediction | None:
         """A claimed distribution's own number of trials says how many there are."""
         case, own = arithmetic.case, None
         if claim.is_distribution and isinstance(case.model.family, Bernoulli):

@@ -27,7 +27,7 @@ class Subject:
 
     @classmethod
     @cache  # hints ask for the same few in every case, and each has derivatives to work out
-    def of(cls, name: str, function: str = "x") -> "Subject":
+    def of(cls, name: str, function: str = "x") -> Subject:
         return cls(name, formula.filled(function, x=ast.Name(name)))
 
     def __str__(self) -> str:
@@ -51,7 +51,7 @@ class Subject:
         """With a name in place of each coefficient."""
         return self._outlined[0]
 
-    def at(self, case: Case) -> "Scale":
+    def at(self, case: Case) -> Scale:
         """Coefficients are worked out once, and precisely."""
         index = case.variables.index(self.name)
         support = case.model.space.ranges[index]

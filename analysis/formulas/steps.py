@@ -22,7 +22,7 @@ class Steps:
     """In order. Each may name those before it."""
 
     @classmethod
-    def parse(cls, texts: Sequence[str]) -> "Steps":
+    def parse(cls, texts: Sequence[str]) -> Steps:
         written: dict[str, ast.expr] = {}
         for text in filter(str.strip, ";".join(texts).split(";")):
             if not (step := _STEP.fullmatch(text)):

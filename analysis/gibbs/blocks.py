@@ -20,13 +20,13 @@ _JITTERS = 24
 
 @dataclass(frozen=True, eq=False)
 class Block:
-    model: "UserModel"
+    model: UserModel
     space: ParameterSpace
     axes: Array
     columns: Array
 
     @classmethod
-    def of(cls, model: "UserModel", names: tuple[str, ...]) -> Self:
+    def of(cls, model: UserModel, names: tuple[str, ...]) -> Self:
         """Whole variables, or one element such as `theta[0]`."""
         space = model.space
         if len(names) == 1 and names[0] not in space.variables and names[0] in space.names:
@@ -82,7 +82,7 @@ class Block:
         return replace(own, compiled=replace(own.compiled, evaluate=evaluate))
 
 
-def states_of(model: "UserModel", count: int, rng: np.random.Generator) -> Array:
+def states_of(model: UserModel, count: int, rng: np.random.Generator) -> Array:
     """Rows of values: the likeliest among draws from the prior and points about its middle."""
     space, start = model.space, model.possible_start
     jittered = model.prior_points[rng.integers(len(model.prior_points), size=_JITTERS)]

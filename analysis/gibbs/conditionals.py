@@ -84,7 +84,7 @@ class Tried:
         return Check(self.name, Verdict.AGREE, detail, covers, worst.departure, worst.tolerance)
 
 
-def try_conditionals(model: "UserModel", claims: Mapping[Any, Any], seed: int) -> list[Tried]:
+def try_conditionals(model: UserModel, claims: Mapping[Any, Any], seed: int) -> list[Tried]:
     rng, blocks = np.random.default_rng(seed), (Block.of(model, variables_of(k)) for k in claims)
     tried = [
         Tried(block, Conditional.of(claim, block.space, model.outputs, model.graphs.observations))

@@ -34,7 +34,7 @@ class Derived:
 
 @dataclass(frozen=True, eq=False)
 class Derivation:
-    model: "UserModel"
+    model: UserModel
 
     @cached_property
     def form(self) -> Form | None:
@@ -94,7 +94,7 @@ class Derivation:
                 raise unknown("free variable", other, space.variables)
             try:
                 flat = np.broadcast_to(np.asarray(value, float), space[other].shape).ravel()
-            except (TypeError, ValueError):
+            except TypeError, ValueError:
                 raise InputError(
                     f"{other} must be numbers of shape {space[other].shape}."
                 ) from None

@@ -51,7 +51,7 @@ class AveragedRows:
 
 @np.errstate(all="ignore")
 def averaged_rows(
-    groups: Groups, density: "Density", quadrature: "Quadrature", interval: Interval
+    groups: Groups, density: Density, quadrature: Quadrature, interval: Interval
 ) -> AveragedRows:
     """`density` is that of the hyperparameters, and `quadrature` is its integral."""
     cut, ladder = cutter(density, quadrature), Ladder.of(density, quadrature)

@@ -85,7 +85,7 @@ class Cells:
         return np.array([mean, variance**0.5, *ends])
 
 
-def cutter(density: "Density", quadrature: "Quadrature") -> Callable[[int, int], Cells]:
+def cutter(density: Density, quadrature: Quadrature) -> Callable[[int, int], Cells]:
     """Cells at any two levels of detail: within a slice, and across slices.
 
     Level 0 is one cell, or one slice. Each further level halves the spacing.
@@ -118,7 +118,7 @@ def cutter(density: "Density", quadrature: "Quadrature") -> Callable[[int, int],
     return cut
 
 
-def medians(quadrature: "Quadrature") -> Array:
+def medians(quadrature: Quadrature) -> Array:
     """On the free coordinates."""
     return np.array([marginal.free_ppf(0.5) for marginal in quadrature.marginals])
 
@@ -130,7 +130,7 @@ def gauss_legendre(edges: Array, order: int) -> tuple[Array, Array]:
     return (edges[:-1, None] + halves * (nodes + 1)).ravel(), (halves * weights).ravel()
 
 
-def values_at(density: "Density", free: Array, centre: Array) -> Array:
+def values_at(density: Density, free: Array, centre: Array) -> Array:
     """The hyperparameters, along the first axis, from free coordinates along the last."""
     reach = np.where(density.space.curved, FAR, np.inf)
     free = free.clip(centre - reach, centre + reach)

@@ -18,7 +18,7 @@ class Decision:
     decided: bool
 
     @classmethod
-    def of(cls, columns: Columns, interval: Interval, verdict: Verdict) -> "Decision":
+    def of(cls, columns: Columns, interval: Interval, verdict: Verdict) -> Decision:
         """Figures that failed a check decide nothing, and nor does a prior alone."""
         best, loss, threshold = columns["prob_best"], columns["expected_loss"], interval.tails[1]
         clear = bool(best.max() >= threshold)

@@ -18,7 +18,7 @@ class Distinct:
     """Each group's place in `first`."""
 
     @classmethod
-    def of(cls, x: Array, size: Array, *more: Array) -> "Distinct":
+    def of(cls, x: Array, size: Array, *more: Array) -> Distinct:
         # One sort on a blend of the first two. What collides in it is only worked out twice.
         order = np.argsort(x * np.pi + size)
         changes = [np.diff(column[order]) != 0 for column in (x, size, *more)]

@@ -47,7 +47,7 @@ class Ladder:
     """For each axis, the nodes whose lines are in their tails by the ladder's end."""
 
     @classmethod
-    def of(cls, density: "Density", quadrature: "Quadrature") -> "Ladder":
+    def of(cls, density: Density, quadrature: Quadrature) -> Ladder:
         centre, nodes, logs, outside, near = medians(quadrature), [], [], [], []
         for marginal, middle in zip(quadrature.marginals, centre, strict=True):
             edges, curved = marginal.edges, any(marginal.support.bounded)

@@ -29,7 +29,7 @@ _CORE = 2.0
 """In sds. Further out, distances are compressed, so that a long tail does not draw the nodes."""
 
 
-def gauss_rules(density: "Density", quadrature: "Quadrature") -> Rules:
+def gauss_rules(density: Density, quadrature: Quadrature) -> Rules:
     first, second = quadrature.marginals
     centre, (u, steps) = medians(quadrature), nodes_and_weights(first.edges)
 

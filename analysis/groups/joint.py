@@ -40,11 +40,11 @@ class Joint:
     """Some groups' posteriors at some nodes: group by node."""
 
     @classmethod
-    def independent(cls, groups: Groupwise) -> "Joint":
+    def independent(cls, groups: Groupwise) -> Joint:
         return cls(np.ones(1), lambda rows, _: groups[rows, None])
 
     @classmethod
-    def pooled(cls, posteriors: Posteriors, rule: Rule) -> "Joint":
+    def pooled(cls, posteriors: Posteriors, rule: Rule) -> Joint:
         priors = posteriors.population.prior(*rule.values)
         return cls(rule.weights, lambda rows, nodes: posteriors[rows].given(priors[nodes]))
 

@@ -45,13 +45,13 @@ class Posteriors:
     """Their x and size. With none, this is one new group, whose posterior is the prior."""
 
     @classmethod
-    def of(cls, groups: Groups, which: Indices) -> "Posteriors":
+    def of(cls, groups: Groups, which: Indices) -> Posteriors:
         return cls(groups.population, (groups.x[which], groups.size[which]))
 
     def __len__(self) -> int:
         return 1 if self.data is None else len(self.data[0])
 
-    def __getitem__(self, which: Indices) -> "Posteriors":
+    def __getitem__(self, which: Indices) -> Posteriors:
         if self.data is None:
             return self
         x, size = self.data

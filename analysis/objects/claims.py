@@ -1,6 +1,5 @@
 """A user's claims, by the names of the variables that each is about."""
 
-import inspect
 from collections.abc import Mapping, Sequence
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
@@ -13,6 +12,7 @@ from bayescheck.analysis.references.quadrature.panels import Tabulated
 from bayescheck.models.columns import Array
 from bayescheck.models.distributions.base import Marginal
 from bayescheck.models.errors import InputError
+from bayescheck.models.libraries import parameters_of
 from bayescheck.models.parameters import ParameterSpace
 from bayescheck.models.posterior import Posterior
 
@@ -85,13 +85,13 @@ def _gives_a_distribution(conditional: Conditional, typical: Array) -> bool:
     """A log density's argument may happen to bear another variable's name."""
     try:
         return is_distribution(conditional.called(typical))
-    except (ValueError, TypeError, IndexError):
+    except ValueError, TypeError, IndexError:
         return False
 
 
 def _names_others(function: Any, own: ParameterSpace, outputs: ParameterSpace) -> bool:
     try:
-        arguments = inspect.signature(function).parameters.values()
+        arguments = parameters_of(function).values()
     except ValueError:  # built in
         return False
     needed = {one.name for one in arguments if one.default is one.empty}

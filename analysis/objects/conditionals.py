@@ -1,6 +1,5 @@
 """A distribution that depends on other variables, given as a function of them."""
 
-import inspect
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -10,6 +9,7 @@ import numpy as np
 from bayescheck.analysis.objects.distributions import Stated, read_distribution
 from bayescheck.models.columns import Array
 from bayescheck.models.errors import unknown
+from bayescheck.models.libraries import parameters_of
 from bayescheck.models.parameters import ParameterSpace
 
 
@@ -30,12 +30,12 @@ class Conditional:
         own: ParameterSpace,
         outputs: ParameterSpace,
         observations: Mapping[str, Array] | None = None,
-    ) -> "Conditional":
+    ) -> Conditional:
         """The function is passed, by name, the variables that it asks for."""
         if not is_function(claim):
             return cls(claim, own, (), outputs)
         given, data = [], {}
-        for name, argument in inspect.signature(claim).parameters.items():
+        for name, argument in parameters_of(claim).items():
             if argument.kind is argument.VAR_KEYWORD:
                 given += [other for other in outputs.variables if other not in own.variables]
             elif name in outputs.variables:
@@ -71,7 +71,7 @@ class Conditional:
                 found[groups == group] = self.at(rows[first]).log_density(
                     rows[groups == group][:, own]
                 )
-            except (ValueError, ArithmeticError):
+            except ValueError, ArithmeticError:
                 continue
         return found
 

@@ -1,6 +1,5 @@
 """One distribution, given as a SciPy or PyMC object or as a log density."""
 
-import inspect
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -13,7 +12,7 @@ from bayescheck.models.distributions.base import Marginal
 from bayescheck.models.distributions.given import Empirical, FromScipy
 from bayescheck.models.distributions.normal import Normal
 from bayescheck.models.errors import InputError, InvalidParameterError
-from bayescheck.models.libraries import scipy_stats
+from bayescheck.models.libraries import parameters_of, scipy_stats
 from bayescheck.models.parameters import REAL, ParameterSpace
 from bayescheck.models.posterior import Draw
 
@@ -220,7 +219,7 @@ def _multivariate(frozen: Any, kind: str, shape: tuple[int, ...]) -> Stated:
             return Stated(
                 all_at_once,
                 draw,
-                lambda: list(map(Normal, frozen.mean, np.diag(frozen.cov) ** 0.5)),
+                lambda: list(map(Normal, frozen.mean, np.diag(frozen.cov) ** 0.5, strict=True)),
             )
         case "multivariate_t":
             pairs = zip(frozen.loc, np.diag(frozen.shape) ** 0.5, strict=True)
@@ -268,7 +267,7 @@ def _stacked(read: Sequence[Stated | None]) -> Stated | None:
 def _by_variable(function: Callable[..., Any], space: ParameterSpace) -> Callable[[Array], Any]:
     """Call a user's function with one argument a variable, by name if the names are its own."""
     names = space.variables
-    if len(names) > 1 and set(names) <= inspect.signature(function).parameters.keys():
+    if len(names) > 1 and set(names) <= parameters_of(function).keys():
         return lambda row: function(**dict(zip(names, space.split(row), strict=True)))
     return lambda row: function(*space.split(row))
 
@@ -277,7 +276,7 @@ def _row_by_row(function: Callable[[Array], Any]) -> Callable[[Array], Array]:
     def one(row: Array) -> float:
         try:
             return float(np.sum(function(row)))
-        except (ValueError, ArithmeticError):  # how `math` and SciPy say "outside the support"
+        except ValueError, ArithmeticError:  # how `math` and SciPy say "outside the support"
             return np.nan
 
     return lambda rows: np.array([one(row) for row in rows])

@@ -47,7 +47,7 @@ def _numbers(what: str, given: Any, shape: tuple[int, ...]) -> list[float]:
         numbers = np.asarray(given, float)
         numbers = numbers.reshape(()) if numbers.size == 1 else numbers
         numbers = np.broadcast_to(numbers, shape).ravel()
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError(f"The claimed {what} must be numbers of shape {shape}.") from None
     if not np.isfinite(numbers).all():
         raise InputError(f"The claimed {what} is not finite.")

@@ -31,7 +31,7 @@ class Factor:
         space: ParameterSpace,
         text: str,
         marginals: Sequence[Marginal] | None = None,
-    ) -> "Factor":
+    ) -> Factor:
         """From a SciPy distribution, which has the marginals too unless they are given."""
         stated = read_distribution(claim, space)
         found = tuple(stated.marginals() if marginals is None else marginals)

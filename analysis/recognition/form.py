@@ -76,7 +76,7 @@ class Form:
         )
 
 
-def recognised(model: "UserModel") -> Form | None:
+def recognised(model: UserModel) -> Form | None:
     start, also = model.possible_start, list(model.prior_points)
     return recognise(model.density, start, model.marks, also, model.precision)
 

@@ -83,7 +83,7 @@ class Gaussian:
         for label in range(count):
             yield space.select(np.array(space.variables)[labels == label].tolist())
 
-    def part(self, own: Array) -> "Gaussian":
+    def part(self, own: Array) -> Gaussian:
         return Gaussian(self.mean[own], self.root[own])
 
     def frozen(self, space: ParameterSpace, stretch: Array | float = 1.0) -> Any:
@@ -95,7 +95,7 @@ class Gaussian:
         return stats.multivariate_normal(self.mean, covariance)
 
     def factor(self, space: ParameterSpace) -> Factor:
-        marginals = list(map(Normal, self.mean.tolist(), self.sd.tolist()))
+        marginals = list(map(Normal, self.mean.tolist(), self.sd.tolist(), strict=True))
         return Factor.of(self.frozen(space), space, self.written(space), marginals)
 
     def written(self, space: ParameterSpace, given: str = "") -> str:

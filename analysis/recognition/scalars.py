@@ -81,7 +81,7 @@ class Gammas:
         else:
             subject = variable.name + ("^2" if abs(power.flat[0]) == 2 else "")
             text = written(subject, "Gamma" if min(powers) > 0 else "InverseGamma", alpha=a, beta=b)
-        marginals = map(_marginal, *(x.ravel().tolist() for x in (a, b, power)))
+        marginals = map(_marginal, *(x.ravel().tolist() for x in (a, b, power)), strict=True)
         return Factor.of(claim, space, text, list(marginals))
 
 
@@ -113,7 +113,7 @@ class Betas:
     def factor(self, space: ParameterSpace, own: Array) -> Factor:
         (variable,) = space
         a, b = (x[own].reshape(variable.shape)[()] for x in (self.alpha, self.beta))
-        marginals = list(map(Beta, self.alpha[own].tolist(), self.beta[own].tolist()))
+        marginals = list(map(Beta, self.alpha[own].tolist(), self.beta[own].tolist(), strict=True))
         text = written(variable.name, "Beta", alpha=a, beta=b)
         return Factor.of(scipy_stats().beta(a, b), space, text, marginals)
 

@@ -34,7 +34,7 @@ class Sample:
     constant: float
 
     @classmethod
-    def of(cls, call: dict[str, Any]) -> "Sample":
+    def of(cls, call: dict[str, Any]) -> Sample:
         logged = call["family"] == "lognormal"
         values = [mp.log(x) if logged else mp.mpf(x) for x in call["values"]]
         n = len(values)

@@ -29,7 +29,7 @@ class Component:
     cut: Span | None = None
 
     @classmethod
-    def read(cls, text: str) -> "Component":
+    def read(cls, text: str) -> Component:
         """From a plain call with keywords, as the product prints one."""
         call = ast.parse(text.strip(), mode="eval").body
         return cls(call.func.id, {k.arg: ast.literal_eval(k.value) for k in call.keywords})
@@ -128,7 +128,7 @@ class Prior:
                 return lambda x, _: one.log_density(x**2, 1 - x**2) + np.log(2 * weight * x)
             return lambda x, rest: one.log_density(x, rest) + np.log(weight)
 
-        return list(map(term, self.weights, self.components))
+        return list(map(term, self.weights, self.components, strict=True))
 
     def curve(self, terms: list[LogDensity], axis: Axis) -> Curve:
         """The terms' sum, as a function of u."""

@@ -20,7 +20,7 @@ class Mixture(Distribution):
     distributions: tuple[Distribution, ...]
 
     @classmethod
-    def of(cls, weights: tuple[float, ...], distributions: tuple[Distribution, ...]) -> "Mixture":
+    def of(cls, weights: tuple[float, ...], distributions: tuple[Distribution, ...]) -> Mixture:
         return cls(tuple(np.log(weights)), distributions)
 
     def __str__(self) -> str:
@@ -95,7 +95,9 @@ class Mixture(Distribution):
             return float(brentq(lambda x: self.cdf(x) - p, low, high, xtol=1e-300, maxiter=5000))
 
         each = np.array([distribution.central for distribution in self.distributions])
-        return np.array(list(map(quantile, CENTRAL, each.min(axis=0), each.max(axis=0))))
+        return np.array(
+            list(map(quantile, CENTRAL, each.min(axis=0), each.max(axis=0), strict=True))
+        )
 
     def grid(self) -> Array:
         return np.unique([distribution.grid() for distribution in self.distributions])

@@ -51,7 +51,7 @@ class Survivors(RowKernel):
         lasted = self.repeats * self.family.sampling({}, *values).logsf(self.times)
         return np.concatenate([self.ended.log_likelihood(*values), lasted], axis=-1)
 
-    def centred(self, *points: "Point") -> Tensor:
+    def centred(self, *points: Point) -> Tensor:
         lasted = self.family.log_survival(self.times, *(point.value for point in points))
         return self.ended.centred(*points) + (self.repeats * lasted).sum()
 

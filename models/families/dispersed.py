@@ -55,7 +55,7 @@ class Overdispersion(RowKernel):
         own = choices[..., np.searchsorted(self.levels, x)]
         return np.asarray(self.repeats * (own + rest))
 
-    def centred(self, *points: "Point") -> Tensor:
+    def centred(self, *points: Point) -> Tensor:
         import pytensor.tensor as pt
 
         from bayescheck.models.priors.special import stirling_error

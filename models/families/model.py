@@ -45,7 +45,7 @@ class Data:
             raise InputError(f"The counts add up to {self.statistics.n:.3g}; the limit is 1e15.")
 
     @classmethod
-    def of(cls, family: AnyFamily, rows: Columns) -> "Data":
+    def of(cls, family: AnyFamily, rows: Columns) -> Data:
         return cls(family.statistics(rows), rows, subsample_of(rows))
 
 

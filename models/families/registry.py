@@ -89,7 +89,7 @@ def _checked(key: str, value: Any) -> Any:
         return tuple(map(str, value))
     try:
         number = float(value)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError(f"--{key} is {value!r}; it must be one number.") from None
     if key == "mu" and not (isfinite(number) and abs(number) <= 1e100):
         raise InputError(f"--mu is {number:g}; it must be between -1e100 and 1e100.")

@@ -41,7 +41,7 @@ class RowKernel(ABC):
         """Log likelihoods, up to a constant, with the rows along the last axis."""
 
     @abstractmethod
-    def centred(self, *points: "Point") -> Tensor: ...
+    def centred(self, *points: Point) -> Tensor: ...
 
     @property
     def guesses(self) -> list[Sequence[Numbers]]:

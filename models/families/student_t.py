@@ -57,7 +57,7 @@ class HeavyTails(RowKernel):
         mu, sigma, nu, *_ = *values, self.nu
         return np.asarray(self.repeats * student_t.StudentT(nu, mu, sigma).logpdf(self.values))
 
-    def centred(self, *points: "Point") -> Tensor:
+    def centred(self, *points: Point) -> Tensor:
         from bayescheck.models.priors.special import log1p_square, log_t_constant
 
         mu, sigma = points[:2]

@@ -47,7 +47,7 @@ class Reach:
         (upper,) = values
         return np.where(np.real(upper) < self.largest, -np.inf, -self.n * np.log(upper))[()]
 
-    def centred(self, *points: "Point") -> Tensor:
+    def centred(self, *points: Point) -> Tensor:
         import pytensor.tensor as pt
 
         anchor = self.largest + pt.eq(self.largest, 0)

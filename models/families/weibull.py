@@ -48,7 +48,7 @@ class Hazards(RowKernel):
         logs = alpha * (self.log_times - np.log(beta))
         return np.asarray(self.events * (np.log(alpha) + logs) - self.repeats * np.exp(logs))
 
-    def centred(self, *points: "Point") -> Tensor:
+    def centred(self, *points: Point) -> Tensor:
         import pytensor.tensor as pt
 
         alpha, beta = points

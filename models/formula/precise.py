@@ -111,7 +111,7 @@ def _value(node: ast.expr, scope: Scope) -> _Number:
             return _called(name, tuple(_value(x, scope) for x in arguments), _context().dps)
         case ast.Compare(left, ops, rest):
             sides = [_value(side, scope) for side in (left, *rest)]
-            return _folded(min, map(_compared, ops, sides, sides[1:]))
+            return _folded(min, map(_compared, ops, sides[:-1], sides[1:], strict=True))
         case ast.BoolOp(op, parts):
             truths = (_rational(bool, _value(part, scope)) for part in parts)
             return _folded(min if isinstance(op, ast.And) else max, truths)

@@ -30,7 +30,7 @@ def parse_tree(text: str, max_length: int = MAX_LENGTH) -> ast.expr:
     try:
         with warnings.catch_warnings(action="ignore"):
             tree = ast.parse(source.replace("#", "$"), mode="eval").body
-    except (RecursionError, MemoryError):
+    except RecursionError, MemoryError:
         raise too_deep from None
     except (SyntaxError, ValueError) as error:
         if "nested" in str(error):

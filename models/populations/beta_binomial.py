@@ -41,7 +41,7 @@ class _Likelihood:
             return 10 * mean, 10 * (1 - mean)
         return mean, 0.3 * (1 if self.form == "logit" else min(mean, 1 - mean) ** 0.5)
 
-    def centred(self, *points: "Point") -> Tensor:
+    def centred(self, *points: Point) -> Tensor:
         import pytensor.tensor as pt
 
         first, second = points

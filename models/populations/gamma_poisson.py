@@ -35,7 +35,7 @@ class _Likelihood:
     def anchor(self) -> tuple[Numbers, ...]:
         return (2.0, 2 / self.pooled_rate) if self.by_shape else (self.pooled_rate, 0.5)
 
-    def centred(self, *points: "Point") -> Tensor:
+    def centred(self, *points: Point) -> Tensor:
         import pytensor.tensor as pt
 
         first, second = points[0].log, points[1].log

@@ -28,7 +28,7 @@ class Histogram:
     weights: tuple[Array, ...]
 
     @classmethod
-    def of(cls, x: Array, *weights: Array) -> "Histogram":
+    def of(cls, x: Array, *weights: Array) -> Histogram:
         """The first weight counts the groups. Zeros are left out: no term depends on them."""
         present = x > 0
         distinct, inverse = np.unique(x[present], return_inverse=True)
@@ -59,7 +59,7 @@ class Histogram:
         return cls(np.hstack(places), tuple(np.hstack(moved)))
 
     @classmethod
-    def stacked(cls, parts: Sequence["Histogram"], signs: Sequence[int]) -> "Histogram":
+    def stacked(cls, parts: Sequence[Histogram], signs: Sequence[int]) -> Histogram:
         """Rows of equal length, so that one short graph serves them all and compiles quickly."""
         length = max(len(part.x) for part in parts)
         x = [np.pad(part.x, (0, length - len(part.x)), constant_values=1) for part in parts]

@@ -36,7 +36,7 @@ class _Likelihood:
     def anchor(self) -> tuple[Numbers, ...]:
         return self.centre, self.scale / 2
 
-    def centred(self, *points: "Point") -> Tensor:
+    def centred(self, *points: Point) -> Tensor:
         import pytensor.tensor as pt
 
         shift, total = points[0].value - self.centre, self.variances.x + points[1].value ** 2

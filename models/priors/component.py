@@ -71,7 +71,7 @@ class Component:
         """Of the whole distribution. An improper or Interpolated one has none."""
         return twin_of(self.name, dict(self.arguments))
 
-    def log_density(self, x: "Point") -> Tensor:
+    def log_density(self, x: Point) -> Tensor:
         """`x` is known to lie within the support."""
         import pytensor.tensor as pt
 
@@ -82,7 +82,7 @@ class Component:
             density = log_density(self.name, given, x, self.concentrated)
             return density if self.log_mass is None else density - self.log_mass
 
-    def log_density_anywhere(self, x: "Point") -> Tensor:
+    def log_density_anywhere(self, x: Point) -> Tensor:
         """Minus infinity outside the support and at a pole, with no NaN in the gradient."""
         import pytensor.tensor as pt
 

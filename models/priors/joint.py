@@ -25,7 +25,7 @@ class GraphPrior(Protocol):
     def names(self) -> tuple[str, ...]: ...
     @property
     def constraints(self) -> tuple[Constraint, ...]: ...
-    def log_density(self, *points: "Point") -> Tensor: ...
+    def log_density(self, *points: Point) -> Tensor: ...
 
 
 class JointPrior(GraphPrior, Protocol):
@@ -61,7 +61,7 @@ class Separate:
     constraints: tuple[Support, ...]
 
     @classmethod
-    def of(cls, **priors: Prior) -> "Separate":
+    def of(cls, **priors: Prior) -> Separate:
         supports = tuple(prior.support for prior in priors.values())
         return cls(tuple(priors), tuple(priors.values()), supports)
 
@@ -89,14 +89,14 @@ class Separate:
     def by_scalar(self) -> tuple[Prior, ...]:
         return self.priors
 
-    def log_density(self, *points: "Point") -> Tensor:
-        return sum(map(Prior.log_density, self.priors, points, self.constraints))
+    def log_density(self, *points: Point) -> Tensor:
+        return sum(map(Prior.log_density, self.priors, points, self.constraints, strict=True))
 
     def twin_logpdf(self, *values: Array) -> Array:
-        return np.asarray(sum(map(Prior.twin_logpdf, self.priors, values)))
+        return np.asarray(sum(map(Prior.twin_logpdf, self.priors, values, strict=True)))
 
     def variables(self) -> list[Tensor]:
-        return list(map(Prior.variable, self.priors, self.names))
+        return list(map(Prior.variable, self.priors, self.names, strict=True))
 
 
 @dataclass(frozen=True)
@@ -123,7 +123,7 @@ class NormalInverseGamma:
     def strength(self) -> float:
         return self.alpha
 
-    def log_density(self, *points: "Point") -> Tensor:
+    def log_density(self, *points: Point) -> Tensor:
         import pymc as pm
 
         mu, sigma = points[0].value, points[1].value
@@ -168,7 +168,7 @@ class Dirichlet:
     def strength(self) -> float:
         return float(self.a.sum())
 
-    def log_density(self, *points: "Point") -> Tensor:
+    def log_density(self, *points: Point) -> Tensor:
         import pytensor.tensor as pt
 
         # PyMC's is the same sum, behind a test that theta adds up to 1 which rounding can fail.

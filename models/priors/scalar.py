@@ -92,7 +92,7 @@ class Prior:
                 return Gamma(2 * given.get("exponent", 0.0) + 2, 0.0)
         return None
 
-    def log_density(self, point: "Point", support: Support) -> Tensor:
+    def log_density(self, point: Point, support: Support) -> Tensor:
         """`point` is known to lie within `support`."""
         import pytensor.tensor as pt
 

@@ -49,7 +49,7 @@ class NormalInverseWishart:
             mu, root = np.broadcast_to(mu, size), np.linalg.cholesky(psi).reshape(size, size).T
             is_valid = np.allclose(psi, psi.T, 1e-9, 0) and float(lam) > 0 and float(nu) > size - 1
             is_valid &= bool(np.isfinite([*mu, lam, *root.flat, nu]).all())
-        except (KeyError, TypeError, ValueError):
+        except KeyError, TypeError, ValueError:
             is_valid = False
         if not is_valid:
             raise InvalidParameterError(

@@ -97,7 +97,7 @@ class Generalised(Regression[Rows]):
         low, high = kernel.matrix.min(axis=0), kernel.matrix.max(axis=0)
         is_binary = ((kernel.matrix == low) | (kernel.matrix == high)).all(axis=0) & (low < high)
         spreads = np.where(is_binary, high - low, np.where(spreads > 0, spreads, 1))
-        texts = list(map(normal_text, kernel.fit, _WIDTH * self.unit(stats) / spreads))
+        texts = list(map(normal_text, kernel.fit, _WIDTH * self.unit(stats) / spreads, strict=True))
         return Defaults(texts, self.further_defaults(stats), columns.means, is_centred=True)
 
     def unit(self, stats: Rows) -> float:

@@ -57,7 +57,7 @@ class Logits(RowKernel):
         softplus = np.maximum(x, 0) + np.log1p(np.exp(-np.abs(x)))
         return np.asarray(self.successes * x - self.trials * softplus)
 
-    def centred(self, *points: "Point") -> Tensor:
+    def centred(self, *points: Point) -> Tensor:
         import pytensor.tensor as pt
 
         from bayescheck.models.point import FreePoint
@@ -97,7 +97,7 @@ class Rates(RowKernel):
         expected = self.rows.exposure * self.rows.anchor[0]
         return np.asarray(self.rows.count * np.log(ratios + _TINY) - expected * (ratios - 1))
 
-    def centred(self, *points: "Point") -> Tensor:
+    def centred(self, *points: Point) -> Tensor:
         return self.rows.centred(*points).sum()
 
 
@@ -136,7 +136,7 @@ class Linked:
             found.append(self.rows.terms(first, *some.T[len(self.fit) :, :, None]).sum(axis=1))
         return np.concatenate(found).reshape(table.shape[:-1])[()]
 
-    def centred(self, *points: "Point") -> Tensor:
+    def centred(self, *points: Point) -> Tensor:
         from bayescheck.models.point import FreePoint, Point
 
         linear = points[0].value @ self.columns.reshape((self.fit.shape[0], -1))

@@ -62,7 +62,7 @@ class LeastSquares:
         misfit = (moved * (moved - 2 * self.residuals)).sum(axis=-1) / (2 * sigma**2)
         return self.scale.log_likelihood(sigma) - misfit
 
-    def centred(self, *points: "Point") -> Tensor:
+    def centred(self, *points: Point) -> Tensor:
         sigma = points[1].value if self.sigma is None else self.sigma
         matrix = self.matrix.reshape((self.residuals.shape[0], -1))
         moved = matrix @ (points[0].value - self.fit) / sigma

@@ -66,13 +66,13 @@ class Coefficients(Separate):
     def variables(self) -> list[Tensor]:
         if self.centre is None:
             return super().variables()
-        rest = list(map(Prior.variable, self.priors[1:], self.names[1:]))
+        rest = list(map(Prior.variable, self.priors[1:], self.names[1:], strict=True))
         shift = sum(w * x for w, x in zip(self.centre[1:], rest, strict=False))
         normal: Any = self.priors[0].conjugate
         return [pymc().Normal(self.names[0], np.float64(normal.mu) - shift, normal.sigma), *rest]
 
     @cached_property
-    def stacked(self) -> "Stacked":
+    def stacked(self) -> Stacked:
         groups: dict[Hashable, list[int]] = {}
         for i, prior in enumerate(self.priors[: len(self.labels)]):
             groups.setdefault(
@@ -112,7 +112,7 @@ class Stacked:
         parts = list(points[0].parts)
         if self.centre is not None:
             parts[0] = Point((self.centre * points[0].value).sum(keepdims=True))
-        terms = map(Prior.log_density, self.priors, parts, self.blocks.supports)
+        terms = map(Prior.log_density, self.priors, parts, self.blocks.supports, strict=True)
         return sum(term.sum() for term in terms) + self.others.log_density(*points[1:])
 
 
@@ -145,10 +145,10 @@ class Conjugate:
         return [*(location for _ in self.names[1:]), scale]
 
     @property
-    def stacked(self) -> "_StackedConjugate":
+    def stacked(self) -> _StackedConjugate:
         return _StackedConjugate(Blocks((np.arange(len(self.names) - 1.0),), (REAL,)), self.each)
 
-    def log_density(self, *points: "Point") -> Tensor:
+    def log_density(self, *points: Point) -> Tensor:
         return self.each.log_density(*points)
 
     def twin_logpdf(self, *values: Array) -> Array:
@@ -170,7 +170,7 @@ class _StackedConjugate:
     def constraints(self) -> tuple[Constraint, ...]:
         return self.blocks, POSITIVE
 
-    def log_density(self, *points: "Point") -> Tensor:
+    def log_density(self, *points: Point) -> Tensor:
         return self.each.log_density(*points)
 
 

@@ -148,7 +148,7 @@ def _tree(text: str) -> ast.expr:
     """A long sum is no deeper for being long, so it is not held to the usual depth."""
     try:
         return ast.parse(text, mode="eval").body
-    except (SyntaxError, RecursionError, MemoryError):
+    except SyntaxError, RecursionError, MemoryError:
         raise InputError(
             f"cannot read {text.replace('@', ':')[:200]!r}. Check the brackets, and put a column's "
             "name in backticks if it has spaces."

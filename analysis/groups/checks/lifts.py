@@ -151,7 +151,7 @@ class Pairs:
         lifts: Array,
         contrast: Contrast,
         one_sided: bool = False,
-    ) -> "Pairs":
+    ) -> Pairs:
         """Over the narrower of the two, where the integrand is the smoother.
 
         With `one_sided`, a Beta's is over the one whose density the exact lifts do not use.
@@ -175,7 +175,7 @@ class Pairs:
         )
         return cls(averaged, other, over_base, lifts, contrast.relative)
 
-    def __getitem__(self, index: Any) -> "Pairs":
+    def __getitem__(self, index: Any) -> Pairs:
         parts = self.averaged[index], self.other[index], self.over_base[index], self.lifts[index]
         return Pairs(*parts, self.relative)
 

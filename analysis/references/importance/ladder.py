@@ -36,7 +36,7 @@ class Ladder:
     log_masses: Array
 
     @classmethod
-    def along(cls, density: Density, axis: int, start: Component) -> "Ladder | None":
+    def along(cls, density: Density, axis: int, start: Component) -> Ladder | None:
         step = _STEP * np.linalg.norm(start.root[axis])
         step = min(step, _LONGEST_STEP) if density.space.curved[axis] else step
         order = np.append(axis, np.delete(np.arange(density.size), axis))

@@ -58,7 +58,7 @@ class Component:
     def whitened(self, points: Array) -> Array:
         return np.asarray((points - self.centre) @ self._inverse.T)
 
-    def refitted(self, points: Array, weights: Array) -> "Component":
+    def refitted(self, points: Array, weights: Array) -> Component:
         size, z = len(self.centre), self.whitened(points)
         count = effective_count(weights)
         trust, weights = count / (count + _KEPT * size), weights / weights.sum()
@@ -68,7 +68,7 @@ class Component:
         root = self.root @ np.linalg.cholesky(covariance)
         return Component(self.centre + self.root @ (trust * shift), root)
 
-    def halves(self, points: Array, weights: Array) -> list["Component"]:
+    def halves(self, points: Array, weights: Array) -> list[Component]:
         """Split across the way that the points are most skewed, or that their spread most grows."""
         z = self.whitened(points)
         radii = np.minimum((z**2).sum(axis=1), 10 * z.shape[1])
@@ -115,7 +115,7 @@ class Proposal:
         top = logs.max(axis=0)
         return np.asarray(top + np.log(np.exp(logs - top).sum(axis=0)))
 
-    def refitted(self, points: Array, weights: Array) -> "Proposal":
+    def refitted(self, points: Array, weights: Array) -> Proposal:
         """One step of expectation-maximisation (Cappé et al., arXiv:0710.4242)."""
         owned = self._owned(points, weights)
         components = [
@@ -124,7 +124,7 @@ class Proposal:
         ]
         return Proposal(components, owned.sum(axis=1))
 
-    def split(self, points: Array, weights: Array) -> "Proposal":
+    def split(self, points: Array, weights: Array) -> Proposal:
         """With two in place of the component whose points' weights are the most uneven."""
         owned = self._owned(points, weights)
         i = int((owned @ weights - owned.sum(axis=1) * np.median(weights)).argmax())

@@ -69,7 +69,7 @@ def integrate(density: Density, landmarks: list[Array]) -> Quadrature:
     tails = [tail_indices(density, axis, centre, scale) for axis in axes]
     if np.min(tails) <= 0:
         raise DivergentError
-    limits = list(map(_limits, supports, centre, scale))
+    limits = list(map(_limits, supports, centre, scale, strict=True))
     grid = _Grid(density, [_first_edges(i, anchors, landmarks[i], limits[i]) for i in axes])
     noise, tolerance = density.noise(centre, scale), _TOLERANCE[density.size]
     while True:

@@ -1,6 +1,5 @@
 """Arguments that every function treats alike."""
 
-import inspect
 import os
 import re
 import secrets
@@ -15,6 +14,7 @@ import numpy as np
 
 from bayescheck.models.columns import Array, Kind, validate
 from bayescheck.models.errors import InputError, unknown
+from bayescheck.models.libraries import parameters_of
 from bayescheck.reading import ReadOptions, paths_in
 
 type Given = Any
@@ -27,7 +27,7 @@ class UnknownKeywordError(InputError, TypeError):
 
 def entry_point[**P, R](function: Callable[P, R]) -> Callable[P, R]:
     """What every public function does around its work. Its `**reading` are `ReadOptions`."""
-    keywords = list(inspect.signature(function).parameters)
+    keywords = list(parameters_of(function))
     if "reading" in keywords:
         keywords += [option.name for option in fields(ReadOptions)]
     keywords = [name for name in dict.fromkeys(keywords) if name not in ("self", "reading")]

@@ -1,7 +1,5 @@
 """What CmdStan's CSV files say in their comments."""
 
-from __future__ import annotations
-
 import re
 from math import ceil
 from typing import TYPE_CHECKING

@@ -1,7 +1,5 @@
 """Draws in tables, with one row a draw and one column a scalar."""
 
-from __future__ import annotations
-
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping

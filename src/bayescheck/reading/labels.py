@@ -64,7 +64,7 @@ def doubts(name: str, labels: pa.Array, rows: Array, are_screened: bool) -> Iter
         )
 
 
-def doubts_of_last_row(frame: "pd.DataFrame") -> Iterator[Caveat]:
+def doubts_of_last_row(frame: pd.DataFrame) -> Iterator[Caveat]:
     """A margin is put in a pandas frame by `frame.loc["Total"] = frame.sum()`."""
     if named_totals(labels := texts(map(label_text, frame.index[-1:]))).any():
         yield Caveat(

@@ -53,7 +53,7 @@ class Ledger:
             event, f"{self.source}, {first}" if self.has_several_files else first
         )
 
-    def absorb(self, later: "Ledger") -> None:
+    def absorb(self, later: Ledger) -> None:
         self.used += later.used
         self.has_typed_rows |= later.has_typed_rows
         self.unless_counts = self.unless_counts or later.unless_counts

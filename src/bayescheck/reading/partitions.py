@@ -1,7 +1,5 @@
 """Dask DataFrames: each partition is read where it lives, and only its summary travels."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import batched
@@ -49,7 +47,10 @@ def sum_partitions(
 
     tasks = _tasks(frame, request, partial(sum_tables, reduction=reduction))
     while len(tasks) > 1:  # A fixed tree, so that the order of finishing changes no bit.
-        tasks = [dask.delayed(_merge)(reduction, *some) for some in batched(tasks, MERGED_AT_ONCE)]
+        tasks = [
+            dask.delayed(_merge)(reduction, *some)
+            for some in batched(tasks, MERGED_AT_ONCE, strict=False)
+        ]
     sums, ledger = tasks[0].compute()
     return sums, ledger
 

@@ -1,7 +1,5 @@
 """What the reader is asked for, and what it gives back."""
 
-from __future__ import annotations
-
 import os
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence

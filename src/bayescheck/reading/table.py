@@ -38,10 +38,10 @@ class Batch:
     def __len__(self) -> int:
         return len(self.lines)
 
-    def only(self, keep: Mask) -> "Batch":
+    def only(self, keep: Mask) -> Batch:
         return self if keep.all() else self.take(np.flatnonzero(keep))
 
-    def take(self, rows: Indices | list[int]) -> "Batch":
+    def take(self, rows: Indices | list[int]) -> Batch:
         return Batch([column.take(rows) for column in self.columns], self.lines[rows], self.is_last)
 
     @property
@@ -139,7 +139,7 @@ def from_objects(values: Sequence[object], are_numbers: bool) -> pa.Array:
     """Python's or pandas' values in their own type, or as text if they have several."""
     try:
         array = pa.array(values, from_pandas=True)
-    except (pa.ArrowException, OverflowError, TypeError, UnicodeError):
+    except pa.ArrowException, OverflowError, TypeError, UnicodeError:
         import pandas as pd
 
         text = number_text if are_numbers else label_text

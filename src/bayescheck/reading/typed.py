@@ -1,7 +1,5 @@
 """Sources whose cells have types: Parquet, JSON Lines and data frames. Every row is data."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -130,7 +128,7 @@ def _objects(block: str, first: int, source: str) -> dict[int, dict[str, object]
         try:
             if line.strip():
                 records[number] = {**json.loads(line)}
-        except (ValueError, TypeError, RecursionError):
+        except ValueError, TypeError, RecursionError:
             raise InputError(
                 f"{source}, line {number}: {quote(line)} is not a JSON object. "
                 "JSON Lines has one whole object on each line."

@@ -46,7 +46,7 @@ class Wanted:
     either: Mapping[str, str]
     """Whichever their cells turn out to be."""
 
-    def decided(self, are_numbers: Callable[[str], bool]) -> "Wanted":
+    def decided(self, are_numbers: Callable[[str], bool]) -> Wanted:
         numbers = {role: name for role, name in self.either.items() if are_numbers(name)}
         labels = {role: name for role, name in self.either.items() if role not in numbers}
         kinds = {**self.kinds, **dict.fromkeys(numbers, Kind.REAL)}

@@ -39,7 +39,7 @@ class Digits:
     percent: bool = False
 
     @classmethod
-    def fitting(cls, values: Array, spreads: Array, percent: bool = False) -> "Digits":
+    def fitting(cls, values: Array, spreads: Array, percent: bool = False) -> Digits:
         """Two digits of the typical spread, and within reason one of the least."""
         values, spreads = (np.abs(x[np.isfinite(x) & (x != 0)]) for x in (values, spreads))
         typical = floor(log10(np.median(spreads))) if len(spreads) else 0

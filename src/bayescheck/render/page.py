@@ -26,6 +26,6 @@ class Page:
     tables: Sequence[Table] = ()
     checks: Sequence[Record] = ()
     warnings: Sequence[Record] = ()
-    sections: Sequence["Page"] = ()
+    sections: Sequence[Page] = ()
     verdict_is_aside: bool = False
     """The page leads with a decision, and a verdict above it would be read as its approval."""

@@ -38,7 +38,7 @@ class Result(ABC):
     """The observations, or a table's numbers."""
     keys: Mapping[str, Any] = field(default_factory=dict)
     """A table's labels, as Arrow arrays."""
-    parts: Sequence["Result"] = ()
+    parts: Sequence[Result] = ()
     sources: Sequence[Path] = ()
     """The input files and folders, which saving must never overwrite."""
 
@@ -90,13 +90,13 @@ class Result(ABC):
         """What `--json` prints."""
         return copy.deepcopy(self.record)
 
-    def summary(self) -> "pd.DataFrame":
+    def summary(self) -> pd.DataFrame:
         import pandas as pd
 
         rows = self._rows()
         return pd.DataFrame(list(rows.values()), index=list(rows))
 
-    def plot(self) -> list["Figure"]:
+    def plot(self) -> list[Figure]:
         """Matplotlib figures, each with its name as its label. No global setting changes."""
         from bayescheck.render.style import styled
 
@@ -114,7 +114,7 @@ class Result(ABC):
     @abstractmethod
     def _rows(self) -> Mapping[str, Mapping[str, Any]]: ...
 
-    def _figures(self) -> list["Figure"]:
+    def _figures(self) -> list[Figure]:
         return []
 
     def _tree(self) -> Any:

@@ -23,7 +23,7 @@ class CalibrationResult(Result):
         checks: Sequence[Check],
         inputs: Record,
         seed: int,
-    ) -> "CalibrationResult":
+    ) -> CalibrationResult:
         quantities = {
             name: {
                 "p": p,
@@ -46,7 +46,7 @@ class CalibrationResult(Result):
         found = self.record["quantities"]
         return {name: {k: v for k, v in row.items() if k != "ranks"} for name, row in found.items()}
 
-    def _figures(self) -> list["Figure"]:
+    def _figures(self) -> list[Figure]:
         from bayescheck.render import chain_figures
 
         return [chain_figures.calibration(self.record["quantities"])]

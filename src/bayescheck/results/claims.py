@@ -68,7 +68,7 @@ class ClaimsResult(Result):
         groups = {f"claim_{i}": _as_dataset(curve) for i, curve in self._curves.items()}
         return DataTree.from_dict(groups) if groups else None
 
-    def _figures(self) -> list["Figure"]:
+    def _figures(self) -> list[Figure]:
         from bayescheck.render.claim_figures import counterexample
 
         return [counterexample(i, self.record["claims"][i - 1], x) for i, x in self._curves.items()]

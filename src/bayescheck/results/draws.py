@@ -25,7 +25,7 @@ class DrawsResult(PosteriorResult):
     """In place of the report, for a result that was loaded: all of its `draws.nc`."""
 
     @classmethod
-    def of(cls, command: str, report: Report, seed: int | None) -> "DrawsResult":
+    def of(cls, command: str, report: Report, seed: int | None) -> DrawsResult:
         assert report.draws is not None
         chains, length, _ = report.draws.sample.values.shape
         record = record_of(
@@ -77,7 +77,7 @@ class DrawsResult(PosteriorResult):
             tree[curves.GROUP] = self._curves
         return tree
 
-    def _figures(self) -> list["Figure"]:
+    def _figures(self) -> list[Figure]:
         from bayescheck.render import chain_figures, model_figures
 
         assert self.draws is not None

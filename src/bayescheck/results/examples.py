@@ -32,7 +32,7 @@ class ExamplesResult(Result):
     """Its `parts` are the fits that its figures show."""
 
     @classmethod
-    def of(cls, examples: Mapping[str, Example], seed: int) -> "ExamplesResult":
+    def of(cls, examples: Mapping[str, Example], seed: int) -> ExamplesResult:
         entries, checks, parts = [], [], list[Result]()
         for name, example in examples.items():
             results = [example.model, *example.fits]
@@ -77,7 +77,7 @@ class ExamplesResult(Result):
             for e in self.record["examples"]
         }
 
-    def _figures(self) -> list["Figure"]:
+    def _figures(self) -> list[Figure]:
         from bayescheck.render import example_figures
 
         figures = []

@@ -242,7 +242,7 @@ class FitResult(PosteriorResult):
     def page(self) -> Page:
         return pages.fit(self.record)
 
-    def _figures(self) -> list["Figure"]:
+    def _figures(self) -> list[Figure]:
         from bayescheck.render import fit_figures, model_figures
 
         sample = self.draws.sample if self.draws else None
@@ -254,7 +254,7 @@ class FitResult(PosteriorResult):
         first = fit_figures.posterior(self.record, self.family_model, self.posterior, sample)
         return [first, *self._figures_of_draws()]
 
-    def _figures_of_draws(self) -> list["Figure"]:
+    def _figures_of_draws(self) -> list[Figure]:
         from bayescheck.render import chain_figures, fit_figures
 
         if self.draws is None:

@@ -45,7 +45,7 @@ class GroupsResult(Result):
         settings: Settings,
         caveats: Sequence[Caveat],
         given: Record,
-    ) -> "GroupsResult":
+    ) -> GroupsResult:
         groups, population = smoothed.groups, smoothed.groups.population
         hierarchy = smoothed.joint if isinstance(smoothed.joint, Hierarchy) else None
         report, data = hierarchy.report if hierarchy else None, dict(tally.observed)
@@ -66,7 +66,7 @@ class GroupsResult(Result):
             body |= {
                 "parameters": report.estimates(),
                 "withheld": [*report.withheld, *of_rows],
-                "map_coordinates": list(map(str.format, axes, report.space.names)),
+                "map_coordinates": list(map(str.format, axes, report.space.names, strict=True)),
             }
         inputs = {
             "by": list(keys),
@@ -86,7 +86,7 @@ class GroupsResult(Result):
         columns |= {**smoothed.parameters, **tally.allowance}
         return cls(record, report.draws if report else None, columns, keys)
 
-    def ranked(self, ranking: "Ranking", inputs: Record) -> "GroupsResult":
+    def ranked(self, ranking: Ranking, inputs: Record) -> GroupsResult:
         verdict = ranking.checklist.verdict
         columns = {**self.columns, **ranking.columns}
         decision = Decision.of(columns, self._view.interval, verdict)
@@ -121,11 +121,11 @@ class GroupsResult(Result):
         return str(self.record["population_prior"])
 
     @property
-    def table(self) -> "pd.DataFrame":
+    def table(self) -> pd.DataFrame:
         """One row a group: its labels, its data, and its raw and smoothed estimates."""
         return tables.to_frame(tables.to_arrow(self.keys, self.columns))
 
-    def summary(self) -> "pd.DataFrame":
+    def summary(self) -> pd.DataFrame:
         return self.table
 
     def write(self, path: str | PathLike[str]) -> None:
@@ -203,7 +203,7 @@ class GroupsResult(Result):
     def _rows(self) -> Mapping[str, Mapping[str, Any]]:
         return parameters.flattened(self.parameters)
 
-    def _figures(self) -> list["Figure"]:
+    def _figures(self) -> list[Figure]:
         from bayescheck.render import chain_figures, group_figures
 
         prior = fixed.read_prior(self._groups.population, self.population_prior)[1]

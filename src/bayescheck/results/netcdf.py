@@ -40,7 +40,7 @@ def to_idata(draws: Draws | None, observations: Mapping[str, Array]) -> Any:
     return tree
 
 
-def of_model(draws: Draws, model: "UserModel") -> Any:
+def of_model(draws: Draws, model: UserModel) -> Any:
     """With the model's coordinates and observations, and what `arviz.loo` needs if it fits."""
     from arviz_base import from_dict
 
@@ -71,12 +71,12 @@ def of_model(draws: Draws, model: "UserModel") -> Any:
     return type(trees["posterior"])(children=trees)
 
 
-def _axes(model: "UserModel", name: str, count: int) -> list[str]:
+def _axes(model: UserModel, name: str, count: int) -> list[str]:
     """A multivariate observation has one log likelihood for all of its last axis."""
     return list(model.labels.dims[name][:count])
 
 
-def _log_likelihoods(values: Array, model: "UserModel") -> dict[str, Array]:
+def _log_likelihoods(values: Array, model: UserModel) -> dict[str, Array]:
     graphs, found = model.graphs, dict[str, Array]()
     for index in np.ndindex(values.shape[:2]):
         parts = model.space.split(values[index][: len(model.space.names)])

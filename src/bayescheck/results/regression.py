@@ -35,7 +35,7 @@ class RegressionResult(FitResult):
         exposure: str | float | None = None,
         interval: float | None = None,
         **reading: Any,
-    ) -> "pd.DataFrame":
+    ) -> pd.DataFrame:
         """For each new row: the fitted value, and an interval for a new observation.
 
         Args:
@@ -96,7 +96,7 @@ class RegressionResult(FitResult):
         design = Design(Formula.parse(inputs["formula"]), inputs["levels"])
         return regression_for(response)(response, design)
 
-    def _figures(self) -> list["Figure"]:
+    def _figures(self) -> list[Figure]:
         from bayescheck.render import regression_figures
 
         figures = [regression_figures.coefficients(self.record, self._family().count)]

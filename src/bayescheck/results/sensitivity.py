@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 class SensitivityResult(Result):
     @classmethod
-    def of(cls, fits: Sequence[FitResult]) -> "SensitivityResult":
+    def of(cls, fits: Sequence[FitResult]) -> SensitivityResult:
         records = [fit.record for fit in fits]
         checks = [
             Check(f"prior {i + 1}", fit.verdict, pages.reason(fit.record))
@@ -64,7 +64,7 @@ class SensitivityResult(Result):
             for name, row in fit._rows().items()
         }
 
-    def _figures(self) -> list["Figure"]:
+    def _figures(self) -> list[Figure]:
         from bayescheck.render import fit_figures
 
         posteriors = [fit.posterior for fit in self.fits]

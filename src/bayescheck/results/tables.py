@@ -88,7 +88,7 @@ def _column_names(path: Path) -> list[str]:
             return list(pyarrow.parquet.read_schema(path).names)
         with path.open(encoding="utf-8-sig") as file:
             return next(csv.reader([file.readline(_LONGEST_HEADER)], delimiter=separator))
-    except (OSError, ValueError, csv.Error):
+    except OSError, ValueError, csv.Error:
         return []
 
 

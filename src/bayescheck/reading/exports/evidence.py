@@ -36,7 +36,7 @@ class Tally:
     most: Array
 
     @classmethod
-    def of(cls, numbers: Array) -> "Tally":
+    def of(cls, numbers: Array) -> Tally:
         """From columns by rows, with NaN for a blank."""
         return cls(
             numbers.shape[1],
@@ -46,7 +46,7 @@ class Tally:
             np.fmax.reduce(numbers, axis=1, initial=np.nan),
         )
 
-    def __add__(self, other: "Tally") -> "Tally":
+    def __add__(self, other: Tally) -> Tally:
         return Tally(
             self.rows + other.rows,
             self.nonzero + other.nonzero,
@@ -69,12 +69,12 @@ class Tally:
         """About how many tables it takes for one to have these sums by chance."""
         return float(np.where(self.total % 1, 1 / _ROUNDING, np.abs(self.total).clip(1)).prod())
 
-    def is_sum_of(self, rest: "Tally", times: float = 1) -> bool:
+    def is_sum_of(self, rest: Tally, times: float = 1) -> bool:
         slack = np.where(rest.total % 1, _ROUNDING * np.abs(rest.total), 0)
         equal = np.abs(self.total - times * rest.total) <= slack
         return bool(rest.rows and equal.size and equal.all())
 
-    def is_mean_of(self, rest: "Tally") -> bool:
+    def is_mean_of(self, rest: Tally) -> bool:
         """To its own last digit, if that is fine enough to tell."""
         digits = [len(f"{x:.6f}".rstrip("0").partition(".")[2]) for x in self.total]
         unit = 0.1 ** np.array(digits)
@@ -82,10 +82,10 @@ class Tally:
         is_fine = (10 * unit <= rest.most - rest.least).any()
         return bool(is_fine and (np.abs(self.total - rest.mean) <= slack).all())
 
-    def exceeds(self, rest: "Tally") -> bool:
+    def exceeds(self, rest: Tally) -> bool:
         return bool((self.most > rest.most).any() and not (self.most < rest.most).any())
 
-    def is_among(self, rest: "Tally") -> bool:
+    def is_among(self, rest: Tally) -> bool:
         return not ((self.most < rest.least) | (self.least > rest.most)).any()
 
 
