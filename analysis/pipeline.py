@@ -149,7 +149,9 @@ def _with_reference_checked(
         assert isinstance(routes, WeighedRoutes)
         reason = f"no closed form was found, and importance sampling is not trusted: {routes.doubt}"
         return report.checked(Check.not_applicable("importance", reason))
-    is_integrated = bool(reference.marginals) and (not user or quadrature_reaches(model.space))
+    is_integrated = reference.method != "importance"
+    if user:
+        is_integrated = quadrature_reaches(model.space) and bool(reference.marginals)
     if user and user.form and reference.log_density is not None:
         # SciPy gives the figures of the very distribution that is held to the density.
         figures = [f for f in report.checklist.printed if kind_of(f) not in ("model", "map")]

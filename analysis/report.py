@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import chain
 from typing import Literal
 
@@ -129,7 +130,7 @@ class Report:
         found = dict(zip(names, exact, strict=False)) | dict(self.weighed)
         return {name: found[name] for name in self.space.names if name in found}
 
-    @property
+    @cached_property
     def ropes(self) -> dict[str, Rope]:
         found = ((name, one) for name, one in self.marginals.items() if name in self.ranges)
         return {k: (self.ranges[k], summaries.probability(x, *self.ranges[k])) for k, x in found}
@@ -174,8 +175,7 @@ class Report:
         mle, find_map = (
             None if x is None or i >= len(x) else float(x[i]) for x in (self.mle, self.find_map)
         )
-        ends = self.ranges.get(self.space.names[i])
-        chance = summaries.probability(marginal, *ends) if marginal and ends else None
+        _, chance = self.ropes.get(self.space.names[i], (None, None))
         nuts = self._nuts(i, reference)
         return Estimate(mle, find_map, reference, nuts, self._claim(i, claimed), chance)
 

@@ -1,10 +1,11 @@
-"""Regression beside Bambi and the plain PyMC script. It needs `pip install bambi`.
+"""Regression against the truth; and beside Bambi and plain PyMC, after `pip install bambi`.
 
-Usage: regression.py speed | large [ROWS] | WHO FAMILY FILE
+Usage: regression.py speed | large [ROWS] | honesty COUNT [START] | WHO FAMILY FILE
 """
 
 import sys
 import tempfile
+from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 from statistics import median
@@ -101,6 +102,37 @@ def large(folder: Path, rows: str = "10000000") -> None:
         row(kind, *(f"{x:.3g}" for x in times), *(f"{x:,}" for x in peaks))
 
 
+def scored(family: str, seed: int) -> tuple[bool, float, float, bool]:
+    """Whether it agrees; its worst error in a mean or sd, and in the evidence; and any alarm."""
+    import bayescheck as bc
+    import regressions
+
+    rng = np.random.default_rng(seed)
+    prior, rows = rng.choice(list(regressions.PRIORS)), int(rng.choice([12, 30, 100]))
+    truth = regressions.problem(family, prior, rng, rows)
+    result = bc.fit(family, truth.table, seed=seed, **truth.options)
+    found = result.summary()
+    errors = np.abs([found["mean"] - truth.means, found["sd"] - truth.sds]) / truth.sds
+    evidence = abs(result.log_evidence - truth.log_evidence)
+    is_flagged = any(warning.code == "poor-fit" for warning in result.warnings)
+    return result.verdict == "agree", np.nanmax(errors), evidence, is_flagged
+
+
+def honesty(_folder: Path, count: str, start: str = "0") -> None:
+    sys.path.append(str(Path(__file__).parents[1] / "tests"))
+    import regressions
+
+    columns = f"`agree`, of {count}", "worst mean or sd", "worst log evidence", "`poor-fit`"
+    heading("Against a lattice", "family", *columns)
+    with ProcessPoolExecutor(2) as pool:
+        for family in regressions.FAMILIES:
+            seeds = range(int(start), int(start) + int(count))
+            agreed, errors, evidence, flags = zip(
+                *pool.map(partial(scored, family), seeds), strict=True
+            )
+            row(family, sum(agreed), f"{max(errors):.3f} sd", f"{max(evidence):.3f}", sum(flags))
+
+
 def write(folder: str, rows: str) -> None:
     import pyarrow as pa
     import pyarrow.csv
@@ -119,4 +151,4 @@ if __name__ == "__main__":
         write(*arguments)
     else:
         with tempfile.TemporaryDirectory() as scratch:
-            {"speed": speed, "large": large}[job](Path(scratch), *arguments)
+            {"speed": speed, "large": large, "honesty": honesty}[job](Path(scratch), *arguments)

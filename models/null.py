@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from bayescheck.models.distributions.root_inverse_gamma import RootInverseGamma
-from bayescheck.models.distributions.student_t import StudentT
 from bayescheck.models.errors import InputError, listed, unknown
+from bayescheck.models.families.measurements import Moments
 from bayescheck.models.families.model import FamilyModel
+from bayescheck.models.families.normal import Normal
 from bayescheck.models.parameters import Support
 from bayescheck.models.priors.joint import NormalInverseGamma, Separate
 from bayescheck.models.priors.widths import widened
@@ -57,11 +57,9 @@ class Null:
         prior, value = model.prior, np.array(self.place(model))
         if isinstance(prior, Separate):
             return float(prior.priors[self._axis(model)].twin_logpdf(value))
-        each = _joint(prior)
-        if self.name == "sigma":
-            return float(RootInverseGamma(each.alpha, each.beta).logpdf(value))
-        scale = (each.beta / each.alpha / each.lam) ** 0.5
-        return float(StudentT(2 * each.alpha, each.mu, scale).logpdf(value))
+        before = Normal().closed_form(_joint(prior), Moments())  # with no data
+        assert before is not None
+        return float(before.marginals[self.name == "sigma"].logpdf(value))
 
     def prior_text(self, model: FamilyModel) -> str:
         if not isinstance(prior := model.prior, Separate):

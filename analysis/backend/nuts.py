@@ -20,6 +20,8 @@ from bayescheck.models.posterior import everywhere, is_within
 nutpie = import_nutpie()
 
 CHAINS = 4
+_WHITENED: dict[str, Any] = {"tune": 200, "target_accept": 0.8}
+"""For a first run in whitened coordinates, which have little left to adapt to."""
 _FAIR_SHARE = 4
 """In log mass, below the heaviest peak."""
 _RETREAT = 0.25 ** np.arange(20)[:, None]
@@ -54,8 +56,8 @@ def sampling(
     origin, frame = np.zeros(density.size), None
     if density.stiffness is not None and cell is None:
         origin, frame = heavy[0].point, density.local_frame(heavy[0].point)
-        if effort.tune == Effort.tune:  # a first run, with little left to adapt
-            effort = replace(effort, tune=effort.tune // 2)
+        if effort == Effort():
+            effort = replace(effort, **_WHITENED)
         heavy = [
             replace(
                 one, point=np.linalg.solve(frame, one.point - origin), scale=np.ones(len(frame))
@@ -68,8 +70,10 @@ def sampling(
 
         def sample() -> Sample:
             points, statistics = wait()
-            points = points if frame is None else origin + points @ frame.T
-            values = density.values(points).reshape(CHAINS, effort.draws, -1)
+            if frame is None:
+                values = density.values(points).reshape(CHAINS, effort.draws, -1)
+            else:  # its rows need not be gone through again
+                values = density.space.to_values(points := origin + points @ frame.T)
             return replace(collect(values, statistics, effort.tune), points=points)
 
         yield sample

@@ -109,9 +109,8 @@ def check_batched(heights: Density, density: Density, bulk: Bulk) -> Check:
     """The form that importance sampling evaluates, against the compiled one, on all the rows."""
     probes = _probes(density, bulk, _PRIOR_WIDTHS[:6], _FURTHEST)
     ours = density.log(probes)
-    allowed = _RELATIVE * (1 + np.abs(ours)) + ROUNDING_MARGIN * density.noise(
-        bulk.centre, bulk.scale
-    )
+    noise = sum(one.noise(bulk.centre, bulk.scale) for one in (heights, density))
+    allowed = _RELATIVE * (1 + np.abs(ours)) + ROUNDING_MARGIN * noise
     gaps = np.where(ours > ours[0] - 10 * _IMMATERIAL, heights.log(probes) - ours, np.nan)
     return _compared("batches", gaps, allowed, "The density in NumPy", "the compiled one", ())
 

@@ -150,6 +150,48 @@ def _risk(risk: Any, model: Result, _seed: int) -> Example:
     )
 
 
+def _penalties(penalties: Any, model: Result, seed: int) -> Example:
+    from scipy.optimize import minimize
+
+    table = {**dict(zip("abc", penalties.X.T, strict=True)), "y": penalties.Y}
+    fits = [
+        fit(
+            "normal",
+            table,
+            formula="y ~ 0 + a + b + c",
+            sigma=penalties.SIGMA,
+            prior=prior,
+            seed=seed,
+        )
+        for prior in (f"Normal(0, {penalties.TAU})", f"Laplace(0, {penalties.B})")
+    ]
+    options = {"xatol": _BY_VALUES / 1000, "fatol": 0, "initial_simplex": np.eye(4, 3)}
+    ridge, lasso = (
+        minimize(risk, np.zeros(3), method="Nelder-Mead", options=options).x
+        for risk in (penalties.ridge_risk, penalties.lasso_risk)
+    )
+    modes = _maps(*fits).reshape(2, 3)
+    return Example(
+        "Half the squared error plus lambda/2 sum(w^2) is ridge regression, and its minimiser is "
+        "the MAP under w ~ Normal(0, sigma/sqrt(lambda)). With lambda sum|w| it is the lasso, and "
+        "the MAP under w ~ Laplace(0, sigma^2/lambda). Both risks are minimised numerically here.",
+        model,
+        {
+            f"{kind}_{name}": value
+            for kind, own in zip(("ridge", "lasso"), modes, strict=True)
+            for name, value in zip("abc", own, strict=True)
+        },
+        _equal(
+            "The minimisers are the MAPs", [ridge, ridge, lasso], [_maps(model), *modes], _BY_VALUES
+        ),
+        fits[::-1],
+        slips=[
+            "The lasso's zeros belong to the mode alone. Under its Laplace prior, c has the MAP "
+            f"{modes[1, 2]:g} but the posterior mean {_references(fits[1])[2].mean:.2f}."
+        ],
+    )
+
+
 def _ctr(ctr: Any, model: Result, seed: int) -> Example:
     clicks, n = ctr.CLICKS, ctr.IMPRESSIONS
     table = {"ad": [f"ad{i}" for i in range(len(clicks))], "clicks": clicks, "impressions": n}
@@ -202,5 +244,6 @@ EXAMPLES: dict[str, Callable[[Any, Result, int], Example]] = {
     "large-n": _large_n,
     "flat-prior": _flat_prior,
     "risk": _risk,
+    "penalties": _penalties,
     "ctr": _ctr,
 }

@@ -93,8 +93,11 @@ def observed_regression(
 
 def new_rows(
     design: Design, source: Any, roles: Mapping[str, str], options: ReadOptions
-) -> tuple[Columns, Sequence[Caveat]]:
-    """The predictors, with any columns of trials or exposure."""
+) -> Columns:
+    """The predictors, with any columns of trials or exposure. No row may be left out."""
+    if options.missing or options.exclusions:
+        raise InputError("Every new row gets a prediction. Leave rows out beforehand.")
+    options = replace(options, keep_totals=True)
     kinds = {role: Kind.COUNT if role == "trials" else Kind.NON_NEGATIVE for role in roles}
     wanted = _wanted(design.formula, roles, kinds, None)
     names = {**wanted.labels, **wanted.either}
@@ -104,7 +107,9 @@ def new_rows(
     )
     found: list[tuple[Mapping[str, Sequence[str]], Columns]] = []
     caveats = read_variables(source, wanted.decided(lambda _: True), options, _coded, found.append)
-    return _joined(design, found), caveats
+    if any(caveat.code == "rows-dropped" for caveat in caveats):
+        raise InputError("A new row has a blank predictor. Fill it in, or leave the row out.")
+    return _joined(design, found)
 
 
 def _wanted(

@@ -118,7 +118,7 @@ class _Observer:
         for place in () if self.request.is_summed else self.by:
             cells = batch.columns[place]
             blank |= kept & (
-                is_empty(cells) if cells.type == TEXT else np.array(cells.is_null(True))
+                is_empty(cells) if cells.type == TEXT else np.array(cells.is_null(nan_is_null=True))
             )
             if blank.any() and self.request.options.missing != "drop":
                 raise InputError(

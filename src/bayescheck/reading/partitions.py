@@ -5,6 +5,8 @@ from functools import partial
 from itertools import batched
 from typing import TYPE_CHECKING, Any
 
+import pandas as pd
+
 from bayescheck.models.columns import Columns
 from bayescheck.models.moments import Reduction
 from bayescheck.reading.ledger import Ledger
@@ -16,7 +18,6 @@ from bayescheck.reading.typed import read_frame
 
 if TYPE_CHECKING:
     import dask.dataframe as dd
-    import pandas as pd
 
 MERGED_AT_ONCE = 8
 

@@ -140,7 +140,9 @@ def _joined(parts: list[Observations], wanted: Wanted) -> Piece:
         columns = (list(one.labels.values())[locate(list(one.labels), name)] for one in parts)
         encoded = pa.concat_arrays(list(map(as_text, columns))).dictionary_encode()
         # A spreadsheet's 2.0 is a frame's 2.
-        labels = pc.replace_substring_regex(tidied(encoded.dictionary), r"^(-?\d+)\.0+$", r"\1")
+        labels = pc.replace_substring_regex(
+            tidied(encoded.dictionary), r"^(-?\d+)[.,]0$|^(-?\d+)\.0+$", r"\1\2"
+        )
         merged = labels.dictionary_encode()
         codes = np.array(merged.indices)[np.array(encoded.indices)]
         piece[role] = pd.Categorical.from_codes(codes, merged.dictionary.to_pylist())

@@ -56,15 +56,13 @@ class RegressionResult(FitResult):
             data = {name: [x] for name, x in data.items()}
         if (source := as_table(data)) is None:
             raise InputError("New rows are a file, a data frame or a dict of columns.")
-        if (options := ReadOptions(**reading)).missing == "drop" or options.exclusions:
-            raise InputError("Every new row gets a prediction. Leave rows out beforehand.")
         family, sizes = self._family(), present(trials=trials, exposure=exposure)
         for role in sizes.keys() - {role for layout in family.layouts for role in layout}:
             raise InputError(f"An observation of this family has no {role}.")
         fitted = self.record["inputs"]["columns"].items()
         sizes = {k: x for k, x in fitted if x in getattr(source, "columns", ())} | sizes
         named = {role: size for role, size in sizes.items() if not isinstance(size, Real)}
-        rows = dict(new_rows(family.design, source, named, options)[0])
+        rows = dict(new_rows(family.design, source, named, ReadOptions(**reading)))
         count = max(map(len, rows.values()), default=1)
         for role in sizes.keys() - named.keys():
             rows[role] = np.full(count, float(sizes[role]))
