@@ -32,9 +32,11 @@ class Row:
     def log_likelihood(self, x, value):
         return log_probability(self.sampling(value), x).sum()
 
-    def joint(self, x):
+    def joint(self, x, new=()):
         """The unnormalised posterior on Gauss-Legendre nodes, as (nodes, masses)."""
         edges = self.scipy_prior.ppf(stats.norm.cdf(np.linspace(-7, 7, 200)))
+        if self.family == "uniform":  # its likelihood jumps at each observation
+            edges = np.union1d(edges, np.maximum([*x, *new], edges[0]))
         t, w = np.polynomial.legendre.leggauss(8)
         halves = np.diff(edges)[:, None] / 2
         nodes, weights = (edges[:-1, None] + halves * (t + 1)).ravel(), (halves * w).ravel()
@@ -70,6 +72,8 @@ FAMILIES = [
     Row("poisson", *GAMMA, stats.poisson, 2.0),
     Row("exponential", *GAMMA, lambda r: stats.expon(scale=1 / r), 2.0),
     Row("gamma", *GAMMA, lambda r: stats.gamma(2.5, scale=1 / r), 2.0, {"shape": 2.5}),
+    Row("pareto", *GAMMA, lambda a: stats.pareto(a, scale=3), 2.0, {"minimum": 3}),
+    Row("uniform", "Pareto(4, 2)", stats.pareto(4, scale=2), lambda b: stats.uniform(0, b), 3.0),
     Row("normal", *NORMAL, lambda m: stats.norm(m, 1.5), 2.0, {"sigma": 1.5}),
     Row("normal", *VARIANCE, lambda s: stats.norm(2, s), 1.2, {"mu": 2}),
     Row("lognormal", *NORMAL, lambda m: stats.lognorm(0.8, scale=np.exp(m)), 1.0, {"sigma": 0.8}),
@@ -95,7 +99,8 @@ def only(result):
 
 def test_every_family_is_in_a_battery():
     tested_below = {"binomial", "categorical", "multinomial"}
-    assert {row.family for row in FAMILIES} | tested_below == set(REGISTRY)
+    of_several_parameters = {"student-t", "weibull", "mvnormal"}  # see test_further_families.py
+    assert {row.family for row in FAMILIES} | tested_below | of_several_parameters == set(REGISTRY)
 
 
 @each_family
@@ -120,6 +125,9 @@ def test_figures_match_integration_of_scipys_density_and_nuts(row, seed):
     )
     assert inside == pytest.approx(0.95, abs=1e-6)
     bounds = max(mean - 4 * sd, nodes[0]), min(mean + 6 * sd, nodes[-1])
+    if row.family == "uniform":  # both peak where they begin
+        assert (found["reference"]["map"], found["mle"]) == (x.max(), x.max())
+        return
     for key, curve in (("find_map", posterior), ("mle", lambda v: row.log_likelihood(x, v))):
         best = optimize.minimize_scalar(
             lambda v, f=curve: -f(v), bounds=bounds, options={"xatol": 1e-9}
@@ -130,7 +138,7 @@ def test_figures_match_integration_of_scipys_density_and_nuts(row, seed):
 @each_family
 def test_predictive_is_the_sampling_distribution_averaged_over_the_posterior(row):
     x, new = row.data(2), row.data(3, n=2)
-    nodes, masses = row.joint(x)
+    nodes, masses = row.joint(x, new)
     each, law = row.sampling(nodes[:, None]), row.fit(x, check=False).predictive()
     density = law.pmf(new) if hasattr(each.dist, "pmf") else law.pdf(new)
     assert density == pytest.approx(
@@ -146,7 +154,10 @@ def test_plain_model_has_scipys_joint_density(row):
     import pymc as pm
 
     x = row.data(4)
-    model = pm.model.transform.conditioning.remove_value_transforms(row.fit(x, check=False).model)
+    model = row.fit(x, check=False).model
+    assert np.isfinite(model.compile_logp(mode="FAST_COMPILE")(model.initial_point()))
+    model.set_initval(model.free_RVs[0], None)
+    model = pm.model.transform.conditioning.remove_value_transforms(model)
     name, value = model.free_RVs[0].name, row.truth
     expected = row.log_likelihood(x, value) + np.log(row.scipy_prior.pdf(value))
     if name == "sigma_squared":

@@ -274,7 +274,7 @@ def test_a_second_mode_that_is_misreported(tamper, field):
 
 @each_fit
 def test_a_wrong_mle(monkeypatch, kind):
-    right = FamilyModel.mle.fget
+    right = FamilyModel.mle.func
     monkeypatch.setattr(FamilyModel, "mle", property(lambda model: right(model) * (1 + 1e-6)))
     assert failures(fit(kind)) == {"mle"}
 
