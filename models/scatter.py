@@ -32,7 +32,7 @@ class Scatter(Totals):
         if not n:
             return cls(means=np.zeros(table.shape[1]), root=np.zeros((table.shape[1],) * 2))
         shares = np.full(len(table), 1 / n) if weights is None else weights / n
-        deviations = table - table[0]  # so that a constant has none at all
+        deviations = np.subtract(table, table[0], order="F")  # a constant has none at all
         deviations -= (shift := shares @ deviations)
         if weights is not None:
             deviations *= np.sqrt(weights)[:, None]

@@ -29,7 +29,7 @@ MOST_KEPT = 10_000_000
 
 _MOST_HELD = 10 * MOST_KEPT
 _ROWS_A_PIECE = 500
-_MOST_CELLS = 4_000_000
+_MOST_CELLS = 1_000_000
 """Of a design matrix at one time."""
 
 

@@ -10,7 +10,7 @@ from charset_normalizer import CharsetMatch, from_bytes
 from bayescheck.models.errors import Caveat, InputError
 from bayescheck.reading.ledger import Ledger, quote
 from bayescheck.reading.records import Request
-from bayescheck.reading.table import fold
+from bayescheck.reading.table import fold, line_ends
 
 BLOCK = 4_000_000
 """Characters read at a time, and the most that a line may have."""
@@ -37,9 +37,9 @@ def text_blocks(stream: IO[bytes], request: Request, ledger: Ledger) -> Iterator
             block += (rest := text.readline(BLOCK))
             if len(rest) == BLOCK:
                 raise InputError(f"{ledger.source} has a line of over {BLOCK:,} characters.")
-            block.encode()  # Fails at an escaped byte, whose line can then be named.
+            data = block.encode()  # Fails at an escaped byte, whose line can then be named.
             yield block if block.endswith("\n") else f"{block}\n"
-            line += block.count("\n")
+            line += line_ends(data)
             block = text.read(BLOCK)
     except UnicodeError as error:
         place = f"line {line} or later"

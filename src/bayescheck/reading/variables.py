@@ -1,6 +1,9 @@
 """A formula's columns, piece by piece: each as numbers, or as labels."""
 
+import gc
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextvars import copy_context
 from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any
@@ -9,6 +12,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+from threadpoolctl import threadpool_limits
 
 from bayescheck.models.columns import Kind
 from bayescheck.models.errors import Caveat
@@ -93,9 +97,23 @@ def read_variables[T](
 
         wanted = wanted.decided(are_numbers)
         every = chain([replace(first, batches=chain(head, first.batches))], tables)
-        for piece in _pieces(every, wanted, wanted.request(options), ledger):
-            keep(reduce(piece))
+        for result in _one_behind(reduce, _pieces(every, wanted, wanted.request(options), ledger)):
+            keep(result)
+    pa.default_memory_pool().release_unused()
     return ledger.close()
+
+
+def _one_behind[T](reduce: Callable[[Piece], T], pieces: Iterable[Piece]) -> Iterator[T]:
+    """Reduce each piece on a second core, while the next is read."""
+    context = copy_context()  # which holds NumPy's settings
+    with ThreadPoolExecutor(1) as pool, threadpool_limits(1, "blas"):
+        waiting: list[Future[T]] = []
+        for piece in pieces:
+            waiting.append(pool.submit(context.run, reduce, piece))
+            if waiting[1:]:
+                yield waiting.pop(0).result()
+                gc.collect(0)  # Design matrices lie in cycles, and the command line never collects.
+        yield from (last.result() for last in waiting)
 
 
 def dtypes_of(frame: Any) -> Callable[[str], Any]:

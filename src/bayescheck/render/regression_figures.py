@@ -107,7 +107,8 @@ def _observations(
         edges = np.unique(np.quantile(x, np.linspace(0, 1, _BINS, endpoint=False)))
     bins = np.searchsorted(edges, x, side="right") - 1
     places, rates = (np.bincount(bins, y) / np.bincount(bins, sizes) for y in (x * sizes, totals))
-    axes.plot(places, rates, "s", color=style.GREY, ms=4, label="data, in bins")
+    areas = 4 + 26 * np.bincount(bins, sizes) / np.bincount(bins, sizes).max()
+    axes.scatter(places, rates, areas, style.GREY, marker="s", lw=0, label="data, in bins")
 
 
 def _curve(axes: Any, x: Array, found: Mapping[str, Array], is_few: bool, mass: str) -> None:

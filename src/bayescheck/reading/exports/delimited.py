@@ -17,7 +17,9 @@ from bayescheck.reading.exports.header import HEADER_SEARCH_ROWS, Row, count_nam
 from bayescheck.reading.ledger import Event, Ledger
 from bayescheck.reading.numerals import is_value
 from bayescheck.reading.records import LONE, Request
-from bayescheck.reading.table import TEXT, Batch, Table, fold
+from bayescheck.reading.table import TEXT, Batch, Table, fold, line_ends
+
+_THREAD_BYTES = 2**19
 
 
 def read_delimited(blocks: Iterator[str], request: Request, ledger: Ledger) -> Table:
@@ -89,18 +91,18 @@ class _Parser:
             return None
         names = [str(i) for i in range(self.grid.width)]
         data = text.encode()
+        # Arrow's threads part the text at any line's end, which must not lie within quotes.
+        size = len(data) + 1 if '"' in text else _THREAD_BYTES
         try:
             table = arrow_csv.read_csv(
                 pa.BufferReader(data),
-                arrow_csv.ReadOptions(
-                    use_threads=False, block_size=len(data) + 1, column_names=names
-                ),
+                arrow_csv.ReadOptions(block_size=size, column_names=names),
                 arrow_csv.ParseOptions(delimiter=self.dialect.separator, ignore_empty_lines=False),
                 arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, TEXT)),
             )
         except pa.ArrowInvalid:
             return None
-        if len(table) != data.count(b"\n"):
+        if len(table) != line_ends(data):
             return None
         return Batch([c.combine_chunks() for c in table.columns], self.line + np.arange(len(table)))
 

@@ -12,7 +12,16 @@ from bayescheck.models.columns import Array
 from bayescheck.reading.exports import evidence
 from bayescheck.reading.exports.evidence import Reading, Tally
 from bayescheck.reading.records import Request
-from bayescheck.reading.table import Batch, Mask, is_empty, locate, matches, mentions, value_columns
+from bayescheck.reading.table import (
+    Batch,
+    Mask,
+    has_letters,
+    is_empty,
+    locate,
+    matches,
+    mentions,
+    value_columns,
+)
 from bayescheck.reading.values import COUNTS
 
 _SUMS = "gesamt(summe|ergebnis)|summe|[合总總小][计計]|汇总|彙總|итого|합계"
@@ -42,7 +51,8 @@ type Judge = Callable[[Tally, Tally], Reading]
 
 
 def named_totals(cells: pa.Array) -> Mask:
-    return matches(cells, _NAMED) if mentions(cells, _STEMS) else np.zeros(len(cells), np.bool_)
+    may_be = has_letters(cells) and mentions(cells, _STEMS)
+    return matches(cells, _NAMED) if may_be else np.zeros(len(cells), np.bool_)
 
 
 def totals_in(batch: Batch, keys: Sequence[int]) -> tuple[Mask, Mask]:
