@@ -87,9 +87,9 @@ def validate_room(columns: Columns) -> None:
 
 def overfull(columns: Columns) -> NDArray[np.bool_]:
     """The rows with more events than their trials or exposure have room for."""
-    if "trials" in columns:
+    if {"successes", "trials"} <= columns.keys():
         return np.greater(columns["successes"], columns["trials"])
-    if "exposure" in columns:
+    if {"values", "exposure"} <= columns.keys():
         return np.asarray((columns["values"] > 0) & (columns["exposure"] == 0))
     return np.zeros(0, np.bool_)
 

@@ -210,6 +210,9 @@ def test_separation_has_a_finite_answer_and_no_mle(family, outcomes, cause, tabl
         ("student-t", "y ~ x", "nu ~ HalfFlat()", "improper.*nu"),
         ("student-t", "I(y * (x > 1.5)) ~ w", None, "improper.*fitted exactly"),
         ("negative-binomial", "b ~ x", "alpha ~ 1/alpha", "improper.*alpha"),
+        ("normal", "y ~ x + w", "x ~ PowerLaw(-1)", "improper.*near x = 0"),
+        ("normal", "y ~ I(x * 1e80)", None, "Change its units"),
+        ("student-t", "I(y * 1e-80) ~ x", None, "Change its units"),
         ("normal", "y ~ x", "z ~ Normal(0, 1)", "Unknown parameter 'z'"),
         ("normal", "y ~ x", "x ~ Flat(); x ~ Flat()", "Two priors"),
         ("poisson", "b ~ x", "NormalInverseGamma(0, 1, 1, 1)", "Normal regression"),
@@ -231,7 +234,7 @@ def test_collinear_columns_pass_under_a_prior_that_was_chosen(table):
 
 
 def test_a_name_overrides_its_term_and_a_term_the_coefficients(table):
-    prior = "coefficients ~ Normal(0, 1); g ~ Normal(0, 2); g[c] ~ Normal(0, 3)"
+    prior = "coefficients ~ Normal(0, 1); g = Normal(0, 2); g[c] ~ Normal(0, 3)"
     result = bc.fit("normal", table, formula="y ~ x + g", prior=prior, check=False)
     sds = [f"{name} ~ Normal(mu=0, sigma={i + 1})" for i, name in enumerate(["x", "g[b]", "g[c]"])]
     assert result.record["inputs"]["prior"].split("; ")[:4] == ["Intercept ~ Flat()", *sds]
@@ -264,6 +267,8 @@ def test_predictions_of_counts_average_over_the_posterior():
     rates = np.exp(truth.points @ [1, 2])
     (mean, sd), found = truth.moments(rates), result.predict({"x": 2}, exposure=50).iloc[0]
     assert [found["mean"], found["sd"]] == pytest.approx([mean, sd], abs=0.03 * sd)
+    by_column = result.predict(pd.DataFrame({"x": [2], "size": [50]})).iloc[0]
+    assert by_column.tolist() == found.tolist()
     below, within = stats.poisson.cdf(found["new_upper"] - [[1], [0]], 50 * rates) @ truth.weights
     assert below - 0.004 < 0.975 < within + 0.004  # four standard errors of 32,768 draws
 

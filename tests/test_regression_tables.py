@@ -64,7 +64,8 @@ def test_a_column_may_have_any_name(table):
         ("y ~ I(x.real)", "Unknown column"),
         ("y ~ np.log(z)", "formula"),
         ("y ~ x^2", r"Write I\(x\^2\)"),
-        ("y ~ 2 * x", "I()"),
+        ("y ~ x²", r"Write I\(x\^2\)"),
+        ("y ~ 2 * x", r"I\(\)"),
         ("y ~ x + (1 | g)", "check_model"),
         ("y ~ x + offset(z)", "--exposure"),
         ("y ~ .", "Name each"),
@@ -160,3 +161,9 @@ def test_too_many_distinct_rows_are_refused():
     x = np.random.default_rng(0).normal(size=200_001)
     with pytest.raises(bc.InputError, match="distinct rows"):
         bc.fit("bernoulli", {"x": x, "y": x > 0}, formula="y ~ x")
+
+
+def test_labels_that_differ_only_in_case_are_pointed_out(table):
+    table.loc[3, "g"] = "C"
+    result = bc.fit("normal", table, formula="y ~ g", check=False)
+    assert [warning.code for warning in result.warnings] == ["similar-labels"]

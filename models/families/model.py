@@ -21,7 +21,7 @@ from bayescheck.models.model import (
     sample_of_rows,
     uneven_thirds,
 )
-from bayescheck.models.parameters import ParameterSpace
+from bayescheck.models.parameters import REAL, ParameterSpace
 from bayescheck.models.posterior import Posterior
 from bayescheck.models.priors.joint import GraphPrior, JointPrior, Separate
 
@@ -118,6 +118,14 @@ class FamilyModel(BuiltInModel):
                 raise ImproperError(
                     f"The posterior is improper: these data do not keep {name} from growing "
                     f"without limit, and nor does its prior. Give {name} a proper prior."
+                )
+        pairs = zip(self.family.space, getattr(self.prior, "priors", ()), strict=False)
+        for parameter, prior in pairs:
+            is_real = parameter.constraint == REAL
+            if is_real and not prior.proper and prior.power_at_zero <= -1:
+                raise ImproperError(
+                    f"The posterior is improper: the prior's mass near {parameter.name} = 0 is "
+                    "infinite, and no data rule that value out. Give it a proper prior."
                 )
         return caveats
 

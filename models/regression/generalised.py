@@ -26,7 +26,7 @@ from bayescheck.models.priors.joint import JointPrior
 from bayescheck.models.regression.kernels import Linked, Logits, Rates
 from bayescheck.models.regression.prior_text import Defaults, normal_text
 from bayescheck.models.regression.priors import Coefficients
-from bayescheck.models.regression.regression import Regression
+from bayescheck.models.regression.regression import Regression, require_usual_size
 from bayescheck.models.regression.separation import separating
 from bayescheck.models.scatter import Scatter
 
@@ -214,7 +214,9 @@ class Robust(Generalised):
 
     def unit(self, stats: Rows) -> float:
         rows = self._rows(stats)
-        return float(Scatter.of(rows.values[:, None], rows.repeats).sds[0]) or 1.0
+        response = Scatter.of(rows.values[:, None], rows.repeats)
+        require_usual_size([self.design.formula.response.name], response)
+        return float(response.sds[0]) or 1.0
 
     def further_defaults(self, stats: Rows) -> Sequence[str]:
         return (f"HalfNormal({_WIDTH * self.unit(stats)!r})", NU_PRIOR)[: len(self.others.names)]

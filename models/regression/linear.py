@@ -24,7 +24,7 @@ from bayescheck.models.priors.joint import JointPrior
 from bayescheck.models.regression.gaussian import GivenSigma, LinearPosterior
 from bayescheck.models.regression.prior_text import Defaults
 from bayescheck.models.regression.priors import Coefficients, Conjugate
-from bayescheck.models.regression.regression import Regression
+from bayescheck.models.regression.regression import Regression, require_usual_size
 from bayescheck.models.scatter import Scatter
 
 if TYPE_CHECKING:
@@ -100,6 +100,9 @@ class Linear(Regression[Scatter]):
         return tuple(np.append(kernel.fit, sigmas) * (1 if exists else np.nan))
 
     def vet(self, prior: JointPrior, stats: Scatter, mle: Array) -> list[Caveat]:
+        require_usual_size(
+            [self.design.formula.response.name], stats.columns(np.array([self.count]))
+        )
         caveats = super().vet(prior, stats, mle)
         if isinstance(prior, Coefficients) and self.others.names and self._is_exact(stats):
             spare = max(stats.n - self.count, 0)

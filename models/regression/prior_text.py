@@ -1,5 +1,6 @@
 """Read a regression's prior, and give whatever it leaves out a default."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -75,7 +76,7 @@ def _clauses(text: str, design: Design, others: ParameterSpace) -> tuple[dict[st
     given: dict[str, str] = {}
     rest = []
     for clause in filter(str.strip, text.split(";")):
-        name, _, written = clause.rpartition("~")
+        name, _, written = re.sub(r"^([^=(~]+)=(?!.*~)", r"\1~", clause).rpartition("~")
         if (key := _plain(name) or EVERY) in map(_plain, known):
             if key in given or {key, *given} >= {INTERCEPT, _plain(CENTRED)}:
                 raise InputError(f"Two priors are on {name.strip() or EVERY}.")

@@ -25,6 +25,8 @@ from bayescheck.models.regression.prior_text import Defaults, prior_of
 from bayescheck.models.regression.priors import EVERY, Coefficients, Conjugate
 from bayescheck.models.scatter import Scatter
 
+_LARGEST_SIZE = 1e30
+"""Of a column. Much past this, powers of a coefficient's sd leave the range of floats."""
 _EXTREME = 1e150
 """Past this rate or these odds, neither SciPy nor the kernels keep to the formula."""
 _ONE_SD = np.array([0.16, 0.84])
@@ -103,13 +105,15 @@ class Regression[S: Totals](Family[S]):
             {name: priors[name] for name in self.others.names}, stats
         )
         if "sigma" in self.others.names:  # each flat coefficient takes up one row
-            flat = sum(not prior.proper for prior in list(priors.values())[: self.count])
+            loose = (prior for prior in list(priors.values())[: self.count] if not prior.proper)
+            flat = -sum(prior.tail_index for prior in loose)
             found["sigma"] = priors["sigma"].tail_index + stats.n - flat
         return found
 
     def vet(self, prior: JointPrior, stats: S, mle: Array) -> list[Caveat]:
         """Collinear columns are let through only under priors that their user chose."""
         columns, loose = self.columns(stats), np.empty(0, dtype=int)
+        require_usual_size(self.design.names, columns)
         if isinstance(prior, Coefficients):
             pairs = zip(prior.priors, prior.stated, strict=False)
             loose = np.flatnonzero([not (own.proper and stated) for own, stated in pairs])
@@ -165,3 +169,12 @@ class Regression[S: Totals](Family[S]):
         if earlier in ([], [INTERCEPT]):
             return f"{name} is the same in every row."
         return f"The columns are collinear: {name} is a combination of {listed(earlier)}."
+
+
+def require_usual_size(names: Sequence[str], columns: Scatter) -> None:
+    for name, size in zip(names, np.hypot(columns.means, columns.sds), strict=True):
+        if size and not 1 / _LARGEST_SIZE <= size <= _LARGEST_SIZE:
+            raise InputError(
+                f"The size of {name} is about {size:.0e}, and a regression takes "
+                f"{1 / _LARGEST_SIZE:.0e} to {_LARGEST_SIZE:.0e}. Change its units."
+            )

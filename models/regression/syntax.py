@@ -20,7 +20,7 @@ _MOST_TERMS = 5_000
 _LONGEST = 10_000
 _WORD = re.compile(
     r"`(?P<quoted>[^`]+)`|(?P<label>'[^']*'|\"[^\"]*\")|(?<![\w.])(?P<number>[\d.]+(e[+-]?\d+)?)(?![\w.])"
-    r"|(?P<function>[\w.]+\s*\(|baseline\s*=(?!=)|\b(and|or)\b)|(?P<name>[\w.]+)"
+    r"|(?P<function>[\w.]+\s*\(|baseline\s*=(?!=)|\b(and|or)\b)|(?P<name>([^\W²]|\.)+)"
 )
 
 

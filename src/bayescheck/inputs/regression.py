@@ -1,6 +1,6 @@
 """A regression and its data together, since the data name a factor's levels."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
@@ -21,7 +21,8 @@ from bayescheck.models.regression.regression import Regression
 from bayescheck.models.regression.syntax import Formula
 from bayescheck.models.scatter import Scatter
 from bayescheck.reading import ReadOptions, is_dask, is_frame
-from bayescheck.reading.table import label_text
+from bayescheck.reading.ledger import quote
+from bayescheck.reading.table import fold, label_text
 from bayescheck.reading.variables import Piece, Wanted, dtypes_of, read_variables
 
 MOST_KEPT = 10_000_000
@@ -69,8 +70,9 @@ def observed_regression(
     kind, formula = regression_for(family), Formula.parse(text)
     if source is None:
         raise InputError("A formula names the columns of a table, so give a file or a data frame.")
-    if extra := roles.keys() - {"trials", "exposure"}:
-        raise InputError(f"--formula names the response, and takes no --{min(extra)}.")
+    sizes = {"trials", "exposure"} & {role for layout in family.layouts for role in layout}
+    if extra := roles.keys() - sizes:
+        raise InputError(f"With --formula, this family takes no --{min(extra)}.")
     role = "successes" if "trials" in roles else "values"
     kinds = layout_for({role: None, **roles}, family.layouts, "This regression")
     wanted, pieces = _wanted(formula, column_names(roles), kinds, role), _Pieces(kind is Linear)
@@ -78,7 +80,7 @@ def observed_regression(
     reduce = partial(_reduce, formula, kinds, role, pieces.is_linear, holds_rows)
     caveats = read_variables(source, wanted, options, reduce, pieces.keep)
     design = Design(formula, _levels(formula, pieces.found, source))
-    regression = kind(family, design)
+    regression, caveats = kind(family, design), (*caveats, *_near_twins(design))
     if all(one.rows for one in pieces.found):
         rows = _joined(design, [(one.levels, one.rows or {}) for one in pieces.found])
         if not pieces.is_linear:
@@ -97,6 +99,8 @@ def new_rows(
     """The predictors, with any columns of trials or exposure. No row may be left out."""
     if options.missing or options.exclusions:
         raise InputError("Every new row gets a prediction. Leave rows out beforehand.")
+    if not design.formula.predictors:
+        raise InputError("This formula has no predictors. Fit without one, and use predictive().")
     options = replace(options, keep_totals=True)
     kinds = {role: Kind.COUNT if role == "trials" else Kind.NON_NEGATIVE for role in roles}
     wanted = _wanted(design.formula, roles, kinds, None)
@@ -183,6 +187,20 @@ def _levels(formula: Formula, pieces: Sequence[_Reduced], source: Any) -> dict[s
             raise InputError(f"{name} is {labels[0]!r} in every row. Take it out of the formula.")
         levels[key] = labels
     return levels
+
+
+def _near_twins(design: Design) -> Iterator[Caveat]:
+    for key, labels in design.levels.items():
+        seen: dict[str, str] = {}
+        for label in labels:
+            if (twin := seen.setdefault(fold(label).rstrip("."), label)) != label:
+                yield Caveat(
+                    "similar-labels",
+                    f"Column {design.formula.name_of(key)!r} has both {quote(twin)} and "
+                    f"{quote(label)}, which count as two levels. If they are one, spell "
+                    "them alike.",
+                )
+                break
 
 
 def _joined(

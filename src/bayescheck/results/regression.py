@@ -41,7 +41,7 @@ class RegressionResult(FitResult):
         Args:
             data: A path, a data frame, or a dict of columns.
             trials, exposure: A column's name, or one number. The default is the column that was
-                fitted, if the rows have it, and otherwise 1.
+                fitted, if a frame or a dict has it, and otherwise 1.
             interval: Its mass, if not the fit's own. It is equal-tailed.
 
         Returns:
