@@ -21,12 +21,19 @@ class Lattice:
         return mean, np.sqrt(self.weights @ (values - mean) ** 2)
 
 
+def curvature(log_density, point, step=0.01):
+    ways = step * np.eye(len(point))
+    corners = [(a * b, point + a * ways[:, None] + b * ways) for a in (-1, 1) for b in (-1, 1)]
+    total = sum(sign * log_density(x.reshape(-1, len(point))) for sign, x in corners)
+    return -total.reshape(ways.shape) / (2 * step) ** 2
+
+
 def lattice(log_density, start, steps=41):
     """`log_density` takes rows. Each lattice is laid by the moments of the one before."""
     found = optimize.minimize(lambda x: -log_density(x[None])[0], start, method="BFGS")
-    centre, root = found.x, np.linalg.cholesky(found.hess_inv)
+    centre, root = found.x, np.linalg.cholesky(np.linalg.inv(curvature(log_density, found.x)))
     for count in (15, 15, steps):
-        t = np.linspace(-1.75, 1.75, count)
+        t = np.linspace(-1, 1, count) * (1 + count / 22)  # a finer one reaches further
         axes = np.stack(np.meshgrid(*[t] * len(centre)), axis=-1).reshape(-1, len(centre))
         points = centre + 3.5 * np.sinh(axes) @ root.T
         with np.errstate(all="ignore"):

@@ -68,7 +68,7 @@ def problem(family, prior, rng, rows=30):
             logs + stats.norm(0.5, 0.6).logpdf(points[:, 3:]).sum(axis=1) + log_likelihood(points)
         )
 
-    found = lattice(log_density, np.zeros(3 + bool(further)), 21 if further else 35)
+    found = lattice(log_density, np.zeros(3 + bool(further)), 21 if further else 45)
     values = np.column_stack([found.points[:, :3], np.exp(found.points[:, 3:])])
     text = f"Intercept ~ Normal(0, 3); coefficients ~ {prior}"
     options = {
