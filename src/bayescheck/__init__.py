@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from bayescheck.results.fit import FitResult
     from bayescheck.results.groups import GroupsResult
     from bayescheck.results.loading import load
+    from bayescheck.results.regression import RegressionResult
     from bayescheck.results.sensitivity import SensitivityResult
 
 __all__ = [
@@ -35,6 +36,7 @@ __all__ = [
     "FitResult",
     "GroupsResult",
     "InputError",
+    "RegressionResult",
     "Result",
     "SensitivityResult",
     "Verdict",
@@ -62,6 +64,7 @@ _MODULES = {
     "DrawsResult": "results.draws",
     "ExamplesResult": "results.examples",
     "FitResult": "results.fit",
+    "RegressionResult": "results.regression",
     "GroupsResult": "results.groups",
     "Result": "results.base",
     "SensitivityResult": "results.sensitivity",

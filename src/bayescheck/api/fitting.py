@@ -31,6 +31,10 @@ def fit(
     family: str, data: Any = None, *, prior: list[Any] | tuple[Any, ...], **options: Any
 ) -> SensitivityResult: ...
 @overload
+def fit(
+    family: str, data: Any, *, formula: str, prior: PriorLike = None, **options: Any
+) -> RegressionResult: ...
+@overload
 def fit(family: str, data: Any = None, *, prior: PriorLike = None, **options: Any) -> FitResult: ...
 @entry_point
 def fit(
@@ -65,21 +69,26 @@ def fit(
 
     Args:
         family: `bernoulli`, `binomial`, `geometric`, `negative-binomial`, `poisson`,
-            `exponential`, `gamma`, `normal`, `lognormal`, `categorical` or `multinomial`.
-        data: A path, a list of paths, or a data frame. With it, `values`, `successes`, `trials`
-            and `exposure` name its columns; without it, they are the numbers.
+            `exponential`, `gamma`, `weibull`, `uniform`, `pareto`, `normal`, `lognormal`,
+            `student-t`, `mvnormal`, `categorical` or `multinomial`.
+        data: A path, a list of paths, or a data frame. With it, `values`, `successes`, `trials`,
+            `exposure` and `censored` name its columns; without it, they are the numbers.
+        formula: A regression on the table's columns, such as `"y ~ x + log(z) + group"`.
         prior: Text such as `"Beta(2, 2)"`, a `pm.X.dist(...)`, a PreliZ distribution, or a
             mapping from parameter names to those. A list of priors fits each and compares them.
-        sigma, mu, shape, size: Constants that are known, and so not estimated.
+        sigma, mu, shape, size, nu, minimum: Constants that are known, and so not estimated.
         categories, by: The categories in the prior's order, and the column that labels counts.
         interval, hdi: The interval's mass, and whether it is of highest density.
+        null: A value of the first parameter, or `{name: value}`, for which to give a Bayes factor.
+        rope: `(low, high)` for every parameter, or `{name: (low, high)}`, to give its probability.
         check: If false, only the reference answer is computed.
         missing: What a blank count means, where that is ambiguous.
         reading: `exclude`, as `"Team=TOT"` or `{"Team": ["TOT"]}`; and for files, `encoding`,
             `decimal`, `sheet`, `header` and `keep_totals`.
 
     Returns:
-        A `FitResult`, or a `SensitivityResult` for a list of priors.
+        A `FitResult`, which with a formula is a `RegressionResult`; or a
+        `SensitivityResult` for a list of priors.
     """
     source, roles = observations.sort_out(
         data,
@@ -102,9 +111,11 @@ def fit(
     else:
         from bayescheck.inputs.regression import observed_regression
 
-        roles = present(**{} if roles.get("values") is LONE else roles, by=by)
+        roles = {} if roles.get("values") is LONE else roles
         response = make_family(family, categories=categories, **constants)
-        chosen, observed, caveats = observed_regression(response, formula, source, roles, options)
+        chosen, observed, caveats = observed_regression(
+            response, formula, source, roles | present(by=by), options
+        )
         kind = RegressionResult
         named |= {
             "columns": roles,
