@@ -105,9 +105,8 @@ def _odds(
     detail = f"Both of its evidences are confirmed. {at_null.check.detail}"
     check = Check(_NAME, Verdict.AGREE, detail, (FIGURE,))
     if report.reference.log_density is not None and np.isfinite(log):
-        ratio = report.marginals[null.name].logpdf(np.float64(null.place(model))) - null.log_prior(
-            model
-        )
+        posterior = report.marginals[null.name].logpdf(np.float64(null.place(model)))
+        ratio = posterior - null.log_prior(model)
         own = _against_savage_dickey(float(ratio), log, error, model)
         if own.passed:
             log, error, check = float(ratio), 0.0, own

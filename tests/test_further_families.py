@@ -62,6 +62,12 @@ def test_figures_match_a_lattice_of_scipys_density(case, tmp_path):
     assert updated.log_evidence == pytest.approx(result.log_evidence, abs=1e-6)
 
 
+@pytest.mark.parametrize(("family", "known"), [("lognormal", {}), ("gamma", {"shape": 2})])
+def test_parts_of_sorted_lifetimes_may_be_all_censored_or_not_at_all(family, known):
+    x = np.sort(stats.gamma(2).rvs(2100, random_state=0))
+    assert bc.fit(family, np.minimum(x, 1.5), censored=x > 1.5, seed=1, **known).verdict == "agree"
+
+
 def test_censored_exponential_lifetimes_stay_conjugate():
     result = bc.fit(
         "exponential", [2, 3, 10, 10], censored=[0, 0, 1, 1], prior="Gamma(2, 5)", seed=1

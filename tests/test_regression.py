@@ -169,6 +169,15 @@ def test_trials_give_the_same_as_their_rows_one_by_one():
     assert summed.log_evidence - apart.log_evidence == pytest.approx(np.log(5 * 6 * 5))
 
 
+def test_rows_with_no_trials_change_nothing():
+    counts = pd.DataFrame({"x": [0.0, 1, 2] * 800, "k": [1, 2, 4] * 800, "n": 5})
+    padded = pd.concat([counts.assign(k=0, n=0), counts])
+    one, other = (
+        bc.fit("binomial", x, formula="k ~ x", trials="n", seed=1) for x in (counts, padded)
+    )
+    assert (other.verdict, other.log_evidence) == ("agree", one.log_evidence)
+
+
 def test_billions_of_trials(table):
     clicks = np.random.default_rng(0).binomial(10**10, special.expit(-4 + table.x / 3))
     result = bc.fit(

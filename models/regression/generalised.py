@@ -147,12 +147,10 @@ class Generalised(Regression[Rows]):
         return f"the outcomes are separated by {listed(names)}, so the likelihood has no peak"
 
     def _pooled(self, data: Columns, sizes: Array) -> tuple[Columns, Array, Array, Array]:
-        """For each distinct row of predictors that has any size: its outcomes, sizes and rows."""
-        some = {role: x[sizes > 0] for role, x in data.items()}
-        predictors = {key: some[key] for key in self.design.formula.predictors}
-        rows, places, repeats = distinct(predictors or {"none": np.zeros((sizes > 0).sum())})
-        totals = (np.bincount(places, x) for x in (self.outcomes(some), sizes[sizes > 0]))
-        return rows, next(totals), next(totals), repeats
+        """For each distinct row of predictors: its outcomes, its sizes, and its count."""
+        predictors = {key: data[key] for key in self.design.formula.predictors}
+        rows, places, repeats = distinct(predictors or {"none": np.zeros(len(sizes))})
+        return rows, np.bincount(places, self.outcomes(data)), np.bincount(places, sizes), repeats
 
 
 @dataclass(frozen=True)
@@ -196,8 +194,7 @@ class Overdispersed(Generalised):
     response: Dispersed
 
     def reduced(self, data: Columns) -> tuple[Columns, RowKernel, Array, Array]:
-        is_seen = data.get("exposure", np.ones(len(data["values"]))) > 0
-        rows, _, repeats = distinct({role: x[is_seen] for role, x in data.items()})
+        rows, _, repeats = distinct(data)
         return rows, self.response.of_rows(rows, repeats), repeats, -1 * (rows["values"] == 0)
 
     def further_defaults(self, stats: Rows) -> Sequence[str]:
@@ -254,8 +251,6 @@ class Robust(Generalised):
 
 
 def require_room(rows: int, count: int) -> None:
-    if not rows:
-        raise InputError("No row has any trials or exposure.")
     if rows * count > MOST_CELLS:
         raise InputError(
             f"There are {rows:,} distinct rows and {count} coefficients, and their product may be "

@@ -84,7 +84,7 @@ def observed_regression(
     if all(one.rows for one in pieces.found):
         rows = _joined(design, [(one.levels, one.rows or {}) for one in pieces.found])
         if not pieces.is_linear:
-            return regression, Data.of(regression, rows), caveats
+            return regression, Data.of(regression, _informative(rows)), caveats
     batches = [_on(design, one) for one in pieces.found]
     statistics = sum(batches[1:], batches[0])
     if all(one.rows for one in pieces.found):
@@ -187,6 +187,15 @@ def _levels(formula: Formula, pieces: Sequence[_Reduced], source: Any) -> dict[s
             raise InputError(f"{name} is {labels[0]!r} in every row. Take it out of the formula.")
         levels[key] = labels
     return levels
+
+
+def _informative(rows: Columns) -> Columns:
+    """Without the rows that have no trials or exposure, which say nothing."""
+    if (sizes := rows.get("trials", rows.get("exposure"))) is None:
+        return rows
+    if not sizes.any():
+        raise InputError("No row has any trials or exposure.")
+    return {key: x[sizes > 0] for key, x in rows.items()}
 
 
 def _near_twins(design: Design) -> Iterator[Caveat]:
