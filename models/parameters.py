@@ -93,8 +93,9 @@ class Simplex:
 
 @dataclass(frozen=True)
 class Covariance:
-    """A positive definite matrix. The free coordinates are its Cholesky factor, row by row, with
-    the diagonal as logs."""
+    """A positive definite matrix. The free coordinates follow its Cholesky factor, row by row: the
+    log of a diagonal entry, or another's ratio to that of its column. The ratios are slopes, which
+    stay apart from the variances however strong the correlation."""
 
     size: int
 
@@ -112,11 +113,11 @@ class Covariance:
         for place in np.ndindex(matrices.shape[:-2]):
             with suppress(np.linalg.LinAlgError):
                 roots[place] = np.linalg.cholesky(matrices[place])
-        return np.where(i == j, np.log(np.abs(roots[..., i, j])), roots[..., i, j])
+        return np.where(i == j, np.log(roots[..., j, j]), roots[..., i, j] / roots[..., j, j])
 
     def to_value(self, free: Array) -> Array:
         roots, (i, j) = np.zeros((*free.shape[:-1], self.size, self.size)), self.lower
-        roots[..., i, j] = np.where(i == j, np.exp(free), free)
+        roots[..., i, j] = np.where(i == j, 1, free) * np.exp(free[..., i == j])[..., j]
         return roots @ roots.swapaxes(-1, -2)
 
 

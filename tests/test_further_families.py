@@ -158,6 +158,13 @@ def test_the_multivariate_normal_matches_scipys_draws_and_a_chain_of_predictions
     assert updated.log_evidence == pytest.approx(evidence)
 
 
+def test_columns_may_be_all_but_perfectly_correlated():
+    x = np.random.default_rng(0).normal(size=(40, 2)) @ [[1, 1000], [0, 1]]
+    result = bc.fit("mvnormal", x, seed=1)
+    assert result.verdict == "agree"
+    assert result.summary()["mean"][2:].tolist() == pytest.approx(np.cov(x.T).ravel() * 39 / 36)
+
+
 @pytest.mark.parametrize(
     ("family", "prior", "right", "wrong"),
     [

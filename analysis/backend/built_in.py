@@ -100,8 +100,8 @@ def _within(support: Support, free: Tensor) -> tuple[Point, Tensor]:
 def _factored(constraint: Covariance, free: Tensor) -> tuple[Point, Tensor]:
     size, diagonal = constraint.size, np.flatnonzero(np.equal(*constraint.lower))
     logs = free[diagonal]
-    root = pt.zeros((size, size))[constraint.lower].set(free[diagonal].set(pt.exp(logs)))
-    return Factored(root, logs.sum()), size * np.log(2) + (np.arange(size + 1, 1, -1) * logs).sum()
+    root = pt.zeros((size, size))[constraint.lower].set(free[diagonal].set(1.0)) * pt.exp(logs)
+    return Factored(root, logs.sum()), size * np.log(2) + (2 * np.arange(size, 0, -1) * logs).sum()
 
 
 def _assembled(blocks: Blocks, free: Tensor) -> tuple[Point, Tensor]:

@@ -107,7 +107,8 @@ def _marginal(
         means, sds = slices.means[masses > 0, i], slices.sds[masses > 0, i]
         masses = masses[masses > 0]
         mean = means[masses.argmax()] + masses @ (means - means[masses.argmax()])
-        below = ndtr((printed.cuts[:, None] - means) / sds) @ masses
+        # Sigma has no spread within a slice, and one may lie on a cut.
+        below = ndtr(np.nan_to_num((printed.cuts[:, None] - means) / sds)) @ masses
         return mean, np.sqrt(masses @ ((means - mean) ** 2 + sds**2)), below
 
     (mean, sd, below), other = figures(fine), figures(coarse)

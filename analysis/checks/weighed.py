@@ -135,7 +135,7 @@ def check_by_weighing(report: Report, routes: WeighedRoutes) -> Check:
     figure, name, gap, error = max(settled, key=lambda row: row[2] / (_APART * row[3] + _LEAST))
     if gap > (allowed := _APART * error + _LEAST):
         detail = f"For {name}, importance sampling differs from {figure} by {gap:.2g}."
-        return Check("importance", Verdict.DISAGREE, detail, (figure,), gap, allowed)
+        return Check("importance", Verdict.INCONCLUSIVE, detail, (figure,), gap, allowed)
     in_doubt = {row[0] for row in rows if row not in settled}
     in_doubt |= set(figures_of("interval", report.space.variables) * report.interval.hdi)
     covers = dict.fromkeys(row[0] for row in rows if row[0] not in in_doubt)

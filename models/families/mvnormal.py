@@ -31,6 +31,7 @@ from bayescheck.models.priors.wishart import (
     is_sound,
     normal_kernel,
     normal_of,
+    relative_rounding,
 )
 from bayescheck.models.scatter import Scatter
 
@@ -59,8 +60,9 @@ class Cloud:
     def stiffness(self) -> Array:
         size, root = len(self.means), np.linalg.cholesky(self.anchor[1])
         whitening, (i, j) = np.linalg.inv(root), np.tril_indices(size)
-        # A step in entry (i, j) of the factor moves column j of the whitened factor.
-        entries = whitening[i[:, None], i] * (j[:, None] == j) * np.where(i == j, root[i, j], 1)
+        # A step in coordinate (i, j) moves column j of the whitened factor.
+        entries = np.where(i == j, i[:, None] == i, whitening[i[:, None], i] * root[j, j])
+        entries *= j[:, None] == j
         stiffness = np.pad(whitening, (0, len(i)))
         stiffness[size:, size:] = entries
         return np.asarray(stiffness * np.sqrt(self.n + 1))
@@ -170,6 +172,9 @@ class MvNormal(Family[Scatter]):
 
     def sampling(self, data: Columns, *values: Numbers) -> Frozen:
         return normal_of(*values)
+
+    def rounding(self, data: Columns, *values: Numbers) -> Numbers:
+        return len(self.outcomes(data)) * relative_rounding(values[1][:, 0]) if data else 0.0
 
     def log_likelihoods(self, data: Columns, *values: Numbers) -> Array:
         x = self.outcomes(data)

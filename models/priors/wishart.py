@@ -97,9 +97,9 @@ class NormalInverseWishart:
         return np.asarray(self.log_constant + normal_kernel(rows, cov, self.nu + self.size + 2))
 
     def rounding(self, mu: Array, cov: Array) -> Array:
-        """Of `logpdf`. A matrix that is nearly singular has lost digits before it gets here."""
+        """Of `logpdf`."""
         size = np.abs(self.logpdf(mu, cov) - self.log_constant) + self.strength
-        return np.asarray(np.finfo(float).eps * size / _standardised(cov)[1][..., 0])
+        return np.asarray(size * relative_rounding(cov))
 
     def log_density(self, *points: Any) -> Tensor:
         import pytensor.tensor as pt
@@ -153,6 +153,11 @@ def normal_kernel(rows: Array, cov: Array, n: float) -> Array:
     misfit = (((rows / sds) @ ways) ** 2 / spreads[..., None, :]).sum(axis=(-2, -1))
     log_determinant = np.log(spreads).sum(axis=-1) + 2 * np.log(sds).sum(axis=(-2, -1))
     return np.where(spreads[..., 0] > _SINGULAR, -(n * log_determinant + misfit) / 2, np.nan)
+
+
+def relative_rounding(cov: Array) -> Array:
+    """Of an inverse. A matrix that is nearly singular has lost digits before it gets here."""
+    return np.asarray(np.finfo(float).eps / _standardised(cov)[1][..., 0])
 
 
 def _standardised(cov: Array) -> tuple[Array, Array, Array]:
