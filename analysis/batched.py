@@ -9,9 +9,10 @@ from dataclasses import replace
 import numpy as np
 
 from bayescheck.analysis.density import Density
+from bayescheck.analysis.routes import density_of
 from bayescheck.models.columns import Array
-from bayescheck.models.kernels import NoData
-from bayescheck.models.model import BuiltInModel, Model
+from bayescheck.models.families.model import FamilyModel
+from bayescheck.models.model import Model
 from bayescheck.models.regression.kernels import Linked
 
 _THREADS = 2
@@ -19,11 +20,12 @@ _THREADS = 2
 
 def batched(model: Model, density: Density, near: Array) -> Density:
     """`density` itself, for any other model. The two are matched at the point `near`."""
-    if not (isinstance(model, BuiltInModel) and isinstance(kernel := model.likelihood, Linked)):
+    if not (isinstance(model, FamilyModel) and isinstance(kernel := model.likelihood, Linked)):
         return density
-    from bayescheck.analysis.backend import built_in
-
-    prior = built_in.density_of(model.graph_prior, NoData(), model.space)
+    assert model.data.rows is not None
+    # The prior comes from the same machine code, which is given one row and has it taken out again.
+    first = {key: x[:1] for key, x in model.data.rows.items()}
+    small = density_of(model.given(model.family.statistics(first)))
 
     @np.errstate(all="ignore")
     def of_rows(values: Array) -> Array:
@@ -32,12 +34,12 @@ def batched(model: Model, density: Density, near: Array) -> Density:
     constant = density.terms(near)[1] - of_rows(density.values(near))
 
     def evaluate(inputs: Array, points: Array, results: Array) -> None:
-        whole = np.empty((len(points), 1 + 2 * density.size))
-        prior.compiled.evaluate(np.append(prior.inputs[:-1], inputs[-1]), points, whole)
-        gradient, values = np.split(whole[:, 1:], 2, axis=1)
+        whole = np.empty((len(points), 3 + 2 * density.size))
+        small.compiled.evaluate(np.append(small.inputs[:-1], inputs[-1]), points, whole)
+        gradient, values = np.split(whole[:, 1:-2], 2, axis=1)
         with ThreadPoolExecutor(_THREADS) as pool:
             whole[:, 0] += np.concatenate(list(pool.map(of_rows, np.array_split(values, _THREADS))))
-        whole[:, 0] += constant
+        whole[:, 0] += constant - whole[:, -1]
         gradient[:] = np.nan
         results[:] = whole[:, : results.shape[1]]
 

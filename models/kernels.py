@@ -36,7 +36,7 @@ class NoData:
     anchor = ()
 
     def centred(self, *points: Point) -> Tensor:
-        return points[0].source.zeros_like().sum()
+        return points[0].source.zeros_like()
 
 
 @dataclass(frozen=True)
