@@ -20,7 +20,7 @@ from bayescheck.models.posterior import everywhere, is_within
 nutpie = import_nutpie()
 
 CHAINS = 4
-_WHITENED: dict[str, Any] = {"tune": 200, "target_accept": 0.8}
+_WHITENED = Effort(tune=200, target_accept=0.8)
 """For a first run in whitened coordinates, which have little left to adapt to."""
 _FAIR_SHARE = 4
 """In log mass, below the heaviest peak."""
@@ -57,7 +57,7 @@ def sampling(
     if density.stiffness is not None and cell is None:
         origin, frame = heavy[0].point, density.local_frame(heavy[0].point)
         if effort == Effort():
-            effort = replace(effort, **_WHITENED)
+            effort = _WHITENED
         heavy = [
             replace(
                 one, point=np.linalg.solve(frame, one.point - origin), scale=np.ones(len(frame))

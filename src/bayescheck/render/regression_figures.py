@@ -106,8 +106,9 @@ def _observations(
     if len(edges) > _BINS and not is_factor:
         edges = np.unique(np.quantile(x, np.linspace(0, 1, _BINS, endpoint=False)))
     bins = np.searchsorted(edges, x, side="right") - 1
-    places, rates = (np.bincount(bins, y) / np.bincount(bins, sizes) for y in (x * sizes, totals))
-    areas = 4 + 26 * np.bincount(bins, sizes) / np.bincount(bins, sizes).max()
+    bin_sizes = np.bincount(bins, sizes)
+    places, rates = (np.bincount(bins, y) / bin_sizes for y in (x * sizes, totals))
+    areas = 4 + 26 * bin_sizes / bin_sizes.max()
     axes.scatter(places, rates, areas, style.GREY, marker="s", lw=0, label="data, in bins")
 
 
