@@ -36,6 +36,8 @@ _LEAST_WEIGHT = 1e-30
 """A lighter cell could only matter to a moment that is withheld."""
 _DROPPED = 1e-5
 """The share of a tail's probability that the quantiles leave out, in the lightest cells."""
+_UNSEEN = 1e-7
+"""The weight that a probability leaves out, in the lightest cells."""
 _APART = 0.1
 """The variance between a cell's two posteriors, over that within, above which they are merged."""
 
@@ -57,11 +59,25 @@ class Cells:
 
         return in_chunks(compute, len(posteriors), len(self.weights))
 
+    def below(self, posteriors: Posteriors, threshold: float) -> Array:
+        """Each group's probability of lying below a value."""
+        free = posteriors.population.distribution.support.to_free(threshold)
+        kept = np.s_[np.searchsorted(np.cumsum(self.weights), _UNSEEN) :]
+        points, weights = self.points[..., kept], self.weights[kept] / self.weights[kept].sum()
+
+        def compute(part: Indices) -> Array:
+            left, right, means, between, within = _sides(posteriors[part], points)
+            merged = posteriors.population.distribution.matching(means, between + within)
+            if self.whole_slices:
+                return np.asarray(merged.free_cdf(free) @ weights)
+            parts = _either(between > _APART * within, merged, left, right)
+            return np.asarray(parts.free_cdf(free) @ np.tile(weights / 2, 2))
+
+        return in_chunks(compute, len(posteriors), len(weights))
+
     def _rows(self, posteriors: Posteriors, interval: Interval, near: Array | None) -> Array:
         population, weights = posteriors.population, self.weights
-        left, right = (posteriors.given(population.prior(*self.points[:, i])) for i in (0, 1))
-        means = (left.mean + right.mean) / 2
-        between, within = ((left.mean - right.mean) / 2) ** 2, (left.sd**2 + right.sd**2) / 2
+        left, right, means, between, within = _sides(posteriors, self.points)
         variances = between + within
         merged = population.distribution.matching(means, variances)
         if len(weights) == 1:
@@ -172,6 +188,15 @@ def _scores(u: Array, masses: Array) -> Array:
     by_distance = distances / np.sqrt((masses * distances**2).sum(axis=1, keepdims=True))
     both = np.nan_to_num([by_probability, by_distance]).clip(-_LAST_SCORE, _LAST_SCORE)
     return np.asarray(both.mean(axis=0))
+
+
+def _sides(
+    posteriors: Posteriors, points: Array
+) -> tuple[GroupDistribution, GroupDistribution, Array, Array, Array]:
+    """Each cell's two posteriors, their mean, and the variance between and within them."""
+    left, right = (posteriors.given(posteriors.population.prior(*points[:, i])) for i in (0, 1))
+    between, within = ((left.mean - right.mean) / 2) ** 2, (left.sd**2 + right.sd**2) / 2
+    return left, right, (left.mean + right.mean) / 2, between, within
 
 
 def _pooled(means: Array, variances: Array, weights: Array) -> tuple[Array, Array]:

@@ -4,6 +4,7 @@ The rule is refined on a few groups. Every row is then tested on the coarsest ru
 for those, and any that looks wrong there gets a finer rule of its own before it is blamed.
 """
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache
@@ -52,7 +53,7 @@ _IQR = 1.349
 
 
 @dataclass(frozen=True)
-class _Finding:
+class Finding:
     """The figure that is furthest from the rule's."""
 
     column: int
@@ -68,6 +69,14 @@ class _Finding:
             return Verdict.DISAGREE
         return Verdict.INCONCLUSIVE
 
+    def doubt(self, other_converged: bool) -> str:
+        """For the end of a check's detail."""
+        if not self.converged:
+            return " That integration did not converge."
+        if self.verdict(other_converged) is Verdict.INCONCLUSIVE and not other_converged:
+            return " The first integration did not converge."
+        return ""
+
 
 @np.errstate(all="ignore")
 def check_averaged_rows(
@@ -82,7 +91,7 @@ def check_averaged_rows(
     table = printed.table[:, which]
     withheld = np.isnan(table) & np.array([[True], [True], [False], [False]])
     posteriors = Posteriors.of(groups, which)
-    found = _Comparison(rules, quadrature.log_integral, posteriors, table, withheld, interval).run()
+    found = _Rows(rules, quadrature.log_integral, posteriors, table, withheld, interval).run()
     subject = f"the {COLUMNS[found.column]} of {groups.label(which[found.row])!r}"
     rows = _check("rows", "Every row", subject, found, printed.table_settled, ROW_FIGURES)
 
@@ -91,7 +100,7 @@ def check_averaged_rows(
     unmatched = np.array([[False], [False], [True], [True]]) ^ (printed.matched == "quantiles")
     row[unmatched] = np.nan
     new_group = Posteriors(groups.population)
-    found = _Comparison(rules, quadrature.log_integral, new_group, row, unmatched, CENTRAL).run()
+    found = _Rows(rules, quadrature.log_integral, new_group, row, unmatched, CENTRAL).run()
     prior = _check(
         "population",
         "The population prior",
@@ -119,33 +128,35 @@ def second_rules(groups: Groups, density: Density, quadrature: Quadrature) -> Ru
 
 
 def _check(
-    name: str, what: str, worst: str, found: _Finding, settled: bool, covers: tuple[str, ...]
+    name: str, what: str, worst: str, found: Finding, settled: bool, covers: tuple[str, ...]
 ) -> Check:
-    verdict = found.verdict(settled)
     detail = (
         f"{what} was held to a second integration. The furthest is {worst}, by {found.gap:.2g} of "
-        "its spread."
+        f"its spread.{found.doubt(settled)}"
     )
-    if not found.converged:
-        detail += " That integration did not converge."
-    elif verdict is Verdict.INCONCLUSIVE and not settled:
-        detail += " The first integration did not converge."
-    return Check(name, verdict, detail, covers, found.gap, TOLERANCE)
+    return Check(name, found.verdict(settled), detail, covers, found.gap, TOLERANCE)
 
 
 @dataclass(frozen=True)
-class _Comparison:
+class Trial(ABC):
+    """Some figures of every group, held to rules that are as fine as each group needs."""
+
     rules: Rules
     log_integral: float
     posteriors: Posteriors
-    table: Array
-    skipped: Array
-    """The figures that are not printed."""
-    interval: Interval
 
-    def run(self) -> _Finding:
-        pending, probes = np.arange(len(self.posteriors)), self.posteriors.extremes(_PROBES)
-        levels, findings = _FIRST_LEVELS, []
+    @abstractmethod
+    def pruned(self, levels: Levels, probes: Indices) -> Rule:
+        """Without the nodes that do not matter."""
+
+    @abstractmethod
+    def gaps(self, rule: Rule, rows: Indices) -> Array:
+        """Figure by group, in units of which `TOLERANCE` is allowed."""
+
+    def run(self, probes: Indices | None = None) -> Finding:
+        """The rule is first refined on `probes`, or else on the extreme groups."""
+        probes = self.posteriors.extremes(_PROBES) if probes is None else probes
+        pending, levels, findings = np.arange(len(self.posteriors)), _FIRST_LEVELS, []
         for count in range(_MOST_ROUNDS):
             probed = self._probed(probes)
             levels, found = self._settle(probed, probes, levels)
@@ -157,7 +168,7 @@ class _Comparison:
             pending = np.setdiff1d(pending, probes, assume_unique=True)
             if len(pending):
                 rule = self._coarsest(probed, probes, levels) if count == 0 else levels
-                sizes = np.abs(self._gaps(self._pruned(rule, probes), pending))
+                sizes = np.abs(self.gaps(self.pruned(rule, probes), pending))
                 clear = sizes.max(axis=0) <= _CLEAR
                 findings.append(_furthest(np.where(clear, sizes, 0), 0 * sizes[:, :1], pending))
                 probes = pending[~clear][np.argsort(-sizes.max(axis=0)[~clear])[:_PROBES]]
@@ -167,11 +178,11 @@ class _Comparison:
         return replace(found, converged=False)
 
     def _probed(self, probes: Indices) -> Callable[[Levels], Array]:
-        return cache(lambda levels: self._gaps(self._pruned(levels, probes), probes))
+        return cache(lambda levels: self.gaps(self.pruned(levels, probes), probes))
 
     def _settle(
         self, probed: Callable[[Levels], Array], probes: Indices, levels: Levels
-    ) -> tuple[Levels, _Finding]:
+    ) -> tuple[Levels, Finding]:
         """Halve each step for as long as that moves the probes' gaps."""
         while True:
             first, second = levels
@@ -193,7 +204,15 @@ class _Comparison:
         candidates = sorted(product(range(top[0] + 1), range(top[1] + 1)), key=sum)
         return next(c for c in candidates if np.abs(probed(c) - probed(top)).max() <= _ADEQUATE)
 
-    def _pruned(self, levels: Levels, probes: Indices) -> Rule:
+
+@dataclass(frozen=True)
+class _Rows(Trial):
+    table: Array
+    skipped: Array
+    """The figures that are not printed."""
+    interval: Interval
+
+    def pruned(self, levels: Levels, probes: Indices) -> Rule:
         """Without the nodes that matter neither to a tail nor to the probes' moments."""
         rule, table = self.rules(*levels), self.table[:, probes]
         each = self.posteriors[probes].given(self.posteriors.population.prior(*rule.values))
@@ -207,7 +226,7 @@ class _Comparison:
         weights = rule.weights[kept]
         return replace(rule, values=rule.values[:, kept], weights=weights / weights.sum())
 
-    def _gaps(self, rule: Rule, rows: Indices) -> Array:
+    def gaps(self, rule: Rule, rows: Indices) -> Array:
         priors = self.posteriors.population.prior(*rule.values)
 
         def compare(part: Indices) -> Array:
@@ -220,8 +239,8 @@ class _Comparison:
         return np.where(self.skipped[:, rows], 0, found)
 
 
-def _furthest(sizes: Array, errors: Array, rows: Indices) -> _Finding:
+def _furthest(sizes: Array, errors: Array, rows: Indices) -> Finding:
     errors = np.broadcast_to(errors, sizes.shape)
     column, row = np.unravel_index((sizes + errors).argmax(), sizes.shape)
     gap, error = float(sizes[column, row]), float(errors[column, row])
-    return _Finding(int(column), int(rows[row]), gap, error, True)
+    return Finding(int(column), int(rows[row]), gap, error, True)

@@ -163,7 +163,7 @@ def gaps(
     distribution function passes that end's probability within that distance, or `cdf_error`.
     """
     units = spreads(printed, interval, tolerance)
-    means, variances, cdf = _moments_and_cdf(parts.to_scipy())
+    means, variances, cdf = moments_and_cdf(parts.to_scipy())
     origin = means[:, weights.argmax()]
     mean = origin + (means - origin[:, None]) @ weights
     sd = np.sqrt((variances + (means - mean[:, None]) ** 2) @ weights)
@@ -179,7 +179,7 @@ def gaps(
     return np.asarray((printed - [mean, sd, *found]) / units)
 
 
-def _moments_and_cdf(twin: Frozen) -> tuple[Array, Array, Callable[[Array], Array]]:
+def moments_and_cdf(twin: Frozen) -> tuple[Array, Array, Callable[[Array], Array]]:
     """Where it is nearly Normal, the distribution function is Cornish and Fisher's series."""
     means, variances, skew, kurtosis = twin.stats("mvsk")
     nearly_normal = skew**2 + np.abs(kurtosis) < _NEARLY_NORMAL

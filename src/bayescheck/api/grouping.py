@@ -6,19 +6,23 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, Literal
 
-from bayescheck.analysis.groups import smoothing
-from bayescheck.analysis.groups.smoothing import Pool, Pooling
-from bayescheck.analysis.groups.table import Smoothed
-from bayescheck.analysis.references.summaries import Interval
-from bayescheck.analysis.settings import Settings
-from bayescheck.inputs.arguments import entry_point, paths_of, present, seed_of
-from bayescheck.inputs.observations import as_table
-from bayescheck.inputs.tables import Rows, Table
+from bayescheck.analysis.groups.smoothing import Pool
+from bayescheck.inputs.arguments import entry_point, present, seed_of
+from bayescheck.inputs.group_options import (
+    GroupOptions,
+    Rows,
+    plain_label,
+    plain_number,
+    plain_reading,
+)
+from bayescheck.inputs.tables import Counted
 from bayescheck.models.errors import InputError, unknown
 from bayescheck.models.priors.objects import PriorLike, prior_text
 from bayescheck.reading import ReadOptions
 from bayescheck.results.groups import GroupsResult
 from bayescheck.results.storage import read_record
+
+_ROLES = ("successes", "trials", "values", "exposure", "errors")
 
 
 @entry_point
@@ -35,6 +39,9 @@ def smooth(
     pool: Pool | None = None,
     hyperprior: PriorLike = None,
     rows: Rows = "auto",
+    above: float | None = None,
+    below: float | None = None,
+    fdr: float | None = None,
     interval: float = 0.95,
     check: bool = True,
     seed: int | None = None,
@@ -57,14 +64,13 @@ def smooth(
         hyperprior: For a hierarchy, such as `"logit_spread ~ HalfNormal(0.3)"`.
         rows: With `auto`, a group whose rows scatter more than their noise allows gets a wider
             interval. With `independent`, rows are plain binomial or Poisson, whatever they show.
+        above, below: Thresholds. Each adds every group's probability of lying beyond it.
+        fdr: With one threshold, select the most groups of which no more than this share are
+            expected to be false.
         interval, check, seed, missing, reading: As for `fit`.
     """
-    roles = present(
-        successes=successes, trials=trials, values=values, exposure=exposure, errors=errors
-    )
-    table = _table(data, by, roles, rows, ReadOptions(missing, **reading))
-    settings = Settings(Interval(interval), seed_of(seed), check)
-    return _estimate(table, _pooling(pool, prior, hyperprior), settings)[0]
+    options = _options(locals(), ReadOptions(missing, **reading))
+    return GroupsResult.of(Counted.of(data, options))
 
 
 @entry_point
@@ -83,6 +89,9 @@ def compare(
     pool: Pool | None = None,
     hyperprior: PriorLike = None,
     rows: Rows = "auto",
+    above: float | None = None,
+    below: float | None = None,
+    fdr: float | None = None,
     interval: float = 0.95,
     check: bool = True,
     seed: int | None = None,
@@ -92,43 +101,32 @@ def compare(
 
     With `baseline`, a group's label, each group also gets its lift over that one.
     """
-    from bayescheck.analysis.groups.compare import Comparison
-
     if best not in ("highest", "lowest"):
         raise unknown("--best", best, ("highest", "lowest"))
-    roles = present(
-        successes=successes, trials=trials, values=values, exposure=exposure, errors=errors
-    )
-    table = _table(data, by, roles, rows, ReadOptions(**reading))
-    settings = Settings(Interval(interval), seed_of(seed), check)
-    result, smoothed = _estimate(table, _pooling(pool, prior, hyperprior), settings)
-    if len(smoothed.groups.x) < 2:
-        raise InputError("There is only one group, so there is nothing to compare.")
-    index = None if baseline is None else result.index_of(baseline)
-    comparison = Comparison(smoothed, index, 1 if best == "highest" else -1, settings.interval)
-    inputs = {"best": best, "baseline": None if index is None else smoothed.groups.label(index)}
-    return result.ranked(comparison.ranked(check), inputs)
+    options = _options(locals(), ReadOptions(**reading))
+    label = None if baseline is None else plain_label(baseline)
+    return GroupsResult.of(Counted.of(data, replace(options, best=best, baseline=label)))
 
 
-def _table(
-    data: Any, by: str | Sequence[str], roles: dict[str, str], rows: Rows, options: ReadOptions
-) -> Table:
-    if (source := as_table(data)) is None:
-        raise InputError("Give a table: a path, a list of paths, or a data frame.")
-    return Table(source, [by] if isinstance(by, str) else list(by), roles, rows, options)
-
-
-def _pooling(pool: Pool | None, prior: Any, hyperprior: PriorLike) -> Pooling:
+def _options(given: dict[str, Any], reading: ReadOptions) -> GroupOptions:
+    """`given` are the arguments that both functions take, from `locals()`."""
+    by, prior = given["by"], given["prior"]
     default: Pool = "hierarchical" if prior is None else "none"
-    return Pooling(pool or default, _prior_text(prior), prior_text(hyperprior))
-
-
-def _estimate(table: Table, pooling: Pooling, settings: Settings) -> tuple[GroupsResult, Smoothed]:
-    tally, read = table.read(pooling)
-    smoothed = smoothing.smooth(tally, pooling, settings)
-    inputs = {"columns": table.roles, "pool": pooling.pool, "rows": table.rows}
-    result = GroupsResult.of(tally, smoothed, read.keys, settings, read.caveats, inputs)
-    return replace(result, sources=paths_of(table.source)), smoothed
+    return GroupOptions(
+        by=[by] if isinstance(by, str) else list(by),
+        roles=present(**{role: given[role] for role in _ROLES}),
+        rows=given["rows"],
+        reading=plain_reading(reading),
+        pool=given["pool"] or default,
+        prior=_prior_text(prior),
+        hyperprior=prior_text(given["hyperprior"]),
+        above=plain_number("above", given["above"]),
+        below=plain_number("below", given["below"]),
+        fdr=plain_number("fdr", given["fdr"]),
+        interval=given["interval"],
+        check=given["check"],
+        seed=seed_of(given["seed"]),
+    )
 
 
 def _prior_text(prior: Any) -> str:

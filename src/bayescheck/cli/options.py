@@ -43,6 +43,16 @@ Rows = Annotated[
         "binomial or Poisson.",
     ),
 ]
+Above = Annotated[
+    float | None, _option(None, "Add each group's probability of being above X.", metavar="X")
+]
+Below = Annotated[
+    float | None, _option(None, "Add each group's probability of being below X.", metavar="X")
+]
+Fdr = Annotated[
+    float | None,
+    _option(None, "Select groups beyond the threshold, at this false discovery rate.", metavar="Q"),
+]
 Amounts = Annotated[
     str | None, _option(_DATA, "Alone, one measurement a row. With --exposure, counts.")
 ]

@@ -85,11 +85,15 @@ def read_groups(
     kinds: Mapping[str, Kind],
     options: ReadOptions,
     reduction: Reduction = _PLAIN_SUMS,
+    earlier: Groups | None = None,
 ) -> Groups:
-    """Reduce the named columns to sums for each label, without holding the rows."""
+    """Reduce the named columns to sums for each label, without holding the rows.
+
+    With `earlier`, from the same columns and reduction, the rows are added to those.
+    """
     from bayescheck.reading.partitions import sum_partitions
     from bayescheck.reading.sources import open_tables
-    from bayescheck.reading.sums import finished, sum_tables
+    from bayescheck.reading.sums import continued, finished, sum_tables
 
     if not by:
         raise InputError("Name the column of group labels with --by.")
@@ -100,4 +104,6 @@ def read_groups(
         ledger = Ledger()
         with open_tables(source, request, ledger) as tables:
             sums = sum_tables(tables, request, ledger, reduction)
+    if earlier is not None:
+        return continued(earlier, sums, reduction, request, ledger)
     return finished(sums, reduction, request, ledger)

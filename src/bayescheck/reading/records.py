@@ -21,6 +21,8 @@ type Source = File | Sequence[File] | pd.DataFrame | dd.DataFrame | pa.Table
 
 LONE = ""
 """In place of a name, the only column of a table."""
+PARQUET_SUFFIXES = ("", ".parquet", ".parq", ".pq")
+"""Of the files that are read from a folder."""
 READS_TWO_WAYS = (
     "reads two ways, as its mark may group thousands or start the decimals. "
     "Name the file's decimal mark with --decimal . or --decimal ,"

@@ -20,7 +20,14 @@ from bayescheck.models.errors import InputError
 from bayescheck.reading.exports.delimited import read_delimited
 from bayescheck.reading.labels import doubts_of_last_row
 from bayescheck.reading.ledger import Event, Ledger
-from bayescheck.reading.records import ReadOptions, Request, Source, paths_in, refuse_repeats
+from bayescheck.reading.records import (
+    PARQUET_SUFFIXES,
+    ReadOptions,
+    Request,
+    Source,
+    paths_in,
+    refuse_repeats,
+)
 from bayescheck.reading.table import Table, UnknownColumnError
 from bayescheck.reading.text import text_blocks
 from bayescheck.reading.typed import (
@@ -102,7 +109,7 @@ def _parquet_files(folder: Path, ledger: Ledger) -> list[tuple[str, dict[str, st
         # Writers keep their bookkeeping in files such as _SUCCESS.
         if path.is_dir() or any(part[0] in "._" and "=" not in part for part in parts):
             continue
-        if path.suffix.lower() not in ("", ".parquet", ".parq", ".pq"):
+        if path.suffix.lower() not in PARQUET_SUFFIXES:
             others.append(path)
             continue
         pairs = (map(unquote, part.split("=", 1)) for part in parts[:-1] if "=" in part)

@@ -1,6 +1,7 @@
 """Sums by label, in memory that grows with the groups and not with the rows."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -13,9 +14,13 @@ from bayescheck.reading.labels import doubts, tidied
 from bayescheck.reading.ledger import Event, Ledger
 from bayescheck.reading.observations import observe
 from bayescheck.reading.records import Groups, Request
-from bayescheck.reading.table import BATCH_ROWS, TEXT, Indices, Table, as_text
+from bayescheck.reading.table import BATCH_ROWS, TEXT, Indices, Table, as_cells, as_text
 
 MOST_GROUPS = 20_000_000
+
+_OF_LABELS = ("blank-labels", "rounded-labels")
+"""The caveats that are found afresh from all the groups."""
+_EARLIER = "In the earlier rows: "
 
 
 class Sums(NamedTuple):
@@ -55,6 +60,24 @@ def finished(sums: Sums, reduction: Reduction, request: Request, ledger: Ledger)
     keys = {name: x.cast(pa.string()) if x.type == TEXT else x for name, x in sums.keys.items()}
     return Groups(
         keys, sums.columns, tuple(caveats), ledger.unless_counts, ledger.examples.get(Event.LATE)
+    )
+
+
+def continued(
+    earlier: Groups, sums: Sums, reduction: Reduction, request: Request, ledger: Ledger
+) -> Groups:
+    """As `finished`, after the rows of an earlier read, whose caveats still hold."""
+    old = Sums({name: as_cells(labels) for name, labels in earlier.keys.items()}, earlier.sums)
+    both = finished(merge([old, sums], reduction), reduction, request, ledger)
+    carried = [
+        replace(caveat, message=_EARLIER + caveat.message.removeprefix(_EARLIER))
+        for caveat in earlier.caveats
+        if caveat.code not in _OF_LABELS
+    ]
+    return replace(
+        both,
+        caveats=(*dict.fromkeys(carried), *both.caveats),
+        unless_counts=earlier.unless_counts or both.unless_counts,
     )
 
 

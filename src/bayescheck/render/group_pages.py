@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from bayescheck.analysis.groups.rows import COLUMNS
-from bayescheck.render import decisions
+from bayescheck.render import decisions, thresholds
 from bayescheck.render.digits import MISSING, Digits, chance, general, rounded
 from bayescheck.render.estimates import interval_name, parameter_tables
 from bayescheck.render.group_view import MOST_GROUPS, View
@@ -38,13 +38,14 @@ def groups(view: View) -> Page:
         highest = decisions.estimate(view, first)
         among = ", of those that have a mean," if np.isnan(view.columns["mean"]).any() else ""
         headline = f"The highest {view.quantity}{among} is that of {view.name(first)}, {highest}."
-        tables = [_estimates(view), *(parameter_tables(record) if "parameters" in record else ())]
-        return replace(page, headline=[headline], tables=tables)
+        tables = [*thresholds.tables(view), _estimates(view)]
+        tables += parameter_tables(record) if "parameters" in record else ()
+        return replace(page, headline=[*thresholds.in_words(view), headline], tables=tables)
     passed = record["verdict"] in ("agree", "consistent")
     return replace(
         page,
-        headline=decisions.in_words(view, view.decision),
-        tables=[_ranking(view), _estimates(view)],
+        headline=[*decisions.in_words(view, view.decision), *thresholds.in_words(view)],
+        tables=[_ranking(view), *thresholds.tables(view), _estimates(view)],
         reason=f"{page.reason} That is no approval of any group." if passed else page.reason,
         verdict_is_aside=passed,
     )

@@ -71,6 +71,11 @@ class View:
         return "mean" if "rows" in self.columns else "estimate"
 
     @property
+    def sides(self) -> list[str]:
+        """Those that have a threshold."""
+        return [side for side in ("above", "below") if f"prob_{side}" in self.columns]
+
+    @property
     def is_student(self) -> bool:
         """Whether the groups are measurements, independent under a flat prior."""
         return self.quantity == "mean" and self.record["population_prior"] == "Flat()"

@@ -1,51 +1,80 @@
 """The result of `smooth` and `compare`."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from bayescheck.analysis.groups import fixed, rows, student
+from bayescheck.analysis.groups import fixed, rows, smoothing, student
 from bayescheck.analysis.groups.decision import Decision
 from bayescheck.analysis.groups.table import Groups, Hierarchy, Smoothed
 from bayescheck.analysis.groups.tallies.tally import Tally
-from bayescheck.analysis.settings import Settings
+from bayescheck.analysis.groups.thresholds import Screening, screen
+from bayescheck.inputs.arguments import entry_point, present, seed_of
+from bayescheck.inputs.group_options import GroupOptions, plain_label
+from bayescheck.inputs.tables import Counted
 from bayescheck.models.distributions.normal import Normal
-from bayescheck.models.errors import Caveat, InputError, unknown
+from bayescheck.models.errors import InputError, unknown
 from bayescheck.models.populations.registry import POPULATIONS
 from bayescheck.models.priors.component import conjugate_text
 from bayescheck.models.priors.text import PriorText
 from bayescheck.reading.labels import joined_labels, labeller
-from bayescheck.reading.table import label_text
 from bayescheck.render import group_pages
 from bayescheck.render.group_view import View
 from bayescheck.render.page import Page, Record
-from bayescheck.results import parameters, tables
+from bayescheck.results import parameters, storage, tables
 from bayescheck.results.base import Result, plain, record_of, whole
+from bayescheck.results.sums import write_sums
 
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure
 
-    from bayescheck.analysis.groups.compare import Ranking
-
 MOST_DRAWS = 200_000_000
 
 
+@dataclass(frozen=True, repr=False, eq=False)
 class GroupsResult(Result):
+    counted: Counted | None = None
+    """None in a result that was saved in format 1."""
+
     @classmethod
-    def of(
-        cls,
-        tally: Tally,
-        smoothed: Smoothed,
-        keys: Mapping[str, Any],
-        settings: Settings,
-        caveats: Sequence[Caveat],
-        given: Record,
+    def of(cls, counted: Counted) -> GroupsResult:
+        """All that the options ask for, from the sums."""
+        options, tally = counted.options, counted.tally()
+        smoothed = smoothing.smooth(tally, options.pooling, options.settings)
+        screening = screen(smoothed, options.thresholds, options.check)
+        smoothed = replace(smoothed, checklist=smoothed.checklist + screening.checklist)
+        result = cls._smoothed(counted, tally, smoothed, screening)
+        return result if options.best is None else result._ranked(smoothed, options)
+
+    @entry_point
+    def update(self, data: Any, *, seed: int | None = None, **reading: Any) -> GroupsResult:
+        """Add further rows. The result is that of one call, with the same options, on them all.
+
+        Args:
+            data: A path, a list of paths, or a data frame, with the same columns as before.
+            seed: In place of this result's.
+            reading: Options such as `decimal` or `exclude`, in place of the first call's.
+        """
+        if self.counted is None:
+            raise InputError(
+                "This result was saved without the sums that an update adds to. Run "
+                f"{self.record['command']} once on all the rows; that result can be updated."
+            )
+        counted = self.counted.with_more(data, reading)
+        if seed is not None:
+            counted = replace(counted, options=replace(counted.options, seed=seed_of(seed)))
+        return self.of(counted)
+
+    @classmethod
+    def _smoothed(
+        cls, counted: Counted, tally: Tally, smoothed: Smoothed, screening: Screening
     ) -> GroupsResult:
+        options, keys = counted.options, counted.read.keys
         groups, population = smoothed.groups, smoothed.groups.population
         hierarchy = smoothed.joint if isinstance(smoothed.joint, Hierarchy) else None
         report, data = hierarchy.report if hierarchy else None, dict(tally.observed)
@@ -68,25 +97,42 @@ class GroupsResult(Result):
                 "withheld": [*report.withheld, *of_rows],
                 "map_coordinates": list(map(str.format, axes, report.space.names, strict=True)),
             }
+        if selection := screening.selection:
+            body["selection"] = {
+                "count": selection.count,
+                "expected_false_discoveries": selection.expected_false,
+            }
         inputs = {
             "by": list(keys),
-            **given,
+            "columns": options.roles,
+            "pool": options.pool,
+            "rows": options.rows,
             "hyperprior": hierarchy and str(hierarchy.hyperprior),
-            "interval": settings.interval,
+            "interval": options.settings.interval,
+            **present(**vars(options.thresholds)),
         }
         record = record_of(
             "smooth",
             smoothed.checklist,
-            settings.seed,
-            [*caveats, *tally.caveats, *smoothed.caveats],
+            options.seed,
+            [*counted.read.caveats, *tally.caveats, *smoothed.caveats],
             inputs,
             **body,
         )
         columns = data | dict(zip(rows.COLUMNS, smoothed.rows, strict=True))
-        columns |= {**smoothed.parameters, **tally.allowance}
-        return cls(record, report.draws if report else None, columns, keys)
+        columns |= {**smoothed.parameters, **tally.allowance, **screening.columns}
+        draws = report.draws if report else None
+        return cls(record, draws, columns, keys, sources=counted.sources, counted=counted)
 
-    def ranked(self, ranking: Ranking, inputs: Record) -> GroupsResult:
+    def _ranked(self, smoothed: Smoothed, options: GroupOptions) -> GroupsResult:
+        from bayescheck.analysis.groups.compare import Comparison
+
+        if len(smoothed.groups.x) < 2:
+            raise InputError("There is only one group, so there is nothing to compare.")
+        baseline = None if options.baseline is None else self.index_of(options.baseline)
+        sign = 1 if options.best == "highest" else -1
+        comparison = Comparison(smoothed, baseline, sign, options.settings.interval)
+        ranking = comparison.ranked(options.check)
         verdict = ranking.checklist.verdict
         columns = {**self.columns, **ranking.columns}
         decision = Decision.of(columns, self._view.interval, verdict)
@@ -101,7 +147,7 @@ class GroupsResult(Result):
             },
             "checks": ranking.checklist.checks,
             "warnings": [*self.warnings, *ranking.caveats],
-            "inputs": self.record["inputs"] | inputs,
+            "inputs": self.record["inputs"] | {"best": options.best, "baseline": options.baseline},
         }
         return replace(self, record=self.record | plain(changes), columns=columns)
 
@@ -178,8 +224,7 @@ class GroupsResult(Result):
         return from_dict({"posterior": {name: rates}}, dims={name: ["group"]}, coords=coords)
 
     def index_of(self, label: Any) -> int:
-        wanted = " / ".join(map(label_text, label if isinstance(label, tuple) else [label]))
-        labels = joined_labels(self.keys)
+        wanted, labels = plain_label(label), joined_labels(self.keys)
         if (index := labels.index(wanted).as_py()) < 0:
             raise unknown("group", wanted, labels[:1000].to_pylist())
         return int(index)
@@ -199,6 +244,11 @@ class GroupsResult(Result):
     @property
     def _view(self) -> View:
         return View(self.record, self.columns, labeller(self.keys))
+
+    def _write(self, folder: Path) -> None:
+        super()._write(folder)
+        if self.counted is not None:
+            write_sums(self.counted, folder / storage.SUMS)
 
     def _rows(self) -> Mapping[str, Mapping[str, Any]]:
         return parameters.flattened(self.parameters)

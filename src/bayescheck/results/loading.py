@@ -22,7 +22,8 @@ from bayescheck.results.fit import FitResult
 from bayescheck.results.groups import GroupsResult
 from bayescheck.results.regression import RegressionResult
 from bayescheck.results.sensitivity import SensitivityResult
-from bayescheck.results.storage import DRAWS, TABLE, read_record
+from bayescheck.results.storage import DRAWS, SUMS, TABLE, read_record
+from bayescheck.results.sums import read_sums
 
 _KINDS: dict[str, type[Result]] = {
     "fit": FitResult,
@@ -104,8 +105,10 @@ def _restore(record: Record, folder: Path, files: list[str], prefix: str) -> Res
         by = record["inputs"]["by"]
         keys = {name: table.column(i).combine_chunks() for i, name in enumerate(by)}
         columns = {
-            name: np.asarray(table[name].to_numpy(), float)
+            name: np.asarray(table[name].to_numpy(), bool if name == "selected" else float)
             for name in table.column_names[len(by) :]
         }
         result = replace(result, keys=keys, columns=columns)
+    if isinstance(result, GroupsResult) and prefix + SUMS in files:
+        result = replace(result, counted=read_sums(folder / f"{prefix}{SUMS}"))
     return result

@@ -15,6 +15,7 @@ from bayescheck.render.page import Record
 FORMAT_VERSION = 2
 RECORD, REPORT, DRAWS, TABLE = "result.json", "report.html", "draws.nc", "groups.parquet"
 TABLES = (TABLE, "groups.csv")
+SUMS = "sums.parquet"
 
 
 def save(

@@ -19,7 +19,7 @@ _COUNTS = ("successes", "trials", "count", "rows")
 _SEPARATORS = {".csv": ",", ".tsv": "\t", ".parquet": None}
 _OWN_COLUMN = re.compile(
     "raw|mean|sd|lower|upper|alpha|beta|widening|effective_.+|prob_(best|beats_baseline)"
-    "|expected_loss|(lift|difference)(_lower|_upper)?"
+    "|expected_loss|(lift|difference)(_lower|_upper)?|prob_(above|below)|selected"
 )
 _LONGEST_HEADER = 100_000
 _FORMULA = r"^([=@\t\r]|[+-].*[^\d.]|[+-]$)"
@@ -118,11 +118,16 @@ def _write_text(table: Any, path: Path, separator: str) -> None:
     def is_number(column: Any) -> bool:
         return bool(pa.types.is_integer(column.type) or pa.types.is_floating(column.type))
 
+    def is_bare(name: str) -> bool:
+        return is_number(table[name]) or (name == "selected" and table[name].type == pa.bool_())
+
     names = pa.array(table.column_names)
-    columns = [c if is_number(c) else inert(c.combine_chunks()) for c in table.columns]
-    texts = [column for column in columns if not is_number(column)]
+    texts = {n: inert(table[n].combine_chunks()) for n in table.column_names if not is_bare(n)}
+    columns = [texts.get(name, table[name]) for name in table.column_names]
     options = pyarrow.csv.WriteOptions(delimiter=separator)
     with path.open("wb") as file:
-        if not all(pc.all(pc.string_is_ascii(column)).as_py() for column in (names, *texts)):
+        if not all(
+            pc.all(pc.string_is_ascii(column)).as_py() for column in (names, *texts.values())
+        ):
             file.write(codecs.BOM_UTF8)  # without it, Excel misreads accents and Chinese
         pyarrow.csv.write_csv(pa.table(columns, names=inert(names).to_pylist()), file, options)
