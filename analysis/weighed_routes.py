@@ -49,6 +49,8 @@ class WeighedRoutes(Routes):
 
     @cached_property
     def all_peaks(self) -> Sequence[Optimum]:
+        if self.model.is_local:
+            return climb_from(self.density, self.starts)
         return find_peaks(self.density, self.density, self.starts, self.model.landmarks)
 
     @cached_property
@@ -141,6 +143,11 @@ class WeighedRoutes(Routes):
             return None
         return weighing.resampled(streams[0], count, rng)
 
+    def weighted(self, count: int, seed: int) -> tuple[Array, Array] | None:
+        """The values and log weights of a scrambled sequence that no figure has come from."""
+        rng = np.random.default_rng([self.seed, 4, seed])
+        return self._streams(1, rng)[0](count)[1:] if self._is_trusted else None
+
     @cached_property
     def narrowness(self) -> float:
         """The most that knowing the other parameters narrows one, at the heaviest peak."""
@@ -198,7 +205,8 @@ class WeighedRoutes(Routes):
     @cached_property
     def _mode(self) -> Mode | None:
         """By SciPy, from the peaks. None if it finds no point at which to stop."""
-        best = climb_from(self.density.natural, [peak.point for peak in self.peaks])[0]
+        density = self.density if self.model.mode_is_of_free_coordinates else self.density.natural
+        best = climb_from(density, [peak.point for peak in self.peaks])[0]
         if not best.converged:
             return None
         point, space = np.array(self._values(best.point)), self.model.space

@@ -76,6 +76,11 @@ class Model(ABC):
         return None
 
     @property
+    def is_local(self) -> bool:
+        """Whether its density holds only around its start, which a search of its own has found."""
+        return False
+
+    @property
     def is_costly(self) -> bool:
         """Whether its density is too slow to evaluate on a grid of two dimensions."""
         return False
@@ -153,6 +158,15 @@ class BuiltInModel(Model):
     @abstractmethod
     def observe(self, *values: Tensor) -> None:
         """Add the raw observations to the enclosing PyMC model."""
+
+    @property
+    def latent(self) -> Mapping[str, Array]:
+        """Variables of the plain model that the likelihood integrates out, and values to try."""
+        return {}
+
+    def twin_log_conditional(self, values: Array) -> Array:
+        """For each row of values, SciPy's density of `latent`, given the row and the data."""
+        return np.zeros(len(values))
 
     def plain(self) -> Any:
         """A new `pm.Model` on the raw observations, as its user would have written it."""

@@ -7,7 +7,6 @@ cached on disk, serves them all through the density's address.
 
 import inspect
 import os
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any
@@ -20,6 +19,7 @@ from numba.extending import intrinsic
 from bayescheck.analysis.density import Density
 from bayescheck.analysis.ridge import Funnel
 from bayescheck.models.columns import Array
+from bayescheck.models.libraries import cached_on_disk
 
 _ARGUMENTS = types.UniTuple(types.float64[::1], 2)
 # Arrays of every memory order are passed alike, so "A" (any) stands for them all.
@@ -166,19 +166,12 @@ def _keep_draw(size: int, _kept: int, z: Any, out: Any, _packed: Any) -> int:
     return 0
 
 
-def _cached(decorator: Callable[..., Any], function: Callable[..., Any]) -> Any:
-    try:
-        return decorator(cache=True)(function)
-    except RuntimeError:  # Numba has nowhere to write
-        return decorator()(function)
-
-
-_evaluate_natively = _cached(partial(numba.njit, nogil=True), _evaluate)
-log_density_callback = _cached(
+_evaluate_natively = cached_on_disk(partial(numba.njit, nogil=True), _evaluate)
+log_density_callback = cached_on_disk(
     partial(numba.cfunc, types.int64(types.uint64, _DOUBLES, _DOUBLES, _DOUBLES, _DOUBLES)),
     _log_density,
 )
-keep_draw_callback = _cached(
+keep_draw_callback = cached_on_disk(
     partial(numba.cfunc, types.int64(types.uint64, types.uint64, _DOUBLES, _DOUBLES, _DOUBLES)),
     _keep_draw,
 )

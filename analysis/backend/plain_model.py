@@ -50,7 +50,9 @@ def plain_log_densities(model: BuiltInModel, values: Array) -> Array:
         plain = model.plain()
         names = zip(model.prior.names, model.prior.squared, strict=True)
         free = [plain[f"{name}_squared" if squared else name] for name, squared in names]
-        given = {rv: plain.rvs_to_values[rv] for rv in plain.observed_RVs} | {v: v for v in free}
+        latent = {plain[name]: value for name, value in model.latent.items()}
+        given = {rv: plain.rvs_to_values[rv] for rv in plain.observed_RVs}
+        given |= {v: v for v in (*free, *latent)}
         terms = [
             *map(_logp, given, given.values(), strict=True),
             *(([], [], p) for p in plain.potentials),
@@ -58,7 +60,7 @@ def plain_log_densities(model: BuiltInModel, values: Array) -> Array:
 
     def of_row(row: Array) -> Array:
         parts = list(zip(model.space.split(row), model.prior.squared, strict=True))
-        known = dict(
+        known = latent | dict(
             zip(free, (np.asarray(x**2 if squared else x) for x, squared in parts), strict=True)
         )
         found = [np.log(2 * x) for x, squared in parts if squared]

@@ -131,7 +131,8 @@ def check_model(model: Model, density: Density, bulk: Bulk) -> Check:
     part, values = model.subsample, density.values(probes)
     return _Twin.of(lambda rows: plain_log_densities(part, rows), values).check(
         "model",
-        density_of(part).natural.log(_for(part, density, probes)),
+        density_of(part).natural.log(_for(part, density, probes))
+        + part.twin_log_conditional(values),
         ROUNDING_MARGIN * (part.rounding(values) + cancellation(model.prior.strength)),
         _COMPILED,
         f"that of the plain PyMC model on {_rows(part)}",

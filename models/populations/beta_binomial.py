@@ -89,6 +89,9 @@ class BetaBinomial(Population):
             return Beta(second**-2.0 / (1 - first), second**-2.0 / first)
         return Beta(first / second**2, (1 - first) / second**2)
 
+    def hyperparameters(self, prior: Beta) -> tuple[Numbers, Numbers]:
+        return prior.mean, (1 / prior.alpha + 1 / prior.beta) ** 0.5
+
     def as_statistics(self, x: Numbers, size: Numbers) -> tuple[AnyFamily, Totals]:
         return self.family, Totals(size, x)
 
@@ -101,7 +104,10 @@ class BetaBinomial(Population):
     def as_family(self, x: Array, size: Array) -> tuple[AnyFamily, Columns]:
         return self.family, {"successes": x, "trials": size}
 
-    def observe(self, x: Array, size: Array, first: Tensor, second: Tensor) -> None:
-        prior = self.prior(first, second)
-        trials = size.astype("int64")
-        pymc().BetaBinomial("y", n=trials, alpha=prior.alpha, beta=prior.beta, observed=x)
+    def plain(self, size: Array, first: Tensor, second: Tensor) -> Tensor:
+        prior, trials = self.prior(first, second), size.astype("int64")
+        return pymc().BetaBinomial.dist(n=trials, alpha=prior.alpha, beta=prior.beta)
+
+    def on_link(self, x: Array, size: Array) -> tuple[Array, Array]:
+        successes, failures = x + 0.5, size - x + 0.5
+        return np.log(successes / failures), 1 / successes + 1 / failures

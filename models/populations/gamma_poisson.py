@@ -69,6 +69,9 @@ class GammaPoisson(Population):
             return Gamma(first, second)
         return Gamma(second**-2.0, second**-2.0 / first)
 
+    def hyperparameters(self, prior: Gamma) -> tuple[Numbers, Numbers]:
+        return prior.mean, prior.alpha**-0.5
+
     def as_statistics(self, x: Numbers, size: Numbers) -> tuple[AnyFamily, Totals]:
         return self.family, Events(1.0, x, exposure=size)
 
@@ -82,9 +85,12 @@ class GammaPoisson(Population):
     def as_family(self, x: Array, size: Array) -> tuple[AnyFamily, Columns]:
         return self.family, {"values": x, "exposure": size}
 
-    def observe(self, x: Array, size: Array, first: Tensor, second: Tensor) -> None:
+    def plain(self, size: Array, first: Tensor, second: Tensor) -> Tensor:
         prior = self.prior(first, second)
-        pymc().NegativeBinomial("y", prior.mean * size, prior.alpha, observed=x)
+        return pymc().NegativeBinomial.dist(prior.mean * size, prior.alpha)
+
+    def on_link(self, x: Array, size: Array) -> tuple[Array, Array]:
+        return np.log((x + 0.5) / size), 1 / (x + 0.5)
 
 
 def _pooled(x: Array, size: Array) -> float:

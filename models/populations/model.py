@@ -9,7 +9,7 @@ import numpy as np
 from bayescheck.models.columns import Array
 from bayescheck.models.distributions.base import GroupDistribution
 from bayescheck.models.kernels import Likelihood
-from bayescheck.models.libraries import Tensor, log_probability
+from bayescheck.models.libraries import Tensor, log_probability, pymc
 from bayescheck.models.model import (
     SUBSAMPLE,
     BuiltInModel,
@@ -78,7 +78,8 @@ class PooledModel(BuiltInModel):
         return np.asarray(each.sum(axis=-1))
 
     def observe(self, *values: Tensor) -> None:
-        self.population.observe(self.x.copy(), self.size.copy(), *values)
+        groups = self.population.plain(self.size.copy(), *values)
+        pymc().modelcontext(None).register_rv(groups, "y", observed=self.x.copy())
 
     def _on(self, chosen: Array | slice) -> Self:
         return replace(self, x=self.x[chosen], size=self.size[chosen])

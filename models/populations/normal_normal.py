@@ -68,6 +68,9 @@ class NormalNormal(Population):
     def prior(self, first: Numbers, second: Numbers) -> Normal:
         return Normal(first, second)
 
+    def hyperparameters(self, prior: Normal) -> tuple[Numbers, Numbers]:
+        return prior.mu, prior.sigma
+
     def as_statistics(self, x: Numbers, size: Numbers) -> tuple[AnyFamily, Totals]:
         return NormalMean(size), Moments(1.0, x)
 
@@ -80,8 +83,11 @@ class NormalNormal(Population):
     def as_family(self, x: Array, size: Array) -> tuple[AnyFamily, Columns]:
         return NormalMean(size if len(size) > 1 else float(size[0])), {"values": x}
 
-    def observe(self, x: Array, size: Array, first: Tensor, second: Tensor) -> None:
-        pymc().Normal("y", first, (second**2 + size**2) ** 0.5, observed=x)
+    def plain(self, size: Array, first: Tensor, second: Tensor) -> Tensor:
+        return pymc().Normal.dist(first, (second**2 + size**2) ** 0.5)
+
+    def on_link(self, x: Array, size: Array) -> tuple[Array, Array]:
+        return x, size**2
 
 
 def _location_and_scale(x: Array, size: Array) -> tuple[float, float]:

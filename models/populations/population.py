@@ -60,6 +60,10 @@ class Population(ABC):
     def prior(self, first: Numbers, second: Numbers) -> GroupDistribution:
         """The distribution of a group's rate, given the hyperparameters."""
 
+    @abstractmethod
+    def hyperparameters(self, prior: Any) -> tuple[Numbers, Numbers]:
+        """The mean and the spread, in the default form, that give this `prior`."""
+
     def update(self, prior: Any, x: Numbers, size: Numbers) -> GroupDistribution:
         family, statistics = self.as_statistics(x, size)
         posterior = family.update(prior, statistics)
@@ -83,5 +87,9 @@ class Population(ABC):
         """These groups as observations of a family."""
 
     @abstractmethod
-    def observe(self, x: Array, size: Array, first: Tensor, second: Tensor) -> None:
-        """Add the groups to the enclosing plain PyMC model."""
+    def plain(self, size: Array, first: Tensor, second: Tensor) -> Tensor:
+        """PyMC's distribution of x, with the group's rate integrated out."""
+
+    @abstractmethod
+    def on_link(self, x: Array, size: Array) -> tuple[Array, Array]:
+        """Roughly, the logit or log of each group's own rate, and its variance."""
