@@ -1,0 +1,1 @@
+"""Populations with structure: several components, covariates, and groups within parents."""
