@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from math import inf
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 from scipy.special import xlogy
@@ -13,6 +13,7 @@ from scipy.special import xlogy
 from bayescheck.models.columns import Array
 from bayescheck.models.distributions.base import Distribution
 from bayescheck.models.distributions.beta import Beta
+from bayescheck.models.distributions.blend import Blend
 from bayescheck.models.distributions.gamma import Gamma
 from bayescheck.models.distributions.normal import Normal
 from bayescheck.models.libraries import PYTENSOR_LOCK, Tensor
@@ -163,8 +164,14 @@ def as_conjugate(name: str, given: dict[str, Any]) -> Distribution | None:
     return None
 
 
-def conjugate_text(distribution: Distribution) -> str:
+def conjugate_text(distribution: Distribution | Blend) -> str:
     """Reads back as exactly this prior."""
+    if isinstance(distribution, Blend):
+        texts = [conjugate_text(cast(Distribution, part)) for part in distribution.each]
+        weighted = (
+            f"{show(w)}*{text}" for w, text in zip(distribution.weights, texts, strict=True)
+        )
+        return " + ".join(weighted) if texts[1:] else texts[0]
     if not distribution.proper:
         return (
             f"PowerLaw({show(distribution.alpha - 1)})"
