@@ -1,0 +1,1 @@
+"""Smoothing under a population with several components, covariates or parents."""
