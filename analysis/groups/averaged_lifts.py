@@ -9,7 +9,6 @@ from scipy.special import ndtri
 
 from bayescheck.analysis.groups.distinct import Indices
 from bayescheck.analysis.groups.gauss import FINEST
-from bayescheck.analysis.groups.joint import Joint
 from bayescheck.analysis.groups.lift_chances import LiftChances
 from bayescheck.analysis.groups.mixtures import inverted
 from bayescheck.analysis.groups.refinement import Levels, refine
@@ -29,21 +28,20 @@ _MOST_ROUNDS = 4
 
 @dataclass(frozen=True)
 class Lifts:
-    joints: Callable[[int, int], Joint]
-    """At each level of detail in the two hyperparameters."""
-    baseline: int
-    relative: bool
+    pairs: Callable[[Indices, int, int, int], LiftChances]
+    """Of some groups: at a level of detail on each of two axes of the nodes, and in the average."""
     probabilities: Array
     allowed: float
     """The most that a finer rule may move a quantile, in normal scores or in its spread."""
+    finest: tuple[int, int] = FINEST, FINEST
 
     def of(self, rows: Indices, probes: Indices) -> tuple[Array, bool]:
         """The quantiles, and then the chance of being the lower; and whether the rule settled."""
         levels, settled = self._levels(probes)
-        cost = self._pairs(probes, *levels).cost
+        cost = self.pairs(probes, *levels).cost
 
         def compute(part: Indices) -> Array:
-            pairs = self._pairs(rows[part], *levels)
+            pairs = self.pairs(rows[part], *levels)
             points = self._points(pairs)
             quantiles = points[:-1] if pairs.groups.support == REAL else np.expm1(points[:-1])
             return np.vstack([quantiles, pairs.cdf(points[-1], np.arange(len(part)))])
@@ -51,13 +49,13 @@ class Lifts:
         return in_chunks(compute, len(rows), len(self.probabilities) * cost), settled
 
     def _levels(self, probes: Indices) -> tuple[Levels, bool]:
-        pairs = cache(lambda *levels: self._pairs(probes, *levels))
+        pairs = cache(lambda *levels: self.pairs(probes, *levels))
         levels: Levels = (0, 0, 0)
         for _ in range(_MOST_ROUNDS):
             last, points = levels, self._points(pairs(*levels))
             below = cache(lambda *at, points=points: pairs(*at).at(points))
             change = partial(_change, self._slack(pairs(*levels), points))
-            levels, settled = refine(below, change, last, (FINEST, FINEST, _FINEST), _MOST_LEVELS)
+            levels, settled = refine(below, change, last, (*self.finest, _FINEST), _MOST_LEVELS)
             if levels == last:
                 break
         return levels, settled
@@ -69,11 +67,6 @@ class Lifts:
         by_score = self.allowed * np.exp(-(ndtri(p) ** 2) / 2) / np.sqrt(2 * np.pi)
         of_quantiles = np.fmax(np.minimum(*either_side), by_score)
         return np.vstack([of_quantiles, np.full(len(steps), self.allowed / _PER_SCORE)])
-
-    def _pairs(self, rows: Indices, within: int, across: int, inner: int) -> LiftChances:
-        joint = self.joints(within, across)
-        base = joint.of(np.full(len(rows), self.baseline))
-        return LiftChances(joint.of(rows), base, joint.weights, self.relative, inner)
 
     def _points(self, pairs: LiftChances) -> Array:
         """Each group's quantiles, and then 0."""

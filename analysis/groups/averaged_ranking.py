@@ -51,16 +51,16 @@ def averaged(
     return np.array([best, loss[leader] + (scores[leader] - scores)]), settled
 
 
-def stand_ins(best: Array, copies: Array) -> tuple[Indices, Array]:
+def stand_ins(best: Array, copies: Array, most: int = _STAND_INS) -> tuple[Indices, Array]:
     """A few groups, and how many each stands for, whose contest is like that of them all.
 
     They are a systematic sample by the chance of being best, so the leaders are all there.
     """
-    if len(best) <= _STAND_INS:
+    if len(best) <= most:
         return np.arange(len(best)), copies
     order = np.argsort(best)
     shares = np.nan_to_num(best * copies)[order].clip(0) + 0.1 / len(best)
-    chances = np.minimum(_STAND_INS * shares / shares.sum(), 1)
+    chances = np.minimum(most * shares / shares.sum(), 1)
     chosen = np.diff(np.floor(np.cumsum(chances) + 0.5), prepend=0) > 0
     return order[chosen], copies[order][chosen] / chances[chosen]
 

@@ -1,6 +1,6 @@
 """Rank smoothed groups by integration, and hold every figure to a second route."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 
@@ -11,13 +11,15 @@ from bayescheck.analysis.groups.averaged_lifts import Lifts
 from bayescheck.analysis.groups.checks.averaged_ranking import SecondRoute
 from bayescheck.analysis.groups.checks.lifts import LiftCheck
 from bayescheck.analysis.groups.checks.ranking import check_best
+from bayescheck.analysis.groups.distinct import Indices
 from bayescheck.analysis.groups.joint import AVERAGED, EXACT, Contrast, Joint
+from bayescheck.analysis.groups.lift_chances import LiftChances
 from bayescheck.analysis.groups.rows import Posteriors, spread_of, spreads
-from bayescheck.analysis.groups.table import Groups, Hierarchy, Smoothed
+from bayescheck.analysis.groups.table import Groups, Hierarchy, Smoothed, Tied
 from bayescheck.analysis.references.summaries import Interval
 from bayescheck.analysis.verdicts import Check, Checklist
 from bayescheck.models.columns import Array
-from bayescheck.models.distributions.base import GroupDistribution
+from bayescheck.models.distributions.base import GroupDistribution, Groupwise
 from bayescheck.models.distributions.student_t import StudentTs
 from bayescheck.models.errors import Caveat, InputError
 from bayescheck.models.parameters import POSITIVE, REAL
@@ -32,8 +34,8 @@ _SETTLED = 1 / 10
 """Of the tolerance, for each of that rule's three axes."""
 _ROUGH = 3, 4
 """Levels of a rule that is good enough to tell a baseline from 0."""
-_BEATS = "prob_beats_baseline"
-_PERCENTAGE, _DIFFERENCE = Contrast("lift", relative=True), Contrast("difference", relative=False)
+BEATS = "prob_beats_baseline"
+PERCENTAGE, DIFFERENCE = Contrast("lift", relative=True), Contrast("difference", relative=False)
 
 
 @dataclass(frozen=True)
@@ -59,14 +61,17 @@ class Comparison:
     def groups(self) -> Groups:
         return self.smoothed.groups
 
+    @property
+    def joint(self) -> Groupwise | Hierarchy:
+        assert not isinstance(self.smoothed.joint, Tied)
+        return self.smoothed.joint
+
     def ranked(self, check: bool) -> Ranking:
         found, checklist = self.rank(), self.smoothed.checklist
         if check:
-            given = (name for name, column in found.columns.items() if not np.isnan(column).all())
-            printed = tuple(dict.fromkeys(map(_figure, given)))
-            checklist += Checklist(tuple(self.checks(found)), printed)
+            checklist += checklist_of(self.checks(found), found.columns)
         caveats = []
-        if self.contrasts == (_DIFFERENCE,):
+        if self.contrasts == (DIFFERENCE,):
             message = "No lift is given as a percentage: the baseline's mean may be 0 or less."
             caveats.append(Caveat("no-percentage", message))
         return Ranking(found.columns, found.unsettled, checklist, tuple(caveats))
@@ -78,16 +83,16 @@ class Comparison:
         columns = {"prob_best": best, "expected_loss": loss}
         converged = {"prob_best": settled}
         if self.contrasts:
-            columns |= dict.fromkeys(_PERCENTAGE.columns, np.full(len(best), np.nan))
+            columns |= dict.fromkeys(PERCENTAGE.columns, np.full(len(best), np.nan))
         for contrast in self.contrasts:
             (*quantiles, lower), converged[contrast.name] = self._lifts(contrast)
             columns |= dict(zip(contrast.columns, quantiles, strict=True))
         if self.contrasts:
-            columns[_BEATS] = 1 - lower if self.sign > 0 else lower
+            columns[BEATS] = 1 - lower if self.sign > 0 else lower
         return Ranking(columns, frozenset(name for name, done in converged.items() if not done))
 
     def checks(self, found: Ranking) -> list[Check]:
-        joint, columns = self.smoothed.joint, found.columns
+        joint, columns = self.joint, found.columns
         if isinstance(joint, Hierarchy):
             settled = "prob_best" not in found.unsettled
             checks = self._second_route(joint).check_best(
@@ -97,12 +102,11 @@ class Comparison:
             checks = check_best(joint, columns, self.sign)
         for contrast in self.contrasts:
             checks += self._check_lifts(found, contrast)
-        # P(better) is that of the last contrast, and so is its check.
-        return list({check.name: check for check in checks}.values())
+        return checks
 
     def _check_lifts(self, found: Ranking, contrast: Contrast) -> list[Check]:
         assert self.baseline is not None
-        joint, below = self.smoothed.joint, None
+        joint, below = self.joint, None
         if isinstance(joint, Hierarchy):
             route = self._second_route(joint)
             check = LiftCheck(route.typical(), self.baseline, contrast, AVERAGED)
@@ -123,17 +127,17 @@ class Comparison:
         if self.baseline is None:
             return ()
         if self.groups.population.distribution.support != REAL:
-            return (_PERCENTAGE,)
+            return (PERCENTAGE,)
         if not self.groups.measured:
             return (Contrast("lift", relative=False),)
         joint, row = self._joint(*_ROUGH), self.groups.distinct.inverse[[self.baseline]]
         positive = joint.of(row).free_cdf(0)[0] @ joint.weights < self.interval.tails[0] / 2
-        return (_PERCENTAGE, _DIFFERENCE) if positive else (_DIFFERENCE,)
+        return (PERCENTAGE, DIFFERENCE) if positive else (DIFFERENCE,)
 
     def _best(self) -> tuple[Array, bool]:
         first, inverse = self.groups.distinct.first, self.groups.distinct.inverse
         copies = np.bincount(inverse)
-        if isinstance(self.smoothed.joint, Hierarchy):
+        if isinstance(self.joint, Hierarchy):
             means = self.smoothed.rows[0, first]
             unit = np.where(self._lacks_loss, np.nan, self._spreads)[first]
             found, settled = averaged_ranking.averaged(self._joint, copies, means, unit, self.sign)
@@ -146,7 +150,7 @@ class Comparison:
 
     def _lifts(self, contrast: Contrast) -> tuple[Array, bool]:
         """The median, the interval, and the chance of being the lower."""
-        joint, distinct = self.smoothed.joint, self.groups.distinct
+        joint, distinct = self.joint, self.groups.distinct
         first, inverse = distinct.first, distinct.inverse
         base, levels = int(inverse[self.baseline]), np.array([0.5, *self.interval.tails])
         if isinstance(joint, GroupDistribution) and contrast.relative != (joint.support == REAL):
@@ -154,7 +158,7 @@ class Comparison:
         else:
             pooled = isinstance(joint, Hierarchy)
             allowed = _SETTLED * (AVERAGED if pooled else EXACT).spread
-            rule = Lifts(self._joint, base, contrast.relative, levels, allowed)
+            rule = Lifts(partial(self._pairs, base, contrast), levels, allowed)
             if isinstance(joint, StudentTs):
                 probes = spread_of(joint.sigma[first], joint.nu[first], _PROBES_OF_T)
             else:
@@ -164,9 +168,16 @@ class Comparison:
         found[:, self.baseline] = 0, 0, 0, np.nan
         return found, settled
 
+    def _pairs(
+        self, base: int, contrast: Contrast, rows: Indices, within: int, across: int, inner: int
+    ) -> LiftChances:
+        joint = self._joint(within, across)
+        both = joint.of(rows), joint.of(np.array([base]))
+        return LiftChances(*both, joint.weights, contrast.relative, inner)
+
     def _joint(self, within: int = 0, across: int = 0) -> Joint:
         """Of the distinct groups."""
-        joint, first = self.smoothed.joint, self.groups.distinct.first
+        joint, first = self.joint, self.groups.distinct.first
         if not isinstance(joint, Hierarchy):
             return Joint.independent(joint[first])
         posteriors = Posteriors.of(self.groups, first)
@@ -182,6 +193,13 @@ class Comparison:
         missing = np.isnan(self.smoothed.rows[0])
         harmless = self.sign < 0 and self.groups.population.distribution.support == POSITIVE
         return missing if harmless else np.full(len(missing), missing.any())
+
+
+def checklist_of(checks: Sequence[Check], columns: Mapping[str, Array]) -> Checklist:
+    given = (name for name, column in columns.items() if not np.isnan(column).all())
+    # P(better) is that of the last contrast, and so is its check.
+    last = {check.name: check for check in checks}
+    return Checklist(tuple(last.values()), tuple(dict.fromkeys(map(_figure, given))))
 
 
 def _figure(column: str) -> str:

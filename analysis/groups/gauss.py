@@ -35,7 +35,9 @@ def gauss_rules(density: Density, quadrature: Quadrature) -> Rules:
 
     @cache
     def slices(level: int) -> tuple[Array, Array, Array]:
-        v, weights = _gauss(nodes_and_weights(second.edges)[0], second.masses[None], _ORDERS[level])
+        v, weights = gauss_nodes(
+            nodes_and_weights(second.edges)[0], second.masses[None], _ORDERS[level]
+        )
         v, weights = v[weights > _LEAST_WEIGHT], weights[weights > _LEAST_WEIGHT]
         logs = density.log(np.stack(np.meshgrid(u, v), axis=-1)).reshape(len(v), len(u))
         return v, weights, softmax(logs + np.log(steps), axis=1)
@@ -43,7 +45,7 @@ def gauss_rules(density: Density, quadrature: Quadrature) -> Rules:
     @cache
     def rule(within: int, across: int) -> Rule:
         v, outer, masses = slices(across)
-        nodes, inner = _gauss(u, masses, _ORDERS[within])
+        nodes, inner = gauss_nodes(u, masses, _ORDERS[within])
         weights = outer[:, None] * inner
         free = np.stack(np.broadcast_arrays(nodes, v[:, None]), axis=-1)
         kept = weights > _LEAST_WEIGHT
@@ -52,7 +54,7 @@ def gauss_rules(density: Density, quadrature: Quadrature) -> Rules:
     return rule
 
 
-def _gauss(x: Array, masses: Array, order: int) -> tuple[Array, Array]:
+def gauss_nodes(x: Array, masses: Array, order: int) -> tuple[Array, Array]:
     """For each row of masses at `x`, nodes and weights, by Lanczos's method and Golub-Welsch."""
     mean = (masses @ x)[:, None]
     sd = np.sqrt((masses * (x - mean) ** 2).sum(axis=1, keepdims=True))

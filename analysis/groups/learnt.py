@@ -64,6 +64,8 @@ def hierarchical(groups: Groups, text: str, settings: Settings) -> Smoothed:
         checklist,
         [*report.caveats, *averaged.caveats],
         joint=Hierarchy(hyperprior, report, gauss_rules(density, quadrature), rules),
+        hyperprior=hyperprior,
+        report=report,
     )
 
 

@@ -30,9 +30,11 @@ _HARDLY_EVER = 4
 @dataclass(frozen=True)
 class LiftChances:
     groups: Groupwise
-    """Group by node, as is the baseline."""
+    """Group by node."""
     base: Groupwise
+    """The same, or one row for all the groups."""
     weights: Array
+    """Of the nodes, for all the groups or for each."""
     relative: bool
     level: int
     """Of the average, which has 4 nodes at level 0 and twice as many at each next."""
@@ -40,14 +42,14 @@ class LiftChances:
     @property
     def cost(self) -> int:
         """Evaluations of a distribution function, for one chance."""
-        return len(self.weights) * len(_hermite(self.level)[0])
+        return int(self.weights.shape[-1]) * len(_hermite(self.level)[0])
 
     def at(self, points: Array) -> Array:
         owners = np.broadcast_to(np.arange(points.shape[1]), points.shape)
         return self.cdf(points.ravel(), owners.ravel()).reshape(points.shape)
 
     def cdf(self, t: Array, rows: Indices) -> Array:
-        groups, base, t = self.groups[rows], self.base[rows], t[:, None]
+        groups, base, t = self.groups[rows], self.base[self._bases[rows]], t[:, None]
         factor, shift = (1 + t, 0) if self.relative else (np.ones(1), t)
         match groups, base:
             case Normal(), Normal():
@@ -62,7 +64,9 @@ class LiftChances:
                 below = Beta(groups.alpha, base.alpha).free_cdf(t + np.log(groups.beta / base.beta))
             case _:
                 below = self._of_betas(t, rows)
-        return np.asarray(below @ self.weights)
+        return np.asarray(
+            np.vecdot(below, self.weights[rows] if self.weights.ndim > 1 else self.weights)
+        )
 
     @cached_property
     def rough(self) -> tuple[Array, Array]:
@@ -76,8 +80,13 @@ class LiftChances:
             widths = np.hypot(self.groups.scale, ratio * self.base.scale) / np.abs(centres[1])
         else:
             lifts, widths = centres[0] - centres[1], np.hypot(own, other)
-        centre = lifts @ self.weights
-        return centre, np.hypot(widths, lifts - centre[:, None]) @ self.weights
+        centre = np.vecdot(lifts, self.weights)
+        return centre, np.vecdot(np.hypot(widths, lifts - centre[:, None]), self.weights)
+
+    @cached_property
+    def _bases(self) -> Indices:
+        """Each group's row of the baseline."""
+        return np.arange(len(self._centres[0])) % len(self.base.free_mode)
 
     def _behrens_fisher(self, gap: Array, own: StudentTs, other: StudentTs, rows: Indices) -> Array:
         """Given the ratio of their chi-squareds, the difference of two t's is a scaled t."""
@@ -97,13 +106,13 @@ class LiftChances:
 
     def _of_betas(self, t: Array, rows: Indices) -> Array:
         """Over the narrower of each pair, unless it would be scaled up to a kink at 1."""
-        own, other = self._widths[:, rows]
+        (own, other), bases = self._widths[:, rows], self._bases[rows]
         highest = np.where(other <= own, self._tops[1, rows], self._tops[0, rows])
         over_base = (other <= own) ^ (highest + np.where(other <= own, t, -t) > 0)
-        fields = zip(vars(self.groups[rows]).values(), vars(self.base[rows]).values(), strict=True)
+        fields = zip(vars(self.groups[rows]).values(), vars(self.base[bases]).values(), strict=True)
         wider = type(self.base)(*(np.where(over_base, *pair) for pair in fields))
         flipped, t = ~over_base[..., None], t[..., None]
-        nodes = np.where(flipped, self._own_nodes(rows, ~over_base), self._base_nodes)
+        nodes = np.where(flipped, self._own_nodes(rows, ~over_base), self._base_nodes[bases])
         below = wider[..., None].free_cdf(scaled_logit(nodes, np.where(flipped, -t, t)))
         return np.asarray(np.where(flipped, 1 - below, below) @ _hermite(self.level)[1])
 
@@ -117,11 +126,11 @@ class LiftChances:
 
     @cached_property
     def _found_nodes(self) -> Array:
-        return np.full((len(self._centres[0]), *self._base_nodes.shape), np.nan)
+        return np.full((len(self._centres[0]), *self._base_nodes.shape[1:]), np.nan)
 
     @cached_property
     def _base_nodes(self) -> Array:
-        return np.asarray(self.base[0][:, None].free_ppf(_hermite(self.level)[0]))
+        return np.asarray(self.base[..., None].free_ppf(_hermite(self.level)[0]))
 
     @cached_property
     def _tops(self) -> Array:
@@ -130,11 +139,13 @@ class LiftChances:
 
     @cached_property
     def _centres(self) -> Array:
-        return self.groups.support.to_value([self.groups.free_mode, self.base.free_mode])
+        return self.groups.support.to_value(
+            np.broadcast_arrays(self.groups.free_mode, self.base.free_mode)
+        )
 
     @cached_property
     def _widths(self) -> Array:
-        scales = np.array([self.groups.scale, self.base.scale])
+        scales = np.array(np.broadcast_arrays(self.groups.scale, self.base.scale))
         return scales / np.abs(self._centres) if self.relative else scales
 
 

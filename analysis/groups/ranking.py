@@ -16,6 +16,7 @@ from bayescheck.analysis.groups.rows import in_chunks
 from bayescheck.analysis.references.quadrature.panels import NODES, WEIGHTS
 from bayescheck.models.columns import Array
 from bayescheck.models.distributions.base import Groupwise, Numbers
+from bayescheck.models.distributions.blend import Blend
 from bayescheck.models.errors import InputError
 
 MOST_CONTENDERS = 2_500_000
@@ -42,30 +43,42 @@ class Accuracy:
     """The probability that is left out of each group."""
 
 
-_FULL = Accuracy(1e-8, 1e-13)
+FULL = Accuracy(1e-8, 1e-13)
 
 
 def by_integration(
-    joint: Joint, rows: Indices, copies: Array, sign: int, accuracy: Accuracy = _FULL
+    joint: Joint, rows: Indices, copies: Array, sign: int, accuracy: Accuracy = FULL
 ) -> Array:
     """P(best) and the expected loss of these groups, each of which stands for `copies` alike."""
 
     def term(groups: Groupwise, weights: Array) -> Array:
-        best, top = _Contest(
-            groups, weights, joint.care(weights), copies, sign, accuracy
-        ).integrate()
-        losses = top[1] + sign * (top[0] - groups.mean)
-        return np.array([best, np.where(losses < _NOISE * groups.scale, 0, losses) @ weights])
+        return by_node(groups, weights, joint.care(weights), copies, sign, accuracy).sum(axis=-1)
 
     best, loss = joint.summed(rows, term)
     return np.array([np.minimum(best, 1), loss])
+
+
+def by_node(
+    groups: Groupwise | Blend,
+    weights: Array,
+    care: Array,
+    copies: Array,
+    sign: int,
+    accuracy: Accuracy,
+) -> Array:
+    """What each node adds to P(best) and to the loss: each is group by node."""
+    best, top = _Contest(groups, weights, care, copies, sign, accuracy).integrate()
+    losses = top[1] + sign * (top[0] - groups.mean)
+    return np.asarray(
+        np.array([best, np.where(losses < _NOISE * groups.scale, 0, losses)]) * weights
+    )
 
 
 @dataclass(frozen=True)
 class _Contest:
     """Places are free coordinates times `sign`, so that the best is always the furthest right."""
 
-    groups: Groupwise
+    groups: Groupwise | Blend
     """Group by node."""
     weights: Array
     care: Array
@@ -74,14 +87,14 @@ class _Contest:
     accuracy: Accuracy
 
     def integrate(self) -> tuple[Array, Array]:
-        """P(best); and for each node a value, and how far the mean of the best lies beyond it."""
+        """At each node: P(best), a value, and how far the mean of the best lies beyond it."""
         start = self._threshold()
         reach, spread = self._reach(start), self._spread()
         edges = start[:, None] + (reach.max(axis=0) - start)[:, None] * _FIRST_EDGES
         nodes = np.repeat(np.flatnonzero(edges[:, -1] > start), len(_FIRST_EDGES) - 1)
         place = np.arange(len(nodes)) % (len(_FIRST_EDGES) - 1)
         pending = np.array([nodes, edges[nodes, place], edges[nodes, place + 1]]).T
-        best, gain, done = np.zeros(len(self.copies)), np.zeros(len(start)), 0
+        best, gain, done = np.zeros((len(self.copies), len(start))), np.zeros(len(start)), 0
         while len(pending):
             panels, pending = np.split(pending, [max(_CHUNK // len(best), 1)])
             node, low, high = panels[:, 0].astype(int), panels[:, 1], panels[:, 2]
@@ -90,7 +103,7 @@ class _Contest:
             done, middle = done + len(panels), (low + high) / 2
             rough = (self.care[node] * errors > self.accuracy.panel) & (low < middle)
             rough &= (middle < high) & (done < _MOST_PANELS * len(start))
-            best += np.bincount(group, (self.weights[node] * ~rough)[panel] * shares, len(best))
+            np.add.at(best, (group, node[panel]), ~rough[panel] * shares)
             gain += np.bincount(node, np.where(rough, 0, gains), len(gain))
             halves = np.array([[node, low, middle], [node, middle, high]])[..., rough]
             pending = np.vstack([pending, halves[0].T, halves[1].T])
@@ -156,10 +169,10 @@ class _Contest:
         spreads = self.groups.scale + means.max(axis=0) - means
         return np.asarray(np.fmin.reduce(spreads, initial=np.inf))
 
-    def _quantile(self, groups: Groupwise, p: float) -> Array:
+    def _quantile(self, groups: Groupwise | Blend, p: float) -> Array:
         return np.asarray(self.sign * groups.free_ppf(p if self.sign > 0 else 1 - p))
 
-    def _log_beaten(self, groups: Groupwise, u: Numbers) -> Array:
+    def _log_beaten(self, groups: Groupwise | Blend, u: Numbers) -> Array:
         below = groups.free_cdf(u)
         beaten = below if self.sign > 0 else 1 - below
         return np.asarray(np.log(np.maximum(beaten, np.finfo(float).tiny)))

@@ -13,11 +13,13 @@ from bayescheck.analysis.report import Report
 from bayescheck.analysis.verdicts import Checklist
 from bayescheck.models.columns import Array, Columns
 from bayescheck.models.distributions.base import GroupDistribution, Groupwise, Numbers
+from bayescheck.models.distributions.blend import Blend
 from bayescheck.models.errors import Caveat
 from bayescheck.models.model import sample_of_rows
 from bayescheck.models.parameters import REAL
 from bayescheck.models.populations.model import PooledModel
 from bayescheck.models.populations.population import Population
+from bayescheck.models.populations.structured.shape import Shape
 from bayescheck.models.priors.joint import JointPrior
 
 type Label = Callable[[int], str]
@@ -80,6 +82,10 @@ class Hierarchy:
     """The checks' own."""
 
 
+class Tied:
+    """Any other joint posterior in which the groups depend on each other."""
+
+
 @dataclass(frozen=True)
 class Smoothed:
     method: Literal["fixed", "empirical", "hierarchical"]
@@ -87,14 +93,19 @@ class Smoothed:
     """Their population has the hyperparameters that the hyperprior named."""
     rows: Array
     """Mean, sd, lower and upper, each with one entry a group."""
-    prior: GroupDistribution
-    """The population's distribution; for a hierarchy, the one with the same mean and variance."""
+    prior: GroupDistribution | Blend
+    """The population's distribution. For a hierarchy, each part has its mean and variance."""
     checklist: Checklist = field(default_factory=Checklist)
     caveats: Sequence[Caveat] = ()
     checked: Sequence[int] = ()
     """The groups that were fitted one by one."""
-    joint: Groupwise | Hierarchy = field(kw_only=True)
+    joint: Groupwise | Hierarchy | Tied = field(kw_only=True)
     """Every group's posterior if they are independent, or else what ties them together."""
+    hyperprior: JointPrior | None = None
+    report: Report | None = None
+    """On the hyperparameters."""
+    shape: Shape | None = None
+    """Of a structured population that was learnt, now or earlier."""
 
     @cached_property
     def parameters(self) -> Columns:
@@ -102,5 +113,5 @@ class Smoothed:
         family = self.groups.population.distribution
         if family.support == REAL:
             return {}
-        pooled = isinstance(self.joint, Hierarchy)
+        pooled = not isinstance(self.joint, Groupwise)
         return vars(family.matching(self.rows[0], self.rows[1] ** 2) if pooled else self.joint)

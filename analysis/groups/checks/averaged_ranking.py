@@ -104,7 +104,7 @@ class SecondRoute:
             def compute(part: Indices) -> Array:
                 some = which[part]
                 pairs = Pairs.of(joint.of(rows[some]), base, lifts[some, None], contrast)[..., None]
-                u, weights = _nodes(pairs.averaged, inner)
+                u, weights = trapezoid_nodes(pairs.averaged, inner)
                 return np.asarray((pairs.below(u) * weights).sum(axis=-1) @ joint.weights)
 
             return in_chunks(compute, len(which), len(joint.weights) * _node_count(inner))
@@ -169,7 +169,7 @@ def _node_count(level: int) -> int:
     return int(12 * 2**level)
 
 
-def _nodes(groups: Groupwise, level: int) -> tuple[Array, Array]:
+def trapezoid_nodes(groups: Groupwise, level: int) -> tuple[Array, Array]:
     """A trapezoid rule for each one's density, stretched by a sinh about its mode."""
     mode = groups.free_mode
     width = np.exp(-groups.free_logpdf(mode)) / np.sqrt(2 * np.pi)

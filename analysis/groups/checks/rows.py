@@ -1,7 +1,6 @@
 """Rows against SciPy's distributions, and the conjugate update against Bayes' rule."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 
 import numpy as np
 from scipy.special import ndtr
@@ -102,7 +101,7 @@ def check_parameters(smoothed: Smoothed, interval: Interval) -> Checklist:
     if not (smoothed.parameters and given.any()):
         return Checklist()
     family, table = smoothed.groups.population.distribution, smoothed.rows[:, given]
-    mean, variance = replace(smoothed.prior, **smoothed.parameters)[given].to_scipy().stats()
+    mean, variance = family(**smoothed.parameters)[given].to_scipy().stats()
     sizes = np.abs([mean, variance**0.5] - table[:2]) / spreads(table, interval)[:2]
     worst, covers = float(np.nan_to_num(sizes, nan=np.inf).max()), ("parameters[groups]",)
     detail = f"Each row's {family.__name__} has its mean and sd, to {worst:.2g} of its spread."
