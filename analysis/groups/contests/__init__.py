@@ -1,0 +1,1 @@
+"""Rank the groups of many parents at once, or those of a structured population."""

@@ -1,0 +1,94 @@
+"""The columns of a ranking, and their checks."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import ndtri
+
+from bayescheck.analysis.groups.compare import (
+    BEATS,
+    DIFFERENCE,
+    MOST_LIFTS,
+    PERCENTAGE,
+    Ranking,
+    checklist_of,
+)
+from bayescheck.analysis.groups.contests.best import best_and_loss
+from bayescheck.analysis.groups.contests.checks import ContestChecks
+from bayescheck.analysis.groups.contests.lifts import lifts_over
+from bayescheck.analysis.groups.contests.rivals import Rivals
+from bayescheck.analysis.groups.distinct import Indices
+from bayescheck.analysis.groups.joint import Contrast
+from bayescheck.analysis.groups.rows import spreads
+from bayescheck.analysis.groups.table import Smoothed
+from bayescheck.analysis.references.summaries import Interval
+from bayescheck.models.columns import Array
+from bayescheck.models.errors import Caveat, InputError
+from bayescheck.models.parameters import REAL
+
+
+@dataclass(frozen=True)
+class Contests:
+    smoothed: Smoothed
+    parents: Indices | None
+    """None for one contest among all the groups."""
+    baselines: Indices | None
+    """For each group, that of its parent, or -1 if it has none."""
+    sign: int
+    interval: Interval
+
+    @np.errstate(all="ignore")
+    def ranked(self, check: bool) -> Ranking:
+        if self.baselines is not None and (count := (self.baselines >= 0).sum()) > MOST_LIFTS:
+            raise InputError(f"{count:,} groups are too many to give each a lift. Compare fewer.")
+        rivals = Rivals.of(self.smoothed, self.parents)
+        table = self.smoothed.rows[:, rivals.rows]
+        units = spreads(table, self.interval)[0]
+        judge = ContestChecks(rivals, units, self.smoothed.groups.label, self.sign)
+        found, settled = best_and_loss(rivals, units, self.sign)
+        reaches = self.sign * table[2 if self.sign < 0 else 3]
+        checks = judge.of_best(found, reaches, settled) if check else []
+        columns = dict(zip(("prob_best", "expected_loss"), found[:, rivals.entries], strict=True))
+        levels, caveats = np.array([0.5, *self.interval.tails]), []
+        for contrast, baselines in self._contrasts():
+            is_baseline = baselines == np.arange(len(baselines))
+            of_entries = np.full(len(rivals.rows), -1)
+            has_lift = (baselines >= 0) & ~is_baseline
+            of_entries[rivals.entries[has_lift]] = rivals.entries[baselines[has_lift]]
+            found, settled = lifts_over(rivals, of_entries, contrast, levels, table[:2])
+            if check and has_lift.any():
+                checks += judge.of_lifts(found, of_entries, contrast, levels, settled)
+            found = found[:, rivals.entries]
+            found[:, is_baseline] = [[0], [0], [0], [np.nan]]
+            columns |= dict(zip(contrast.columns, found, strict=False))
+            columns.pop(BEATS, None)
+            columns[BEATS] = 1 - found[-1] if self.sign > 0 else found[-1]
+            if self.baselines is not None and (baselines != self.baselines).any():
+                message = (
+                    "No lift is given as a percentage where the baseline's mean may be 0 or less."
+                )
+                caveats.append(Caveat("no-percentage", message))
+        checklist = self.smoothed.checklist
+        if check:
+            given = {
+                k: x
+                for k, x in columns.items()
+                if k not in PERCENTAGE.columns or (np.nan_to_num(x) != 0).any()
+            }
+            checklist += checklist_of(checks, given)
+        return Ranking(columns, checklist=checklist, caveats=tuple(caveats))
+
+    def _contrasts(self) -> list[tuple[Contrast, Array]]:
+        """Each with the groups' baselines for it."""
+        groups, baselines = self.smoothed.groups, self.baselines
+        if baselines is None:
+            return []
+        if groups.population.distribution.support != REAL:
+            return [(PERCENTAGE, baselines)]
+        if not groups.measured:
+            return [(Contrast("lift", relative=False), baselines)]
+        _, _, lower, upper = self.smoothed.rows[:, baselines]
+        # As far again beyond the interval as halves its tail, if the mean were Normal.
+        further = ndtri(self.interval.tails[0] / 2) / ndtri(self.interval.tails[0]) - 1
+        is_positive = lower > further * (upper - lower) / 2
+        return [(PERCENTAGE, np.where(is_positive, baselines, -1)), (DIFFERENCE, baselines)]
