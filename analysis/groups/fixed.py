@@ -2,19 +2,25 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import cast
 
 import numpy as np
+from scipy.special import logsumexp
 
 from bayescheck.analysis.criticism import conflict
 from bayescheck.analysis.groups import rows
 from bayescheck.analysis.groups.checks.rows import ROW_FIGURES, check_fixed_rows
+from bayescheck.analysis.groups.structured import smoothing as structured
 from bayescheck.analysis.groups.table import Groups, Smoothed
 from bayescheck.analysis.pipeline import crosscheck
 from bayescheck.analysis.printed import PREMISES
 from bayescheck.analysis.report import Report
 from bayescheck.analysis.settings import Settings
 from bayescheck.analysis.verdicts import Check, Checklist, lowest
+from bayescheck.models.columns import Array
 from bayescheck.models.distributions.base import GroupDistribution
+from bayescheck.models.distributions.blend import Blend
+from bayescheck.models.distributions.mixture import Mixture
 from bayescheck.models.errors import Caveat, InputError
 from bayescheck.models.families.model import Data, FamilyModel
 from bayescheck.models.libraries import log_probability
@@ -28,28 +34,37 @@ _TIE = 1e-6
 """Relative. Under a flat prior all tables are equally probable, but for rounding."""
 
 
-def read_prior(population: Population, text: str) -> tuple[Separate, GroupDistribution]:
-    family = population.family
-    prior = family.prior_text(text).bind({})
-    distribution = prior.priors[0].conjugate if isinstance(prior, Separate) else None
-    if not (isinstance(prior, Separate) and isinstance(distribution, population.distribution)):
-        name = population.distribution.__name__
-        raise InputError(f"A table of these groups takes a single {name} prior, not {prior}.")
-    return prior, distribution
+def read_prior(population: Population, text: str) -> tuple[Separate, GroupDistribution | Blend]:
+    kind, prior = population.distribution, population.family.prior_text(text).bind({})
+    found = prior.priors[0].conjugate if isinstance(prior, Separate) else None
+    parts = found.distributions if isinstance(found, Mixture) and found.proper else (found,)
+    if not (isinstance(prior, Separate) and all(isinstance(part, kind) for part in parts)):
+        raise InputError(
+            f"A table of these groups takes a {kind.__name__} prior, or a mixture of them, not "
+            f"{prior}."
+        )
+    if isinstance(found, GroupDistribution):
+        return prior, found
+    assert isinstance(found, Mixture)
+    return prior, Blend(found.weights, kind(*np.array([[*vars(x).values()] for x in parts]).T))
 
 
 def smooth(groups: Groups, text: str, settings: Settings) -> Smoothed:
     population, interval = groups.population, settings.interval
     prior, distribution = read_prior(population, text)
-    table = rows.fixed_rows(groups, distribution, interval)
-    posteriors = population.update(distribution, groups.x, groups.size)
-    smoothed = Smoothed("fixed", groups, table, distribution, joint=posteriors)
+    if isinstance(distribution, Blend):
+        smoothed = structured.given(groups, distribution, settings)
+    else:
+        table = rows.fixed_rows(groups, distribution, interval)
+        posteriors = population.update(distribution, groups.x, groups.size)
+        smoothed = Smoothed("fixed", groups, table, distribution, joint=posteriors)
     if not settings.check:
         return smoothed
     chosen = rows.spread_of(groups.raw, groups.size, CHECKED_GROUPS)
-    checklist = Checklist(
-        tuple(check_fixed_rows(groups, distribution, smoothed.rows, interval)), ROW_FIGURES
-    )
+    checklist = smoothed.checklist
+    if not isinstance(distribution, Blend):
+        checks = check_fixed_rows(groups, distribution, smoothed.rows, interval)
+        checklist = Checklist(tuple(checks), ROW_FIGURES)
     models = {}
     for i in chosen:
         family, data = population.as_family(groups.x[[i]], groups.size[[i]])
@@ -80,18 +95,28 @@ def of_premises(groups: Groups, reports: Mapping[int, Report]) -> Checklist:
     return Checklist(tuple(_merged(found, groups) for found in by_name.values()), PREMISES)
 
 
-def conflicts(groups: Groups, distribution: GroupDistribution) -> list[Caveat]:
+def as_mixture(prior: GroupDistribution | Blend) -> Mixture:
+    if not isinstance(prior, Blend):
+        return Mixture.of((1.0,), (prior,))
+    return Mixture.of(tuple(prior.weights), cast(tuple[GroupDistribution], tuple(prior.each)))
+
+
+def conflicts(groups: Groups, prior: GroupDistribution | Blend) -> list[Caveat]:
     """As for one fit, but on the groups' joint prior predictive probability."""
-    x, size = groups.subsample(300)
+    (x, size), distribution = groups.subsample(300), as_mixture(prior)
     if not distribution.proper or not len(x):
         return []
-    predictive = groups.population.marginal(distribution, size)
+    parts = [groups.population.marginal(part, size) for part in distribution.distributions]
+    rng, shape = np.random.default_rng(0), (500, len(x))
+
+    def log_chance(tables: Array) -> Array:
+        each = np.stack([log_probability(part, tables) for part in parts], axis=-1)
+        return np.asarray(logsumexp(each + distribution.log_weights, axis=-1).sum(axis=-1))
+
     with np.errstate(all="ignore"):
-        simulated = predictive.rvs((500, len(x)), random_state=np.random.default_rng(0))
-        ours, theirs = (
-            log_probability(predictive, x).sum(),
-            log_probability(predictive, simulated).sum(axis=1),
-        )
+        simulated = np.array([part.rvs(shape, random_state=rng) for part in parts])
+        chosen = rng.choice(len(parts), (1, *shape), p=distribution.weights)
+        ours, theirs = log_chance(x), log_chance(np.take_along_axis(simulated, chosen, 0)[0])
     vague = np.nanmax(np.abs(groups.raw - distribution.mean)) < distribution.sd
     if vague or np.mean(theirs <= ours + _TIE * (1 + abs(ours))) >= conflict.LEVEL:
         return []

@@ -11,6 +11,8 @@ from bayescheck.analysis.groups.checks.tails import (
     check_selection,
 )
 from bayescheck.analysis.groups.selection import Selection
+from bayescheck.analysis.groups.structured.check_rows import check_tail
+from bayescheck.analysis.groups.structured.joint import Structured
 from bayescheck.analysis.groups.table import Hierarchy, Smoothed
 from bayescheck.analysis.groups.tails import Tail, averaged_tail, independent_tail
 from bayescheck.analysis.verdicts import Check, Checklist
@@ -89,6 +91,9 @@ def _chances(smoothed: Smoothed, tail: Tail, check: bool) -> tuple[Array, list[C
             checks = (
                 [check_averaged_tail(groups, hierarchy, tail, chances, settled)] if check else []
             )
+        case Structured() as joint:
+            chances = joint.tail(tail)
+            checks = [check_tail(joint, tail, chances)] if check else []
     return np.asarray(chances), checks
 
 

@@ -6,7 +6,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, Literal
 
-from bayescheck.analysis.groups.smoothing import Pool
+from bayescheck.analysis.groups.smoothing import Pool, PopulationShape
 from bayescheck.inputs.arguments import entry_point, present, seed_of
 from bayescheck.inputs.group_options import (
     GroupOptions,
@@ -19,7 +19,9 @@ from bayescheck.inputs.tables import Counted
 from bayescheck.models.errors import InputError, unknown
 from bayescheck.models.priors.objects import PriorLike, prior_text
 from bayescheck.reading import ReadOptions
+from bayescheck.render.page import Record
 from bayescheck.results.groups import GroupsResult
+from bayescheck.results.loading import load
 from bayescheck.results.storage import read_record
 
 _ROLES = ("successes", "trials", "values", "exposure", "errors")
@@ -38,6 +40,9 @@ def smooth(
     prior: PriorLike | GroupsResult | PathLike[str] = None,
     pool: Pool | None = None,
     hyperprior: PriorLike = None,
+    population: PopulationShape = "auto",
+    within: str | None = None,
+    covariates: str | Sequence[str] | None = None,
     rows: Rows = "auto",
     above: float | None = None,
     below: float | None = None,
@@ -58,10 +63,15 @@ def smooth(
         values, exposure: Columns of counts over an exposure.
         values, errors: Columns of estimates and their standard errors.
         prior: A fixed prior; or an earlier result, or the `Path` it was saved to, whose
-            population prior is then applied to these groups.
+            population is then applied to these groups.
         pool: How to learn the prior if none is given: `hierarchical` (default) or `empirical`.
             With `none`, the groups are independent under the family's default prior.
         hyperprior: For a hierarchy, such as `"logit_spread ~ HalfNormal(0.3)"`.
+        population: With `auto`, one population is tested, and further components or a trend with
+            size are added where the data clearly call for them. `single` adds nothing, and
+            `mixture` has at least two components.
+        within: The column of each group's parent, such as its test or campaign.
+        covariates: Columns, or formula terms such as `"log(impressions)"`, that shift the mean.
         rows: With `auto`, a group whose rows scatter more than their noise allows gets a wider
             interval. With `independent`, rows are plain binomial or Poisson, whatever they show.
         above, below: Thresholds. Each adds every group's probability of lying beyond it.
@@ -69,8 +79,7 @@ def smooth(
             expected to be false.
         interval, check, seed, missing, reading: As for `fit`.
     """
-    options = _options(locals(), ReadOptions(missing, **reading))
-    return GroupsResult.of(Counted.of(data, options))
+    return _result(locals(), ReadOptions(missing, **reading))
 
 
 @entry_point
@@ -88,6 +97,9 @@ def compare(
     prior: PriorLike | GroupsResult | PathLike[str] = None,
     pool: Pool | None = None,
     hyperprior: PriorLike = None,
+    population: PopulationShape = "auto",
+    within: str | None = None,
+    covariates: str | Sequence[str] | None = None,
     rows: Rows = "auto",
     above: float | None = None,
     below: float | None = None,
@@ -99,34 +111,70 @@ def compare(
 ) -> GroupsResult:
     """As `smooth`, with each group's probability of being best and the loss from choosing it.
 
-    With `baseline`, a group's label, each group also gets its lift over that one.
+    With `baseline`, a group's label, each group also gets its lift over that one. With `within`,
+    the groups of each parent are compared among themselves, and `baseline` is a label in each.
     """
     if best not in ("highest", "lowest"):
         raise unknown("--best", best, ("highest", "lowest"))
-    options = _options(locals(), ReadOptions(**reading))
-    label = None if baseline is None else plain_label(baseline)
-    return GroupsResult.of(Counted.of(data, replace(options, best=best, baseline=label)))
+    return _result(locals(), ReadOptions(**reading))
 
 
-def _options(given: dict[str, Any], reading: ReadOptions) -> GroupOptions:
-    """`given` are the arguments that both functions take, from `locals()`."""
-    by, prior = given["by"], given["prior"]
+def _result(given: dict[str, Any], reading: ReadOptions) -> GroupsResult:
+    """`given` are the arguments, from `locals()`."""
+    if (learnt := _structured(given["prior"])) is None:
+        return GroupsResult.of(Counted.of(given["data"], _options(given, reading, None)))
+    assert learnt.counted is not None
+    before = learnt.counted.options
+    if _listed(given["covariates"]) not in ([], before.covariates):
+        terms = ", ".join(before.covariates) or "no covariates"
+        raise InputError(f"That population was learnt with {terms}. Leave out --covariate.")
+    given |= {"covariates": before.covariates}
+    if learnt.record["population"]["has_parents"]:
+        given["within"] = given["within"] or before.within
+    elif given["within"] and "best" not in given:
+        raise InputError("That population was learnt with no parents. Leave out --within.")
+    counted = Counted.of(given["data"], _options(given, reading, learnt.record["population"]))
+    earlier = learnt.counted.earlier if before.learnt else learnt.counted
+    return GroupsResult.of(replace(counted, earlier=earlier))
+
+
+def _options(given: dict[str, Any], reading: ReadOptions, learnt: Record | None) -> GroupOptions:
+    prior, baseline = given["prior"], given.get("baseline")
     default: Pool = "hierarchical" if prior is None else "none"
+    if not isinstance(given["within"], str | None):
+        raise InputError("--within is one column. For more, join them into one first.")
     return GroupOptions(
-        by=[by] if isinstance(by, str) else list(by),
+        by=_listed(given["by"]),
         roles=present(**{role: given[role] for role in _ROLES}),
         rows=given["rows"],
         reading=plain_reading(reading),
         pool=given["pool"] or default,
         prior=_prior_text(prior),
         hyperprior=prior_text(given["hyperprior"]),
+        population=given["population"],
+        within=given["within"],
+        covariates=_listed(given["covariates"]),
+        learnt=learnt,
         above=plain_number("above", given["above"]),
         below=plain_number("below", given["below"]),
         fdr=plain_number("fdr", given["fdr"]),
         interval=given["interval"],
         check=given["check"],
         seed=seed_of(given["seed"]),
+        best=given.get("best"),
+        baseline=None if baseline is None else plain_label(baseline),
     )
+
+
+def _listed(names: str | Sequence[str] | None) -> list[str]:
+    return [names] if isinstance(names, str) else list(map(str, () if names is None else names))
+
+
+def _structured(prior: Any) -> GroupsResult | None:
+    """The earlier result, if its population is more than its `population_prior` can say."""
+    if isinstance(prior, PathLike) and "population" in read_record(Path(prior)):
+        prior = load(prior)
+    return prior if isinstance(prior, GroupsResult) and "population" in prior.record else None
 
 
 def _prior_text(prior: Any) -> str:

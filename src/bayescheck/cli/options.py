@@ -35,6 +35,23 @@ Pool = Annotated[
 Hyperprior = Annotated[
     str | None, _option(None, "For a hierarchy, as in 'logit_spread ~ HalfNormal(0.3)'.")
 ]
+Population = Annotated[
+    str,
+    _option(None, "auto (the default) finds its shape; or single, or mixture."),
+]
+Within = Annotated[
+    str | None,
+    _option(None, "The column of each group's parent, such as its test.", metavar="COLUMN"),
+]
+Covariates = Annotated[
+    list[str] | None,
+    _option(
+        None,
+        "A column, or a term such as 'log(age)', that shifts the mean; repeat it for several.",
+        "--covariate",
+        metavar="TERM",
+    ),
+]
 Rows = Annotated[
     str,
     _option(
@@ -56,9 +73,7 @@ Fdr = Annotated[
 Amounts = Annotated[
     str | None, _option(_DATA, "Alone, one measurement a row. With --exposure, counts.")
 ]
-PriorFrom = Annotated[
-    Path | None, _option(None, "Apply the population prior saved in this folder.")
-]
+PriorFrom = Annotated[Path | None, _option(None, "Apply the population saved in this folder.")]
 By = Annotated[list[str], _option(None, "A column of group labels; repeat it for several.")]
 
 Values = Annotated[str | None, _option(_DATA, "The observations.")]

@@ -1,16 +1,18 @@
 """Everything that a call of `smooth` or `compare` asks for, apart from its rows."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from numbers import Real
 from typing import Any, Literal
 
-from bayescheck.analysis.groups.smoothing import Pool, Pooling
+from bayescheck.analysis.groups.smoothing import Pool, Pooling, PopulationShape
 from bayescheck.analysis.groups.thresholds import Thresholds
 from bayescheck.analysis.references.summaries import Interval
 from bayescheck.analysis.settings import Settings
 from bayescheck.models.errors import InputError, unknown
+from bayescheck.models.regression.syntax import Formula
 from bayescheck.reading import ReadOptions
-from bayescheck.reading.table import label_text
+from bayescheck.reading.table import fold, label_text
 
 type Rows = Literal["auto", "independent"]
 
@@ -27,6 +29,11 @@ class GroupOptions:
     pool: Pool
     prior: str
     hyperprior: str
+    population: PopulationShape
+    within: str | None
+    covariates: list[str]
+    learnt: dict[str, Any] | None
+    """The `population` of an earlier result's record, if that is the prior."""
     above: float | None
     below: float | None
     fdr: float | None
@@ -40,12 +47,48 @@ class GroupOptions:
     def __post_init__(self) -> None:
         if self.rows not in ("auto", "independent"):
             raise unknown("--rows", str(self.rows), ("auto", "independent"))
-        _ = self.settings, self.pooling, self.thresholds  # each refuses what it cannot take
+        _ = self.settings, self.pooling, self.thresholds, self.formula  # each may refuse
+        if self.within is not None and {fold(name) for name in self.by} == {fold(self.within)}:
+            raise InputError(
+                "--within names the groups' parents, so --by must name something finer."
+            )
+        if self.pool == "hierarchical" or self.learnt:
+            return
+        if self.covariates or (self.within is not None and self.best is None):
+            option = "--covariate" if self.covariates else "--within"
+            raise InputError(
+                f"{option} belongs to --pool hierarchical, or to a --prior-from that was learnt "
+                "with it."
+            )
+
+    @cached_property
+    def formula(self) -> Formula | None:
+        if not self.covariates:
+            return None
+        if any("~" in term for term in self.covariates):
+            raise InputError("A covariate is a column or a term such as log(age), with no '~'.")
+        formula = Formula.parse(f"` rate` ~ {' + '.join(self.covariates)}")
+        outcome = fold(self.roles.get("successes") or self.roles.get("values") or "")
+        if outcome in map(fold, formula.columns[1:]):
+            raise InputError(
+                f"A covariate cannot use {outcome!r}, which is what is being smoothed."
+            )
+        if () not in formula.terms or len(formula.terms) < 2:
+            raise InputError("Covariates are added to the population's mean, and cannot remove it.")
+        return formula
+
+    @property
+    def labels(self) -> list[str]:
+        """The columns that tell the groups apart."""
+        is_apart = self.within is not None and fold(self.within) not in map(fold, self.by)
+        return [str(self.within)] * is_apart + self.by
 
     @property
     def keys(self) -> list[str]:
-        """The columns by which rows are summed."""
-        return self.by
+        """The columns by which rows are summed. A covariate that is itself summed is not one."""
+        used = {fold(name) for name in (*self.labels, *self.roles.values())}
+        columns = self.formula.columns[1:] if self.formula else ()
+        return [*self.labels, *(name for name in columns if fold(name) not in used)]
 
     @property
     def settings(self) -> Settings:
@@ -53,7 +96,7 @@ class GroupOptions:
 
     @property
     def pooling(self) -> Pooling:
-        return Pooling(self.pool, self.prior, self.hyperprior)
+        return Pooling(self.pool, self.prior, self.hyperprior, self.population)
 
     @property
     def thresholds(self) -> Thresholds:

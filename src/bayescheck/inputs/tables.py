@@ -1,5 +1,6 @@
 """A table of groups, as the user names it, read and tallied."""
 
+import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -15,13 +16,13 @@ from bayescheck.analysis.groups.tallies.tally import Layout, Tally
 from bayescheck.inputs.arguments import column_names, layout_for, paths_of
 from bayescheck.inputs.group_options import GroupOptions, plain_reading
 from bayescheck.inputs.observations import as_table
+from bayescheck.inputs.predictors import labels_among
 from bayescheck.inputs.stamps import Stamp, refuse_counted, stamps_of
 from bayescheck.models.columns import BadValueError, Columns, Kind, validate_room
 from bayescheck.models.errors import InputError
 from bayescheck.models.populations.beta_binomial import BetaBinomial
 from bayescheck.models.populations.gamma_poisson import GammaPoisson
 from bayescheck.models.populations.normal_normal import NormalNormal
-from bayescheck.models.priors.targets import name_in
 from bayescheck.reading import Groups, ReadOptions, read_groups
 from bayescheck.reading.labels import labeller
 
@@ -47,6 +48,8 @@ class Counted:
     stamps: tuple[Stamp, ...]
     """Of the files that they came from."""
     sources: tuple[Path, ...] = ()
+    earlier: Counted | None = None
+    """The rows of a result with parents, if that is the prior. They are not saved."""
 
     @classmethod
     def of(cls, data: Any, options: GroupOptions) -> Counted:
@@ -64,11 +67,11 @@ class Counted:
             # The rules matched earlier rows, so they are not misspelt.
             read = replace(read, caveats=tuple(one for one in read.caveats if one.code != _IDLE))
         stamps = (*self.stamps, *stamps_of(source, reading))
-        return Counted(self.options, read, stamps, (*self.sources, *paths_of(source)))
+        return replace(self, read=read, stamps=stamps, sources=(*self.sources, *paths_of(source)))
 
     def tally(self) -> Tally:
         layout, read = _layout(self.options), self.read
-        label, sums = labeller(read.keys), read.sums
+        label, sums = labeller(labels_among(read.keys, self.options)), read.sums
         if read.first_late:
             _validate_totals(layout, sums, label, read.first_late)
         if layout is _MEASUREMENTS and _are_counts(sums):
@@ -126,8 +129,13 @@ def _are_counts(sums: Columns) -> bool:
 def _is_for_rates(pooling: Pooling) -> bool:
     """Whether the prior or hyperprior that was given says that the values are counts."""
     if pooling.hyperprior:
-        names = set(map(name_in, pooling.hyperprior.split(";")))
-        return names.isdisjoint(_MEASUREMENTS.population.space.names)
+        clauses = filter(str.strip, pooling.hyperprior.split(";"))
+        names = {re.sub(r"[^\w].*", "", x.rpartition("~")[0].strip()) for x in clauses}
+        rates = {
+            "",
+            *(name for space in _BARE_COUNTS.population.spaces.values() for name in space.names),
+        }
+        return names.isdisjoint(_MEASUREMENTS.population.space.names) and bool(names & rates)
     try:
         fixed.read_prior(_BARE_COUNTS.population, pooling.prior)
     except InputError:

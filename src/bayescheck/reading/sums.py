@@ -88,7 +88,7 @@ def merge(parts: Sequence[Sums], reduction: Reduction) -> Sums:
     # By position, since files may differ in the case of a name.
     pieces = zip(*(part.keys.values() for part in parts), strict=True)
     keys = dict(zip(parts[0].keys, map(_joined, pieces), strict=True))
-    groups = _number(keys.values())
+    groups = numbered(keys.values())
     # Groups are numbered as they appear, so each starts where the running maximum rises.
     firsts = np.flatnonzero(np.diff(np.maximum.accumulate(groups), prepend=-1))
     if len(firsts) > MOST_GROUPS:
@@ -106,7 +106,7 @@ def _joined(labels: Sequence[pa.Array]) -> pa.Array:
     return pa.concat_arrays(labels if alike else list(map(as_text, labels)))
 
 
-def _number(keys: Iterable[pa.Array]) -> Indices:
+def numbered(keys: Iterable[pa.Array]) -> Indices:
     """Each row's group, numbered in order of first appearance."""
     groups, *others = map(_codes, keys)
     for codes in others:

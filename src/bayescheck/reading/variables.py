@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 from threadpoolctl import threadpool_limits
 
 from bayescheck.models.columns import Kind
-from bayescheck.models.errors import Caveat
+from bayescheck.models.errors import Caveat, InputError
 from bayescheck.reading import is_dask, numerals
 from bayescheck.reading.labels import tidied
 from bayescheck.reading.ledger import Ledger
@@ -26,7 +26,9 @@ from bayescheck.reading.sources import open_tables
 from bayescheck.reading.table import (
     BATCH_ROWS,
     TEXT,
+    Batch,
     Table,
+    as_cells,
     as_text,
     label_text,
     locate,
@@ -101,6 +103,23 @@ def read_variables[T](
             keep(result)
     pa.default_memory_pool().release_unused()
     return ledger.close()
+
+
+def as_variables(columns: Mapping[str, pa.Array], wanted: Wanted, options: ReadOptions) -> Piece:
+    """Columns that are already in memory, with one row a group."""
+    header, cells = list(columns), list(map(as_cells, columns.values()))
+    wanted = wanted.decided(lambda name: _are_numbers(cells[locate(header, name)], is_export=True))
+    for name, column in zip(header, cells, strict=True):
+        is_blank = pc.is_in(pc.utf8_lower(as_text(column)), texts(numerals.BLANKS))
+        is_blank = is_blank if name in wanted.numbers.values() else pc.equal(as_text(column), "")
+        if count := pc.sum(is_blank).as_py():
+            raise InputError(
+                f"The covariate {name!r} is blank for {count:,} of the groups. Fill it in, or "
+                "leave those rows out."
+            )
+    table = Table(header, [Batch(cells, np.arange(1, len(cells[0]) + 1))], unit="group")
+    request = wanted.request(ReadOptions(decimal=options.decimal, keep_totals=True))
+    return _joined(list(observe([table], request, Ledger())), wanted)
 
 
 def _one_behind[T](reduce: Callable[[Piece], T], pieces: Iterable[Piece]) -> Iterator[T]:

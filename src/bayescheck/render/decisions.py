@@ -14,6 +14,21 @@ def in_words(view: View, decision: Decision) -> list[str]:
     return [_choice(view, decision), _gain(view, decision.leader), _risk(view, decision.leader)]
 
 
+def by_parent(view: View) -> list[str]:
+    record = view.record
+    decision, within = record["decision"], record["inputs"]["within"]
+    if Verdict(record["verdict"]).exit_status:
+        return [f"No decision in any {within}: the figures did not pass a check."]
+    count, first = decision["decided"], view.leaders[0]
+    surest = f"{view.name(first)}, at {chance(view.columns['prob_best'][first])}"
+    return [
+        f"{count:,} of {record['n_parents']:,} parents {'has' if count == 1 else 'have'} a winner: "
+        f"a group whose chance of being best in its {within} is {percent(decision['threshold'])} "
+        "or more.",
+        f"The surest leader is {surest}. The columns leader and chosen mark each parent's.",
+    ]
+
+
 def estimate(view: View, i: int) -> str:
     mean, lower, upper = (view.digits(view.columns[key][i]) for key in ("mean", "lower", "upper"))
     interval = f"{interval_name(view.record)} {lower} to {upper}"

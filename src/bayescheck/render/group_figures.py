@@ -7,39 +7,40 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from bayescheck.models.columns import Array
-from bayescheck.models.distributions.base import GroupDistribution
-from bayescheck.models.distributions.beta import Beta
 from bayescheck.render import style
 from bayescheck.render.digits import chance
 from bayescheck.render.estimates import interval_name
 from bayescheck.render.group_view import View
+from bayescheck.render.point_labels import label_points
 
 MOST_POINTS = 4000
 
 _FEWEST_FOR_A_CLOUD = 8
 """Fewer groups make neither a histogram nor a scatter plot, and `top` shows them all."""
+_ALL_LABELLED, _LABELLED = 60, 12
 _VISIBLE_MOVE = 0.25
 """In sds."""
 _FURTHEST_LIFT = 4
 """In widths of the typical interval: one that is far wider runs off the chart."""
 
 
-def figures(view: View, prior: GroupDistribution) -> list[Figure]:
+def figures(view: View) -> list[Figure]:
     """Those that have something to show."""
     columns, found = view.columns, [lifts(view)] if view.contrasts else []
     found.append(top(view))
-    if np.isfinite(columns["raw"]).sum() < _FEWEST_FOR_A_CLOUD:
-        return found
-    if (np.abs(columns["mean"] - columns["raw"]) > _VISIBLE_MOVE * columns["sd"]).any():
-        found.append(shrinkage(view))
-    if prior.proper and prior != Beta(1, 1):
-        found.append(population(view, prior))
-    return found
+    is_moved = np.abs(columns["mean"] - columns["raw"]) > _VISIBLE_MOVE * columns["sd"]
+    return [*found, shrinkage(view)] if is_a_cloud(view) and is_moved.any() else found
+
+
+def is_a_cloud(view: View) -> bool:
+    return bool(np.isfinite(view.columns["raw"]).sum() >= _FEWEST_FOR_A_CLOUD)
 
 
 def lifts(view: View) -> Figure:
-    assert view.baseline is not None
-    rows, contrast = [i for i in view.leaders if i != view.baseline], view.contrasts[0]
+    contrast = view.contrasts[0]
+    rows = [
+        i for i in view.leaders if not (view.is_baseline(i) or np.isnan(view.columns[contrast][i]))
+    ]
     figure, (axes,) = style.panels("lifts", height=1.5 + 0.28 * len(rows))
     ends, places = view.ends(contrast, rows), np.arange(len(rows))
     limits = _limits_of_lifts(ends)
@@ -63,7 +64,7 @@ def lifts(view: View) -> Figure:
     beside.tick_params(length=0)
     beside.spines["right"].set_visible(False)
     beside.set_ylabel("P(better)")
-    baseline = style.shortened(view.label(view.baseline))
+    baseline = style.shortened(view.record["inputs"]["baseline"])
     axes.set_xlabel(
         f"{contrast} over {baseline}, with its {interval_name(view.record)}", **style.literal()
     )
@@ -82,7 +83,7 @@ def top(view: View) -> Figure:
     axes.plot(columns["mean"][best], places, "o", color=style.BLUE, ms=5, label="posterior mean")
     axes.plot(columns["raw"][best], places, "x", color=style.ORANGE, ms=5, label="raw")
     _name_rows(axes, view, best)
-    _name_quantity(axes.xaxis, view)
+    name_quantity(axes.xaxis, view)
     style.legend_below(figure, axes)
     return figure
 
@@ -91,6 +92,8 @@ def shrinkage(view: View) -> Figure:
     figure, panels = style.panels("shrinkage", 2, height=3.8)
     seen, measure = np.flatnonzero(np.isfinite(view.columns["raw"])), view.data[-1]
     shown = np.random.default_rng(0).choice(seen, min(len(seen), MOST_POINTS), replace=False)
+    named = _notable(view, seen)
+    shown = np.union1d(shown, named)
     size, raw, mean = (view.columns[key][shown] for key in (measure, "raw", "mean"))
     few = len(shown) <= 200
     look = {"s": 22 if few else 5, "alpha": 0.9 if few else 0.35, "linewidths": 0}
@@ -108,27 +111,19 @@ def shrinkage(view: View) -> Figure:
     for axes, title in zip(panels, (f"raw{sampled}", "smoothed"), strict=True):
         wide = size.max() > 20 * size.min()
         axes.set(title=title, xlabel=measure, xscale="log" if wide else "linear")
-    _name_quantity(panels[0].yaxis, view)
+    name_quantity(panels[0].yaxis, view)
+    places = np.column_stack([view.columns[key][named] for key in (measure, "mean")])
+    label_points(panels[1], places, [style.shortened(view.label(i), 18) for i in named])
     return figure
 
 
-def population(view: View, distribution: GroupDistribution) -> Figure:
-    figure, (axes,) = style.panels("population", height=3.8)
-    raw = view.columns["raw"][np.isfinite(view.columns["raw"])]
-    ends = [*np.quantile(raw, [0, 1] if len(raw) < 200 else [0.005, 0.995])]
-    ends += [*distribution.ppf(np.array([0.002, 0.998]))]
-    edges = np.histogram_bin_edges(ends, int(np.clip(2 * len(raw) ** 0.5, 10, 70)))
-    heights = np.histogram(raw, edges)[0] / np.diff(edges) / len(raw)
-    axes.stairs(heights, edges, fill=True, color=style.ORANGE, alpha=0.5, label="raw values")
-    x = np.linspace(edges[0], edges[-1], 801)
-    # Averaged over each small step, a density that is infinite at a bound stays on the page.
-    curve = np.diff(distribution.cdf(x)) / np.diff(x)
-    source = "given" if view.record["method"] == "fixed" else "learnt"
-    axes.plot(x[1:] - np.diff(x) / 2, curve, color=style.BLUE, lw=2, label=f"{source} prior")
-    axes.set(ylim=(0, 1.1 * max(heights.max(), np.quantile(curve, 0.995))), ylabel="density")
-    _name_quantity(axes.xaxis, view)
-    axes.legend()
-    return figure
+def _notable(view: View, seen: Array) -> Array:
+    """The groups to label, if there is room: the furthest from the middle first."""
+    means = view.columns["mean"][seen]
+    distances = np.nan_to_num(np.abs(means - np.nanmedian(means)))
+    return np.asarray(
+        seen[np.argsort(-distances)[: len(seen) if len(seen) <= _ALL_LABELLED else _LABELLED]]
+    )
 
 
 def _limits_of_lifts(ends: Array) -> tuple[float, float]:
@@ -147,7 +142,7 @@ def _name_rows(axes: Any, view: View, rows: list[int]) -> None:
     axes.set_ylim(len(rows) - 0.5, -0.5)
 
 
-def _name_quantity(axis: Any, view: View) -> None:
+def name_quantity(axis: Any, view: View) -> None:
     axis.set_label_text(view.quantity)
     if view.digits.percent:
         axis.set_major_formatter(PercentFormatter(1))

@@ -29,6 +29,8 @@ class View:
     @cached_property
     def leaders(self) -> list[int]:
         """The best groups, best first, and the baseline. One with no mean comes last."""
+        if self.is_by_parent:
+            return self._winners
         score = self.columns["mean"] * (1 if self.record["inputs"].get("best") == "lowest" else -1)
         score = np.where(np.isnan(score), np.inf, score)
         top = set(np.argpartition(score, min(MOST_GROUPS, len(score) - 1))[:MOST_GROUPS].tolist())
@@ -41,15 +43,39 @@ class View:
         count = self.record["n_groups"]
         return self.leaders if count > MOST_GROUPS or self.decision else list(range(count))
 
+    @property
+    def is_by_parent(self) -> bool:
+        """Whether each parent has a ranking of its own."""
+        return "leader" in self.columns
+
+    @cached_property
+    def _winners(self) -> list[int]:
+        """The surest of the parents' leaders. One that had no rival comes last."""
+        columns, leaders = self.columns, np.flatnonzero(self.columns["leader"])
+        best, chosen = columns["prob_best"][leaders], columns["chosen"][leaders]
+        is_idle = ~chosen & (best >= self.interval.tails[1])
+        return [int(i) for i in leaders[np.lexsort((-best, is_idle))[:MOST_GROUPS]]]
+
+    @property
+    def heading(self) -> str:
+        """Of the labels."""
+        by, within = self.record["inputs"]["by"], self.record["inputs"].get("within")
+        return " / ".join(by if within in (None, *by) else [within, *by])
+
+    def is_baseline(self, i: int) -> bool:
+        if "lift" not in self.columns or np.isfinite(self.columns["prob_beats_baseline"][i]):
+            return False
+        return bool(self.columns.get("difference", self.columns["lift"])[i] == 0)
+
     @cached_property
     def decision(self) -> Decision | None:
-        if "prob_best" not in self.columns:
+        if "prob_best" not in self.columns or self.is_by_parent:
             return None
         return Decision.of(self.columns, self.interval, Verdict(self.record["verdict"]))
 
     @cached_property
     def baseline(self) -> int | None:
-        if (name := self.record["inputs"].get("baseline")) is None:
+        if (name := self.record["inputs"].get("baseline")) is None or self.is_by_parent:
             return None
         unranked = np.flatnonzero(np.isnan(self.columns["prob_beats_baseline"])).tolist()
         return next(int(i) for i in unranked if self.label(i) == name)
@@ -83,14 +109,16 @@ class View:
     @property
     def contrasts(self) -> list[str]:
         """The lifts that are given, the percentage first."""
-        others = [i for i in self.shown if i != self.baseline]
+        others = [i for i in self.shown if not self.is_baseline(i)]
         names = (name for name in ("lift", "difference") if name in self.columns)
         return [name for name in names if not np.isnan(self.columns[name][others]).all()]
 
     def name(self, i: int) -> str:
         """For a sentence, where a bare number would not read as a group."""
         label = self.label(i)
-        return f"{self.record['inputs']['by'][0]} {label}" if label[:1].isdigit() else label or '""'
+        return (
+            f"{self.heading.partition(' / ')[0]} {label}" if label[:1].isdigit() else label or '""'
+        )
 
     def is_relative(self, contrast: str) -> bool:
         return contrast == "lift" and self.quantity != "estimate"

@@ -19,9 +19,9 @@ _MOST_STRIPS, _MOST_PREDICTORS = 16, 4
 _BINS, _ALONG = 20, 60
 
 
-def coefficients(record: Record, count: int) -> Figure:
+def coefficients(record: Record, count: int, first: int = 0) -> Figure:
     """Each on an axis of its own, since they are in different units."""
-    shown = list(record["parameters"].items())[: min(count, _MOST_STRIPS)]
+    shown = list(record["parameters"].items())[first:][: min(count, _MOST_STRIPS)]
     figure, panels = style.panels("coefficients", len(shown), columns=1, height=0.55)
     figure.set_figheight(figure.get_figheight() + 0.8)
     for axes, (name, found) in zip(panels, shown, strict=True):
@@ -41,8 +41,8 @@ def coefficients(record: Record, count: int) -> Figure:
         )
         axes.spines["left"].set_visible(False)
         axes.tick_params(labelsize=8)
-    first = f", for the first {len(shown)} of {count}" * (count > len(shown))
-    panels[0].set_title(f"Median and {interval_name(record)}{first}")
+    some = f", for the first {len(shown)} of {count}" * (count > len(shown))
+    panels[0].set_title(f"Median and {interval_name(record)}{some}")
     style.legend_below(figure, panels[0])
     return figure
 

@@ -25,7 +25,7 @@ def tables(view: View) -> list[Table]:
     if (count := view.record["n_groups"]) > MOST_GROUPS:
         shown = _likeliest(view, view.sides[0], MOST_GROUPS)
         note = f"These are the {MOST_GROUPS} of {count:,} likeliest to be {view.sides[0]}."
-    header = [" / ".join(view.record["inputs"]["by"])]
+    header = [view.heading]
     header += [f"P({_beyond(view, side)})" for side in view.sides]
     rows = [
         [view.label(i), *(chance(view.columns[f"prob_{side}"][i]) for side in view.sides)]

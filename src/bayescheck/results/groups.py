@@ -8,25 +8,25 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from bayescheck.analysis.groups import fixed, rows, smoothing, student
-from bayescheck.analysis.groups.decision import Decision
-from bayescheck.analysis.groups.table import Groups, Hierarchy, Smoothed
-from bayescheck.analysis.groups.tallies.tally import Tally
-from bayescheck.analysis.groups.thresholds import Screening, screen
-from bayescheck.inputs.arguments import entry_point, present, seed_of
-from bayescheck.inputs.group_options import GroupOptions, plain_label
+from bayescheck.analysis.groups import fixed, student
+from bayescheck.analysis.groups.table import Groups
+from bayescheck.inputs.arguments import entry_point, seed_of
+from bayescheck.inputs.group_options import plain_label
 from bayescheck.inputs.tables import Counted
-from bayescheck.models.distributions.normal import Normal
+from bayescheck.models.distributions.base import GroupDistribution
+from bayescheck.models.distributions.beta import Beta
+from bayescheck.models.distributions.blend import Blend
 from bayescheck.models.errors import InputError, unknown
 from bayescheck.models.populations.registry import POPULATIONS
-from bayescheck.models.priors.component import conjugate_text
 from bayescheck.models.priors.text import PriorText
 from bayescheck.reading.labels import joined_labels, labeller
+from bayescheck.reading.table import as_text
 from bayescheck.render import group_pages
 from bayescheck.render.group_view import View
 from bayescheck.render.page import Page, Record
-from bayescheck.results import parameters, storage, tables
-from bayescheck.results.base import Result, plain, record_of, whole
+from bayescheck.results import group_models, parameters, storage, tables
+from bayescheck.results.base import Result
+from bayescheck.results.group_records import answer
 from bayescheck.results.sums import write_sums
 
 if TYPE_CHECKING:
@@ -43,13 +43,9 @@ class GroupsResult(Result):
 
     @classmethod
     def of(cls, counted: Counted) -> GroupsResult:
-        """All that the options ask for, from the sums."""
-        options, tally = counted.options, counted.tally()
-        smoothed = smoothing.smooth(tally, options.pooling, options.settings)
-        screening = screen(smoothed, options.thresholds, options.check)
-        smoothed = replace(smoothed, checklist=smoothed.checklist + screening.checklist)
-        result = cls._smoothed(counted, tally, smoothed, screening)
-        return result if options.best is None else result._ranked(smoothed, options)
+        found = answer(counted)
+        draws = found.report.draws if found.report else None
+        return cls(found.record, draws, found.columns, found.keys, (), counted.sources, counted)
 
     @entry_point
     def update(self, data: Any, *, seed: int | None = None, **reading: Any) -> GroupsResult:
@@ -70,87 +66,6 @@ class GroupsResult(Result):
             counted = replace(counted, options=replace(counted.options, seed=seed_of(seed)))
         return self.of(counted)
 
-    @classmethod
-    def _smoothed(
-        cls, counted: Counted, tally: Tally, smoothed: Smoothed, screening: Screening
-    ) -> GroupsResult:
-        options, keys = counted.options, counted.read.keys
-        groups, population = smoothed.groups, smoothed.groups.population
-        hierarchy = smoothed.joint if isinstance(smoothed.joint, Hierarchy) else None
-        report, data = hierarchy.report if hierarchy else None, dict(tally.observed)
-        body: Record = {"method": smoothed.method, "n_groups": len(groups.x)}
-        if population.distribution is Normal:
-            data["error"] = groups.size
-        else:
-            body |= {f"total_{name}": whole(float(data[name].sum())) for name in population.fields}
-        body |= {
-            "prior": None if report else vars(smoothed.prior),
-            "population_prior": conjugate_text(smoothed.prior),
-            "checked_groups": [groups.label(i) for i in smoothed.checked],
-        }
-        if report is not None:
-            axes = [("logit({})", "log({})", "{}")[2 - sum(s.bounded)] for s in report.space.ranges]
-            moments = zip(rows.COLUMNS, smoothed.rows[:2], strict=False)
-            of_rows = [f"{name}[groups]" for name, column in moments if np.isnan(column).any()]
-            body |= {
-                "parameters": report.estimates(),
-                "withheld": [*report.withheld, *of_rows],
-                "map_coordinates": list(map(str.format, axes, report.space.names, strict=True)),
-            }
-        if selection := screening.selection:
-            body["selection"] = {
-                "count": selection.count,
-                "expected_false_discoveries": selection.expected_false,
-            }
-        inputs = {
-            "by": list(keys),
-            "columns": options.roles,
-            "pool": options.pool,
-            "rows": options.rows,
-            "hyperprior": hierarchy and str(hierarchy.hyperprior),
-            "interval": options.settings.interval,
-            **present(**vars(options.thresholds)),
-        }
-        record = record_of(
-            "smooth",
-            smoothed.checklist,
-            options.seed,
-            [*counted.read.caveats, *tally.caveats, *smoothed.caveats],
-            inputs,
-            **body,
-        )
-        columns = data | dict(zip(rows.COLUMNS, smoothed.rows, strict=True))
-        columns |= {**smoothed.parameters, **tally.allowance, **screening.columns}
-        draws = report.draws if report else None
-        return cls(record, draws, columns, keys, sources=counted.sources, counted=counted)
-
-    def _ranked(self, smoothed: Smoothed, options: GroupOptions) -> GroupsResult:
-        from bayescheck.analysis.groups.compare import Comparison
-
-        if len(smoothed.groups.x) < 2:
-            raise InputError("There is only one group, so there is nothing to compare.")
-        baseline = None if options.baseline is None else self.index_of(options.baseline)
-        sign = 1 if options.best == "highest" else -1
-        comparison = Comparison(smoothed, baseline, sign, options.settings.interval)
-        ranking = comparison.ranked(options.check)
-        verdict = ranking.checklist.verdict
-        columns = {**self.columns, **ranking.columns}
-        decision = Decision.of(columns, self._view.interval, verdict)
-        leader = labeller(self.keys)(decision.leader)
-        changes = {
-            "command": "compare",
-            "verdict": verdict,
-            "decision": {
-                "choose": leader if decision.decided else None,
-                "leader": leader,
-                "threshold": decision.threshold,
-            },
-            "checks": ranking.checklist.checks,
-            "warnings": [*self.warnings, *ranking.caveats],
-            "inputs": self.record["inputs"] | {"best": options.best, "baseline": options.baseline},
-        }
-        return replace(self, record=self.record | plain(changes), columns=columns)
-
     @property
     def method(self) -> str:
         return str(self.record["method"])
@@ -160,6 +75,17 @@ class GroupsResult(Result):
         """The group that `compare` says to choose; None if it is too early to tell."""
         chosen: str | None = self.record.get("decision", {}).get("choose")
         return chosen
+
+    @property
+    def choices(self) -> dict[Any, Any]:
+        """With `within`: for each parent that has a clear winner, that group's label."""
+        if "chosen" not in self.columns:
+            raise InputError("Only compare with within= chooses in each parent. See choice.")
+        chosen, parent = np.flatnonzero(self.columns["chosen"]), self.record["inputs"]["within"]
+        own, *others = (key for name, key in self.keys.items() if name != parent)
+        labels = [key.take(chosen).to_pylist() for key in (own, *others)]
+        winners = zip(*labels, strict=True) if others else labels[0]
+        return dict(zip(self.keys[parent].take(chosen).to_pylist(), winners, strict=True))
 
     @property
     def population_prior(self) -> str:
@@ -181,7 +107,10 @@ class GroupsResult(Result):
     def to_dict(self, *, groups: bool = True) -> Record:
         if not groups:
             return super().to_dict()
-        table = tables.to_arrow({"group": joined_labels(self.keys)}, self.columns)
+        labels = {"group": self._own_labels}
+        if within := self.record["inputs"].get("within"):
+            labels["parent"] = as_text(self.keys[within])
+        table = tables.to_arrow(labels, self.columns)
         return super().to_dict() | {"groups": table.to_pylist()}
 
     @property
@@ -190,6 +119,9 @@ class GroupsResult(Result):
         from bayescheck.analysis.backend.plain_model import plain_means, plain_model, plain_table
 
         groups, text = self._groups, self.record["inputs"]["hyperprior"]
+        if text and "population" in self.record:
+            assert self.counted is not None
+            return plain_model(group_models.structured_model(self.counted, self.record))
         if text:
             return plain_model(groups.pooled(PriorText(text, groups.population.space).bind({})))
         if self._view.is_student:
@@ -209,33 +141,48 @@ class GroupsResult(Result):
                 f"Draws for {len(chosen):,} groups would not fit in memory. Choose fewer."
             )
         rng = np.random.default_rng(self.seed if seed is None else seed)
+        if self.method == "hierarchical" and self.draws is None:
+            raise InputError("An unchecked hierarchy has no draws. Run it again with check=True.")
+        values, prior = self.draws.sample.values if self.draws else None, self._prior
         if self._view.is_student:
             rates = student.posteriors(table)[chosen].draw(rng, (*shape, len(chosen)))
-        elif self.method != "hierarchical":
-            distribution = fixed.read_prior(table.population, self.population_prior)[1]
-            posterior = table.population.update(distribution, table.x[chosen], table.size[chosen])
+        elif "population" in self.record or isinstance(prior, Blend):
+            assert self.counted is not None
+            rates = group_models.structured_draws(self.counted, self.record, values, chosen, rng)
+        elif values is None:
+            posterior = table.population.update(prior, table.x[chosen], table.size[chosen])
             rates = posterior.draw(rng, (*shape, len(chosen)))
-        elif self.draws is None:
-            raise InputError("An unchecked hierarchy has no draws. Run it again with check=True.")
         else:
-            rates = table.draw(self.draws.sample.values, rng, chosen)
+            rates = table.draw(values, rng, chosen)
         (name,) = table.population.family.space.variables
         coords = {"group": labels.take(chosen).to_pylist()}
         return from_dict({"posterior": {name: rates}}, dims={name: ["group"]}, coords=coords)
 
     def index_of(self, label: Any) -> int:
         wanted, labels = plain_label(label), joined_labels(self.keys)
-        if (index := labels.index(wanted).as_py()) < 0:
-            raise unknown("group", wanted, labels[:1000].to_pylist())
-        return int(index)
+        if (index := labels.index(wanted).as_py()) >= 0:
+            return int(index)
+        # Within parents, a group's own label will do if no other has it.
+        if len(found := np.flatnonzero(np.array(self._own_labels) == wanted)) == 1:
+            return int(found[0])
+        raise unknown("group", wanted, labels[:1000].to_pylist())
 
     def page(self) -> Page:
         return group_pages.groups(self._view)
 
     @property
+    def _own_labels(self) -> Any:
+        return joined_labels({name: self.keys[name] for name in self.record["inputs"]["by"]})
+
+    @property
+    def _prior(self) -> GroupDistribution | Blend:
+        return fixed.read_prior(self._groups.population, self.population_prior)[1]
+
+    @property
     def _groups(self) -> Groups:
         population = next(one for one in POPULATIONS if one.fields[0] in self.columns)
-        population = population.naming(self.record.get("parameters", ()))
+        if "population" not in self.record:
+            population = population.naming(self.record.get("parameters", ()))
         x, size = (
             self.columns.get(f"effective_{name}", self.columns[name]) for name in population.fields
         )
@@ -254,10 +201,23 @@ class GroupsResult(Result):
         return parameters.flattened(self.parameters)
 
     def _figures(self) -> list[Figure]:
-        from bayescheck.render import chain_figures, group_figures
+        from bayescheck.render import (
+            chain_figures,
+            group_figures,
+            population_figures,
+            regression_figures,
+        )
 
-        prior = fixed.read_prior(self._groups.population, self.population_prior)[1]
-        figures = group_figures.figures(self._view, prior)
+        view, prior = self._view, fixed.as_mixture(self._prior)
+        figures = group_figures.figures(view)
+        if group_figures.is_a_cloud(view) and prior.proper and prior.distributions != (Beta(1, 1),):
+            simulated = group_models.replicates(self._groups, prior, self.counted, self.record)
+            figures.append(population_figures.population(view, prior, *simulated))
+        if (
+            count := len(self.record.get("population", {}).get("covariates", ()))
+        ) and self.parameters:
+            first = len(self.parameters) - count
+            figures.append(regression_figures.coefficients(self.record, count, first))
         # The hyperparameters' chains say nothing of a decision, unless they are why it is in doubt.
         if self.draws and (self.record["command"] == "smooth" or self.verdict.exit_status):
             figures.append(chain_figures.chains(self.draws.sample, self.draws.names))

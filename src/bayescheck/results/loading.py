@@ -24,6 +24,7 @@ from bayescheck.results.regression import RegressionResult
 from bayescheck.results.sensitivity import SensitivityResult
 from bayescheck.results.storage import DRAWS, SUMS, TABLE, read_record
 from bayescheck.results.sums import read_sums
+from bayescheck.results.tables import FLAGS
 
 _KINDS: dict[str, type[Result]] = {
     "fit": FitResult,
@@ -102,10 +103,11 @@ def _restore(record: Record, folder: Path, files: list[str], prefix: str) -> Res
 
         with (folder / f"{prefix}{TABLE}").open("rb") as file:
             table = open_parquet(file).read()
-        by = record["inputs"]["by"]
+        by, within = record["inputs"]["by"], record["inputs"].get("within")
+        by = by if within in (None, *by) else [within, *by]
         keys = {name: table.column(i).combine_chunks() for i, name in enumerate(by)}
         columns = {
-            name: np.asarray(table[name].to_numpy(), bool if name == "selected" else float)
+            name: np.asarray(table[name].to_numpy(), bool if name in FLAGS else float)
             for name in table.column_names[len(by) :]
         }
         result = replace(result, keys=keys, columns=columns)

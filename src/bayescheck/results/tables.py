@@ -15,11 +15,13 @@ from bayescheck.models.columns import Array
 from bayescheck.models.errors import InputError
 from bayescheck.results import storage
 
+FLAGS = ("selected", "leader", "chosen")
+
 _COUNTS = ("successes", "trials", "count", "rows")
 _SEPARATORS = {".csv": ",", ".tsv": "\t", ".parquet": None}
 _OWN_COLUMN = re.compile(
     "raw|mean|sd|lower|upper|alpha|beta|widening|effective_.+|prob_(best|beats_baseline)"
-    "|expected_loss|(lift|difference)(_lower|_upper)?|prob_(above|below)|selected"
+    "|expected_loss|(lift|difference)(_lower|_upper)?|prob_(above|below)|selected|leader|chosen"
 )
 _LONGEST_HEADER = 100_000
 _FORMULA = r"^([=@\t\r]|[+-].*[^\d.]|[+-]$)"
@@ -119,7 +121,7 @@ def _write_text(table: Any, path: Path, separator: str) -> None:
         return bool(pa.types.is_integer(column.type) or pa.types.is_floating(column.type))
 
     def is_bare(name: str) -> bool:
-        return is_number(table[name]) or (name == "selected" and table[name].type == pa.bool_())
+        return is_number(table[name]) or (name in FLAGS and table[name].type == pa.bool_())
 
     names = pa.array(table.column_names)
     texts = {n: inert(table[n].combine_chunks()) for n in table.column_names if not is_bare(n)}
