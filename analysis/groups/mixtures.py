@@ -39,12 +39,14 @@ def inverted(
     start: Array,
     step: Array,
     near: float = _SOLVED,
+    is_smooth: bool = True,
 ) -> Array:
     """Where each of many distribution functions reaches `p`. One normal score is roughly `step`
     on the free coordinate, and the search begins at `start`.
 
     The secant method, on the normal score of the distribution function against the free
     coordinate, where it is nearly a straight line. It bisects when it would leave its bracket.
+    Once it is `near`, it takes one more step, unless that may cross a valley between two modes.
     """
     scores = np.broadcast_to(ndtri(p), len(start))
 
@@ -61,6 +63,7 @@ def inverted(
         secant = t - excess / slope
         inside = (low < secant) & (secant < high)
         solved = (np.abs(excess) < near) & (count > 0)
+        inside &= is_smooth | ~solved
         following = np.where(inside, secant, np.where(solved, t, (low + high) / 2))
         top = value(high, rows)
         solved |= top - value(low, rows) <= 2 * np.spacing(np.abs(top)) + _LEAST

@@ -1,7 +1,7 @@
 """The highest point of a structured population's likelihood, from which everything else starts."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from bayescheck.models.populations.structured.table import GroupData
 NODES_A_PARENT = 14
 """Typically. It measures the work in a likelihood."""
 
-_FLAT_ENOUGH = 0.05
+_FLAT_ENOUGH = 0.1
 """A slope in whitened coordinates, and so about that many sds from the peak."""
 _CHEAPER = 8
 """Terms of the kernel that take as long as one distribution function."""
@@ -58,29 +58,44 @@ class Fit:
         """How much each unit's likelihood varies over the hyperparameters' posterior."""
         return np.asarray(np.square(self.rows[:, 1:] @ frame_of(self.root)).sum(axis=1))
 
-    def climbed(self, most_steps: int) -> Fit:
-        """By SciPy's BFGS. A slight pull to the start keeps a spread from running off to 0."""
+    def climbed(self, most_steps: int, flat: float = _FLAT_ENOUGH) -> Fit:
+        """By SciPy's trust region method, on that information, until the slope is this `flat`. A
+        slight pull to the start keeps a spread from running off to 0."""
         from scipy.optimize import minimize
 
         frame, weights = frame_of(self.root), self.data.unit_weights
-        base, found = weights @ self.rows[:, 0], {bytes(8 * len(frame)): self.rows}
+        base = weights @ self.rows[:, 0]
 
-        def rows_of(z: Array) -> Array:
-            if (key := (z + 0.0).tobytes()) not in found:
-                found.clear()
-                found[key] = rows_at(self.likelihood, self.point + frame @ z)
-            return found[key]
+        @lru_cache(3)
+        def fit_at(*z: float) -> Fit:
+            return Fit.at(self.likelihood, self.point + frame @ z, self.scales) if any(z) else self
 
         def loss(z: Array) -> tuple[float, Array]:
-            total, pull = weights @ rows_of(z), frame @ z / self.scales
+            total, pull = weights @ fit_at(*z).rows, frame @ z / self.scales
             if not np.isfinite(total).all():
                 return np.inf, np.zeros(len(z))
-            slope = (total[1:] - pull / self.scales) @ frame
-            return base - total[0] + pull @ pull / 2, -slope
+            return base - total[0] + pull @ pull / 2, (pull / self.scales - total[1:]) @ frame
 
-        options = {"gtol": _FLAT_ENOUGH, "maxiter": most_steps}
-        z = minimize(loss, np.zeros(len(frame)), jac=True, method="BFGS", options=options).x
-        return Fit(self.likelihood, self.point + frame @ z, rows_of(z), self.scales)
+        def information(z: Array) -> Array:
+            root = fit_at(*z).root @ frame
+            return np.asarray(root.T @ root if np.isfinite(root).all() else np.eye(len(z)))
+
+        start = np.zeros(len(frame))
+        newton = loss(start)[1]
+        reach = (
+            np.linalg.norm(newton) / max(3 * np.abs(frame @ newton / self.scales).max(), 1) + flat
+        )
+        options = {
+            "gtol": flat,
+            "maxiter": most_steps,
+            "initial_trust_radius": reach,
+            "max_trust_radius": 1e3 * reach,
+        }
+        return fit_at(
+            *minimize(
+                loss, start, jac=True, hess=information, method="trust-exact", options=options
+            ).x
+        )
 
 
 def work_in(likelihood: TableLikelihood) -> int:

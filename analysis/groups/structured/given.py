@@ -67,10 +67,12 @@ class Given:
         memberships = self.likelihood.on(data).memberships(values, effects)
         parts = structure.split(values)
         shifts = (data.design @ parts.coefficients.T)[..., None] + effects
-        priors = structure.prior(parts.means[:, None], parts.spreads[:, None], shifts[..., None])
-        x, size = (column[:, None, None, None] for column in (data.x, data.size))
-        weights = self.masses[owners] * self.rule.weights[:, None]
-        return weights, Blend(memberships, structure.population.update(priors, x, size))
+        # NumPy is slow along a short last axis, so the components come first in memory.
+        means, spreads = (column.T[:, None, :, None] for column in (parts.means, parts.spreads))
+        priors, weights = structure.prior(means, spreads, shifts), self.masses[owners]
+        found = structure.population.update(priors, data.x[:, None, None], data.size[:, None, None])
+        fields = (np.moveaxis(x, 0, -1) for x in np.broadcast_arrays(*vars(found).values()))
+        return weights * self.rule.weights[:, None], Blend(memberships, type(found)(*fields))
 
 
 def flattened(weights: Array, posteriors: Blend) -> tuple[Array, Blend]:

@@ -28,7 +28,9 @@ def typical(averaging: Averaging) -> Blend:
     scores, masses = roots_hermitenorm(_ORDER if structure.is_nested else 1)
     shifts = (data.design @ parts.coefficients)[:, None] + parts.parent_sd.sum() * scores
     priors = structure.prior(parts.means, parts.spreads, shifts[..., None])
-    mean, variance = _moments(np.outer(data.weights, masses), priors.mean, priors.sd**2)
+    mean, variance = _moments(
+        np.outer(data.weights, masses), *np.broadcast_arrays(priors.mean, priors.sd**2)
+    )
     return Blend(parts.shares, structure.population.distribution.matching(mean, variance))
 
 

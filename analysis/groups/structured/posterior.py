@@ -27,7 +27,7 @@ from bayescheck.models.populations.structured.table import GroupData
 TOLERANCE = 0.005
 """In the log likelihood. An error with this sd moves no posterior mean by more of its own."""
 
-_WORK = 4_000_000
+_WORK = 1_000_000
 """Terms of the kernel for one round of probes, where a few probes do not take more."""
 _WIDER = 1.5
 """The first probes' spread, over the posterior's."""
@@ -87,8 +87,10 @@ def learn(fit: Fit, data: GroupData, texts: Mapping[str, str], settings: Setting
         structure, prior, data, np.nan_to_num(start, posinf=2, neginf=-2), fit.root
     )
     rng = np.random.default_rng([settings.seed, 5])
-    count = int(np.clip(_WORK // work_in(fit.likelihood), len(start) + 1, 10 * len(start)))
-    steps = _WIDER * rng.normal(size=(count, len(start))) @ frame_of(fit.root).T
+    count = int(np.clip(_WORK // work_in(fit.likelihood), 2, 10 * len(start)))
+    steps = (
+        _WIDER * rng.normal(size=(max(count, len(start) + 1), len(start))) @ frame_of(fit.root).T
+    )
     probes = Probes(fit.point[None], (fit.data.unit_weights @ fit.rows)[None])
     probes += Probes.at(fit.likelihood, fit.point + steps)
     is_patched = True

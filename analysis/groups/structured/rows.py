@@ -21,21 +21,21 @@ from bayescheck.models.distributions.blend import Blend
 from bayescheck.models.populations.structured.likelihood import TableLikelihood
 from bayescheck.models.populations.structured.table import GroupData
 
-SETTLED = 0.004
+SETTLED = 0.005
 """In a row's spread: the most that a finer rule may move it, on each of three axes."""
 
-_CELLS = 1, 5, 7, 11, 17, 33, 65
+_CELLS = 1, 5, 9, 15, 31, 63, 127
 _BANDS = 1, 3, 8, 20
-_SHARP_CELLS = 9
-"""With more, the cells are narrower than the usual step of a parent's grid."""
+_SHARP_CELLS = 15
+"""With more cells, the grids of the parents are made finer to match."""
 _PROBES, _PROBED_GROUPS = 16, 40
 _MOST_WORK = 60_000_000
 """Conditional posteriors, for one tier: some ten seconds."""
 _CHUNK = 300_000
 _NUDGE = 0.1
 """In normal scores."""
-_ROUGH, _EXACT = 0.02, 1e-7
-"""In normal scores: how near a quantile's search comes, before its last step."""
+_ROUGH, _EXACT = 0.002, 1e-8
+"""In normal scores: how near a quantile's search comes."""
 
 
 @dataclass(frozen=True)
@@ -122,7 +122,10 @@ class Averaging:
             )
 
         near = _EXACT if self.is_exact else _ROUGH
-        ends = (inverted(cdf, support, p, start + ndtri(p) * step, step, near) for p in levels)
+        ends = (
+            inverted(cdf, support, p, start + ndtri(p) * step, step, near, is_smooth=False)
+            for p in levels
+        )
         return np.array([mean, sd, *ends])
 
     def quickly(self, rows: Blend) -> Blend:

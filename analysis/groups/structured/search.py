@@ -24,7 +24,7 @@ _STANDS_OUT = 5.0
 _SURE = 2.0
 """Standard errors that are taken off a gain which is measured on a sample."""
 _SAMPLE, _NESTED_SAMPLE = 5000, 2500
-_FIRST_STEPS, _STEPS = 8, 60
+_FIRST_STEPS, _STEPS = 4, 60
 _OUTLYING = 3.0
 """In sds."""
 _LARGE_STEP = 3.0

@@ -34,7 +34,8 @@ _TIERS = 2500, 40_000
 """Groups. A small table is one tier. In a large one, few groups need the hyperparameters' doubt."""
 _LEAST_RANGE = 1.05
 """Of the largest size to the smallest, for a trend to be looked for."""
-_STEPS = 30
+_STEPS, _NEAR = 30, 1.0
+"""The whole table is climbed to within so many sds, and its reduction from there."""
 
 
 @dataclass(frozen=True)
@@ -77,7 +78,7 @@ def learnt(
     structure, width = found.structure, len(found.structure.covariates)
     data = replace(data, design=np.ascontiguousarray(data.design[:, :width]))
     likelihood, places = arranged(structure, groups, design[:, :width], predictors.parents)
-    fit = Fit.at(likelihood, found.point, search.scales(structure, data)).climbed(_STEPS)
+    fit = Fit.at(likelihood, found.point, search.scales(structure, data)).climbed(_STEPS, _NEAR)
     texts = prior.default_texts(structure, data, rows) | prior.stated_texts(structure, hyperprior)
     posterior = learn(fit, data, texts, settings)
     nodes = Nodes(structure, cache(posterior.weighted))

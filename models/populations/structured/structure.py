@@ -68,4 +68,4 @@ class Structure:
     def prior(self, means: Numbers, spreads: Numbers, shifts: Any) -> GroupDistribution:
         """Of a group in these components."""
         moved = self.link.to_value(self.link.to_free(means) + shifts)
-        return self.population.prior(*np.broadcast_arrays(moved, spreads))
+        return self.population.prior(moved, spreads)

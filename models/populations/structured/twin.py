@@ -43,7 +43,10 @@ class Twin:
         parts = self._parts
         shifts = (self.data.design @ parts.coefficients.T)[..., None]
         shifts = shifts + parts.parent_sd.sum(axis=1, keepdims=True) * scores
-        return self.structure.prior(parts.means[:, None], parts.spreads[:, None], shifts[..., None])
+        found = self.structure.prior(
+            parts.means[:, None], parts.spreads[:, None], shifts[..., None]
+        )
+        return type(found)(*np.broadcast_arrays(*vars(found).values()))
 
     def log_parts(self, scores: Array = _NO_PARENTS) -> Array:
         """The chance of each component and of the group's data."""
