@@ -130,6 +130,7 @@ def density_of(model: Model) -> Density:
         from bayescheck.analysis.backend import built_in
 
         density = built_in.density_of(model.graph_prior, model.likelihood, model.space)
-        return replace(density, stiffness=model.stiffness, kinks=model.kinks)
+        compiled = replace(density.compiled, cost=density.compiled.cost + model.hidden_cost)
+        return replace(density, compiled=compiled, stiffness=model.stiffness, kinks=model.kinks)
     own: Density = cast(Any, model).density
     return own

@@ -26,6 +26,7 @@ from bayescheck.models.posterior import LocalMode, Posterior
 
 _NEGLIGIBLE = 25.0
 """A peak this far below the heaviest, in log mass, gets no part of the proposal."""
+_WEIGHTLESS = 1e-12
 _AT_BOUND = 1e-4
 """In the posterior's widths."""
 _NARROW_RIDGE = 8.0
@@ -143,10 +144,12 @@ class WeighedRoutes(Routes):
             return None
         return weighing.resampled(streams[0], count, rng)
 
-    def weighted(self, count: int, seed: int) -> tuple[Array, Array] | None:
-        """The values and log weights of a scrambled sequence that no figure has come from."""
-        rng = np.random.default_rng([self.seed, 4, seed])
-        return self._streams(1, rng)[0](count)[1:] if self._is_trusted else None
+    def weighted(self, count: int, seed: int) -> tuple[Array, Array]:
+        """The values and weights of a scrambled sequence that no figure has come from."""
+        _, values, logs = self._streams(1, np.random.default_rng([self.seed, 4, seed]))[0](count)
+        weights = np.exp(logs - logs.max())
+        is_kept = weights > _WEIGHTLESS
+        return values[is_kept], weights[is_kept] / weights[is_kept].sum()
 
     @cached_property
     def narrowness(self) -> float:

@@ -86,6 +86,11 @@ class Model(ABC):
         return False
 
     @property
+    def hidden_cost(self) -> int:
+        """What an evaluation goes through besides the model's numbers, as `Density.cost` counts."""
+        return 0
+
+    @property
     def precision(self) -> float:
         """The relative error in the density's shape, beyond that of double precision."""
         return 0.0

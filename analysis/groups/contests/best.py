@@ -10,7 +10,7 @@ from bayescheck.analysis.groups.contests.rivals import Rivals
 from bayescheck.analysis.groups.distinct import Indices
 from bayescheck.analysis.groups.refinement import refine
 from bayescheck.analysis.groups.rows import in_chunks
-from bayescheck.analysis.groups.structured.rows import SETTLED
+from bayescheck.analysis.groups.structured.rows import SETTLED, SLACK
 from bayescheck.models.columns import Array
 
 PROBABILITY = 0.001
@@ -79,8 +79,8 @@ def _of_tier(rivals: Rivals, contests: Indices, spreads: Array, sign: int) -> tu
         return float(np.nanmax([best / PROBABILITY, loss / (spreads[entries] + fine[1]) / SETTLED]))
 
     figures = cache(lambda *levels: _contested(rivals, entries, copies, sign, *levels))
-    finest = rivals.finest(_MOST_POSTERIORS / len(rivals.members(contests)))
-    levels, settled = refine(figures, change, (0, 0), finest)
+    finest = rivals.finest(_MOST_POSTERIORS / max(len(rivals.members(contests)), 10 * len(entries)))
+    levels, settled = refine(figures, change, (0, 0), finest, slack=SLACK)
     return whole(contests, *levels), settled
 
 

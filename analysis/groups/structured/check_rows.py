@@ -7,7 +7,6 @@ import numpy as np
 from bayescheck.analysis.groups.checks.rows import FIXED_TOLERANCE, ROW_FIGURES
 from bayescheck.analysis.groups.distinct import Indices
 from bayescheck.analysis.groups.rows import COLUMNS, spread_of, spreads
-from bayescheck.analysis.groups.structured.fitting import work_in
 from bayescheck.analysis.groups.structured.joint import Structured
 from bayescheck.analysis.groups.structured.second import Held, SecondRoute, quantile_gaps
 from bayescheck.analysis.groups.tails import Tail
@@ -55,7 +54,7 @@ def check_rows(joint: Structured, table: Array, interval: Interval) -> Check:
         )
 
     return _hold(joint, which, gaps).check(
-        "rows", ROW_FIGURES, tolerance, describe, joint.is_settled
+        "rows", ROW_FIGURES, tolerance, describe, _is_settled(joint, which)
     )
 
 
@@ -73,7 +72,9 @@ def check_tail(joint: Structured, tail: Tail, chances: Array) -> Check:
         )
 
     held = _hold(joint, which, gaps)
-    return held.check(f"P({tail.side})", (tail.column,), tolerance, describe, joint.is_settled)
+    return held.check(
+        f"P({tail.side})", (tail.column,), tolerance, describe, _is_settled(joint, which)
+    )
 
 
 def _chosen(joint: Structured, hardness: list[Array]) -> Indices:
@@ -94,7 +95,7 @@ def _hold(
     def found(some: Indices, count: int, seed: int) -> Array:
         return gaps(some, *route.posteriors(joint.places[which[some]], count, seed))
 
-    cost = work_in(joint.likelihood) / len(data.x) * (_WITH_SIBLINGS if data.is_nested else 1)
+    cost = joint.likelihood.work / len(data.x) * (_WITH_SIBLINGS if data.is_nested else 1)
     return Held.of(found, len(which), 4 * cost, not joint.averaging.is_exact)
 
 
@@ -110,3 +111,8 @@ def _average(weights: Array, posteriors: Blend, values: Array) -> Array:
 
 def _each(values: Array) -> Array:
     return values[:, None, None, None]
+
+
+def _is_settled(joint: Structured, which: Indices) -> bool:
+    """It matters only for the rows that are not checked."""
+    return joint.is_settled or len(which) == len(joint.places)

@@ -12,9 +12,6 @@ from bayescheck.models.populations.structured.likelihood import TableLikelihood
 from bayescheck.models.populations.structured.structure import Hyperparameters, Structure
 from bayescheck.models.populations.structured.table import GroupData
 
-NODES_A_PARENT = 14
-"""Typically. It measures the work in a likelihood."""
-
 _FLAT_ENOUGH = 0.1
 """A slope in whitened coordinates, and so about that many sds from the peak."""
 _CHEAPER = 8
@@ -98,12 +95,6 @@ class Fit:
         )
 
 
-def work_in(likelihood: TableLikelihood) -> int:
-    """The terms in one evaluation."""
-    data = likelihood.data
-    return len(data.x) * likelihood.structure.components * (NODES_A_PARENT if data.is_nested else 1)
-
-
 def rows_at(likelihood: TableLikelihood, point: Array) -> Array:
     """On every core."""
     data, values = likelihood.data, likelihood.structure.space.to_values(point)
@@ -113,4 +104,4 @@ def rows_at(likelihood: TableLikelihood, point: Array) -> Array:
         part = data if len(units) == count else data.of_units(units)
         return likelihood.on(part).rows(values).T
 
-    return in_chunks(rows, count, work_in(likelihood) // (_CHEAPER * count) + 1).T
+    return in_chunks(rows, count, likelihood.work // (_CHEAPER * count) + 1).T

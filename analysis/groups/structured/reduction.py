@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bayescheck.analysis.groups.structured.fitting import Fit, rows_at, work_in
+from bayescheck.analysis.groups.structured.fitting import Fit, rows_at
 from bayescheck.analysis.groups.structured.thinning import candidates, sampled, stakes
 from bayescheck.models.columns import Array
 from bayescheck.models.linear import frame_of
@@ -18,9 +18,11 @@ from bayescheck.models.populations.structured.table import GroupData
 AIM = 1.5e-3
 """In the log likelihood, and in its slope over one sd."""
 
-_SMALL = 200
+_SMALL = 250
 """Terms. So few are not worth reducing."""
-_LARGE_PARENT = 80
+_CHEAP = 30
+"""Groups without parents cost so little that they are matched this much more closely."""
+_LARGE_PARENT = 25
 _CANDIDATES, _CANDIDATE_GROUPS = 1200, 12_000
 _BULK = 3.0
 """Where the log likelihood is so many times its typical drop below the top, errors count half."""
@@ -54,7 +56,7 @@ class Probes:
 def reduced(fit: Fit, probes: Probes) -> GroupData:
     """The table itself, if it is small. The first probe is at the fit's peak."""
     likelihood, data = fit.likelihood, fit.data
-    if work_in(likelihood) <= _SMALL:
+    if likelihood.work <= _SMALL:
         return data
     room = min(_CANDIDATES, max(int(_CANDIDATE_GROUPS * len(data.unit_weights) / len(data.x)), 60))
     units = candidates(fit, room)
@@ -62,7 +64,9 @@ def reduced(fit: Fit, probes: Probes) -> GroupData:
         part = likelihood.on(data.of_units(units))
         rows = np.array([rows_at(part, point) for point in probes.points])
         costs = part.data.counts if data.is_nested else np.ones(len(units))
-        kept, weights = _matching(rows, probes.totals, frame_of(fit.root), costs, AIM)
+        kept, weights = _matching(
+            rows, probes.totals, frame_of(fit.root), costs, AIM / (1 if data.is_nested else _CHEAP)
+        )
         data = data.of_units(units[kept], weights)
     if not data.is_nested:
         return data

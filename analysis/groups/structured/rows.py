@@ -11,7 +11,6 @@ from bayescheck.analysis.groups.distinct import Indices
 from bayescheck.analysis.groups.mixtures import inverted
 from bayescheck.analysis.groups.refinement import Levels, refine
 from bayescheck.analysis.groups.rows import in_chunks, spread_of, spreads
-from bayescheck.analysis.groups.structured.fitting import work_in
 from bayescheck.analysis.groups.structured.given import Given
 from bayescheck.analysis.groups.structured.nodes import Nodes
 from bayescheck.analysis.groups.structured.thinning import sampled
@@ -23,13 +22,17 @@ from bayescheck.models.populations.structured.table import GroupData
 
 SETTLED = 0.005
 """In a row's spread: the most that a finer rule may move it, on each of three axes."""
+SLACK = 2.5
+"""Where a finer rule would take too long, so many times that will do."""
 
 _CELLS = 1, 5, 9, 15, 31, 63, 127
 _BANDS = 1, 3, 8, 20
 _SHARP_CELLS = 15
 """With more cells, the grids of the parents are made finer to match."""
-_PROBES, _PROBED_GROUPS = 16, 40
-_MOST_WORK = 60_000_000
+_PROBES, _PROBED_GROUPS = 12, 20
+_OF_A_LADDER = 30
+"""Refining costs about so many times the probes' own rows."""
+_MOST_WORK = 20_000_000
 """Conditional posteriors, for one tier: some ten seconds."""
 _CHUNK = 300_000
 _NUDGE = 0.1
@@ -75,9 +78,16 @@ class Averaging:
             unit[2:] = np.fmax(unit[2:], (fine[6:] - fine[4:6]) / (2 * _NUDGE))
             return float(np.nanmax(np.abs(fine - coarse)[:4] / unit) / SETTLED)
 
-        finest = self.nodes.finest(_MOST_WORK / work_in(self.likelihood.on(data)))
+        work = max(self.likelihood.on(data).work, _OF_A_LADDER * probes.likelihood.work)
+        if data.is_nested:  # a mixture's effects can need far longer grids than most
+            low, high, step = probes.likelihood.spans(self.nodes[0].values.T)
+            work *= max(np.mean((high - low) / step) / _SHARP_CELLS, 1)
+        finest = self.nodes.finest(_MOST_WORK / work)
         limits = finest, len(_CELLS) - 2, len(_BANDS) - 2
-        return Tier(np.sort(units), *refine(figures, change, (0, int(data.is_nested), 0), limits))
+        return Tier(
+            np.sort(units),
+            *refine(figures, change, (0, int(data.is_nested), 0), limits, slack=SLACK),
+        )
 
     def of(self, tier: Tier, figures: Callable[[Blend], Array]) -> Array:
         """Figure by group, for the tier's groups in order."""
@@ -105,7 +115,7 @@ class Averaging:
                     )
             return np.hstack(found)[:, np.argsort(np.concatenate(places))]
 
-        cost = work_in(self.likelihood) / len(data.unit_weights) * len(rule.weights)
+        cost = self.likelihood.work / len(data.unit_weights) * len(rule.weights)
         return in_chunks(compute, len(tier.units), int(cost) + 3 * structure.components)
 
     def summaries(self, levels: Array, rows: Blend) -> Array:

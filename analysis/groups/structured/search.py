@@ -27,6 +27,8 @@ _SAMPLE, _NESTED_SAMPLE = 5000, 2500
 _FIRST_STEPS, _STEPS = 4, 60
 _OUTLYING = 3.0
 """In sds."""
+_OF_A_SPREAD, _OF_A_SHARE = 0.4, 0.6
+"""The widths of a further component's priors, in the log and the logit."""
 _LARGE_STEP = 3.0
 """In a logit, a log, or a unit of the data."""
 
@@ -36,6 +38,8 @@ class Found:
     structure: Structure
     point: Array
     """Near the peak, in free coordinates."""
+    scales: Array
+    """A large step in each. For a component after the first, the width of its prior."""
     gain: float = 0.0
     """In the log likelihood, over the structure that was asked for."""
     has_trend: bool = False
@@ -73,9 +77,9 @@ class Search:
                 break
             fit = best
         gain = float(fit.data.unit_weights @ (fit.rows[:, 0] - first.rows[:, 0]))
-        return Found(fit.structure, _largest_first(fit), gain, self._has_trend(fit.structure))
+        return Found(fit.structure, *_anchored(fit), gain, self._has_trend(fit.structure))
 
-    def scales(self, structure: Structure, data: GroupData) -> Array:
+    def _scales(self, structure: Structure, data: GroupData) -> Array:
         count = structure.components
         of_effects = self.unit / np.sqrt(np.mean(data.design**2, axis=0)).clip(1e-300)
         ones = np.ones(2 * count - 1 + structure.is_nested)
@@ -89,7 +93,7 @@ class Search:
     def _fit(self, structure: Structure, sample: GroupData, start: Hyperparameters) -> Fit:
         data = sample if self._has_trend(structure) else _without_trend(sample)
         point = structure.space.to_free(structure.joined(start))
-        return Fit.at(TableLikelihood(structure, data), point, self.scales(structure, data))
+        return Fit.at(TableLikelihood(structure, data), point, self._scales(structure, data))
 
     def _guess(self) -> Hyperparameters:
         """By weighted least squares on the groups' own logits or logs."""
@@ -180,9 +184,23 @@ def _with_a_component(fit: Fit) -> Iterator[Hyperparameters]:
             yield added((centre, 0.8 * spread), (float(np.median(places[far])), width), taken)
 
 
-def _largest_first(fit: Fit) -> Array:
-    parts, order = fit.parts, np.argsort(-fit.parts.shares)
-    moved = parts._replace(
-        means=parts.means[order], spreads=parts.spreads[order], shares=parts.shares[order]
-    )
-    return fit.structure.space.to_free(fit.structure.joined(moved))
+def _anchored(fit: Fit) -> tuple[Array, Array]:
+    """The point with its largest component first, and its scales.
+
+    Each further component gets a loose prior around where it was found. Many groups overrule it.
+    With few, it keeps the component from collapsing onto one of them or merging with the rest.
+    """
+    structure, data, order = fit.structure, fit.data, np.argsort(-fit.parts.shares)
+    means, spreads, shares = (column[order] for column in fit.parts[:3])
+    gaps = np.abs(structure.link.to_free(means) - structure.link.to_free(means[0]))
+    weights = data.weights * (data.copies[data.owners] if data.is_nested else 1)
+    counts, noise = shares * weights.sum(), residuals(structure, data, fit.parts)[1]
+    # No spread is taken to be less than the groups could show, and two groups' worth are wide.
+    resolution = np.sqrt(2 / (shares * (weights @ (noise[:, None] + spreads**2) ** -2.0)))
+    variances = (counts * spreads**2 + 2 * (gaps / 4) ** 2) / (counts + 2)
+    spreads[1:] = np.sqrt(np.maximum(variances, np.minimum(resolution, (gaps / 3) ** 2)))[1:]
+    count, scales = len(order), fit.scales.copy()
+    scales[1:count] = np.maximum(2 * spreads, gaps / 3)[1:]
+    scales[count + 1 : 3 * count - 1] = np.repeat([_OF_A_SPREAD, _OF_A_SHARE], count - 1)
+    moved = fit.parts._replace(means=means, spreads=spreads, shares=shares)
+    return structure.space.to_free(structure.joined(moved)), scales

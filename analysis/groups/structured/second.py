@@ -134,7 +134,8 @@ class Held:
         bounds = np.nan_to_num(self.gaps + _SURE * self.errors, nan=np.inf)
         is_wrong = self.gaps - _ACCUSED * self.errors > 1
         worst = np.unravel_index(np.where(is_wrong, np.inf, bounds).argmax(), bounds.shape)
-        verdict = Verdict.CONSISTENT if bounds[worst] <= _NEARLY else Verdict.INCONCLUSIVE
+        is_plausible = (bounds <= _NEARLY) | (self.gaps - _SURE * self.errors <= 1)
+        verdict = Verdict.CONSISTENT if is_plausible.all() else Verdict.INCONCLUSIVE
         verdict = Verdict.AGREE if bounds[worst] <= 1 and is_settled else verdict
         verdict = Verdict.DISAGREE if is_wrong[worst] and is_settled else verdict
         gap, error = (float(x[worst] * tolerance) for x in (self.gaps, self.errors))

@@ -30,8 +30,8 @@ from bayescheck.models.populations.structured.shape import Predictors, Shape, pi
 from bayescheck.models.populations.structured.structure import Structure
 from bayescheck.models.populations.structured.table import GroupData
 
-_TIERS = 2500, 40_000
-"""Groups. A small table is one tier. In a large one, few groups need the hyperparameters' doubt."""
+_TIERS = 10_000, 100_000, 1_000_000
+"""Terms of the likelihood. Of many groups, few are sensitive to the hyperparameters."""
 _LEAST_RANGE = 1.05
 """Of the largest size to the smallest, for a trend to be looked for."""
 _STEPS, _NEAR = 30, 1.0
@@ -78,8 +78,10 @@ def learnt(
     structure, width = found.structure, len(found.structure.covariates)
     data = replace(data, design=np.ascontiguousarray(data.design[:, :width]))
     likelihood, places = arranged(structure, groups, design[:, :width], predictors.parents)
-    fit = Fit.at(likelihood, found.point, search.scales(structure, data)).climbed(_STEPS, _NEAR)
-    texts = prior.default_texts(structure, data, rows) | prior.stated_texts(structure, hyperprior)
+    fit = Fit.at(likelihood, found.point, found.scales).climbed(_STEPS, _NEAR)
+    texts = prior.default_texts(
+        structure, data, rows, found.point, found.scales
+    ) | prior.stated_texts(structure, hyperprior)
     posterior = learn(fit, data, texts, settings)
     nodes = Nodes(structure, cache(posterior.weighted))
     smoothed = _smoothed(groups, Averaging(likelihood, nodes), places, fit.leverages, settings)
@@ -182,7 +184,7 @@ def _smoothed(
 ) -> Smoothed:
     data, interval = averaging.likelihood.data, settings.interval
     order = np.argsort(-leverages)
-    before = np.cumsum(np.bincount(data.owners)[order])
+    before = np.cumsum(np.bincount(data.owners)[order]) * (averaging.likelihood.work / len(data.x))
     parts = np.split(order, np.searchsorted(before, _TIERS) + 1)
     tiers = [averaging.settled(units, interval) for units in parts if len(units)]
     joint = Structured(groups, averaging, places, tiers)

@@ -24,8 +24,9 @@ _WIDEST = 2.0
 """A Beta whose logit has a larger variance than this says no less of its location."""
 _NEGLIGIBLE = 17.0
 """In the log. The first node that is this far below the top is the last."""
-_PROMISING = 40.0
-"""A search for a further peak starts only from a point less than this far below the top."""
+_PROMISING = 30.0
+"""The nodes go on to a point near a further peak, if it is less than this far below the top."""
+_FEW = 8
 _NEAR = 2.0
 """In sds: close enough to the peak to start from."""
 _MOST_STEPS, _MOST_NODES = 60, 3000
@@ -137,22 +138,27 @@ def _precision(family: int, parts: Array, weights: Array, terms: Array) -> float
 
 
 @inner_loop
-def _start(
-    layout: Layout, parts: Array, sd: float, parent: tuple[Array, ...]
+def _climb(
+    layout: Layout, parts: Array, sd: float, parent: tuple[Array, ...], u: float
 ) -> tuple[float, float]:
-    """A point near the peak, by a safeguarded secant method, and the step to take from it."""
-    family, u, low, high = layout[0], 0.0, -inf, inf
-    last, last_slope, precision = 0.0, 0.0, 0.0
+    """A point near a peak, by a safeguarded secant method, and the step to take from it."""
+    family, low, high = layout[0], -inf, inf
+    last, last_slope, last_height, precision = 0.0, 0.0, -inf, 0.0
     for attempt in range(_MOST_STEPS + 1):
         slope = _node(layout, parts, sd, u, parent)
         precision = _precision(family, parts, parent[2], parent[3]) + 1 / sd**2
+        if parent[5][0] < last_height and slope * last_slope > 0 and attempt < _MOST_STEPS:
+            low, high = (low, u) if slope > 0 else (u, high)  # it has leapt to a lower hill
+            u = (last + u) / 2
+            continue
         bend = (last_slope - slope) / (u - last) if attempt else precision
         bend = min(max(bend, 1 / sd**2), precision)
         if attempt == _MOST_STEPS or not abs(slope) * sqrt(precision) > _NEAR * bend:
             break
         low, high = (u, high) if slope > 0 else (low, u)
         reach = inf if family == NORMAL else max(2.0, abs(u))
-        last, last_slope, u = u, slope, u + min(max(slope / bend, -reach), reach)
+        last, last_slope, last_height = u, slope, parent[5][0]
+        u += min(max(slope / bend, -reach), reach)
         u = u if low < u < high else (low + high) / 2
     floor = 0.0 if family == NORMAL else _LEAST_PRECISION
     return u, 1 / sqrt(precision / _STEP**2 + floor)
@@ -170,27 +176,73 @@ def _add(row: Array, total: Array, top: float) -> float:
 
 
 @inner_loop
+def _peaks(
+    layout: Layout, parts: Array, sd: float, parent: tuple[Array, ...]
+) -> tuple[float, float, float, float]:
+    """The highest; a step that suits every one that matters; and the first and last of those.
+
+    Groups that all change component make a further peak, which may lie past a deep valley.
+    """
+    row, count = parent[5], layout[1]
+    first, step = _climb(layout, parts, sd, parent, 0.0)
+    origin, low, high, top = first, first, first, row[0]
+    for pair in range(count * count):
+        jump = parts[0, pair // count] - parts[0, pair % count]
+        if abs(jump) <= _NEAR * step:
+            continue
+        peak, own = _climb(layout, parts, sd, parent, first + jump)
+        if row[0] > top + _PROMISING:
+            low, high, step = peak, peak, own
+        if row[0] > top - _PROMISING:
+            low, high, step = min(low, peak), max(high, peak), min(step, own)
+        if row[0] > top:
+            origin, top = peak, row[0]
+    if count > 1:
+        _node(layout, parts, sd, origin, parent)
+    return origin, step, low, high
+
+
+@inner_loop
+def _own_peak(family: int, parts: Array, sd: float, group: Array, k: int) -> float:
+    """The effect that puts this group squarely in a component."""
+    shift, x, size = group[0], group[1], group[2]
+    own, noise = x, size**2
+    if family != NORMAL:
+        own, noise = (
+            log((x + 0.5) / (size - x + 0.5 if family == BINOMIAL else size)),
+            1 / (x + 0.5),
+        )
+    return float((own - shift - parts[0, k]) / (1 + (exp(2 * parts[1, k]) + noise) / sd**2))
+
+
+@inner_loop
 def _integrate(
     layout: Layout, parts: Array, sd: float, parent: tuple[Array, ...], out: Array, span: Array
 ) -> None:
-    origin, step = _start(layout, parts, sd, parent)
-    row, count = parent[5], layout[1]
-    top = _add(row, out, -inf)
+    origin, step, low, high = _peaks(layout, parts, sd, parent)
+    data, row, count = parent[0], parent[5], layout[1]
+    top = first = _add(row, out, -inf)
+    # In a mixture, each of a few groups can make a peak of its own.
+    guesses = count * len(data) if count > 1 and len(data) <= _FEW else 0
     for side in range(2):
-        way, place, last, goal = 2 * side - 1, 0.0, top, 0.0
-        # Groups that all change component make a further peak, which may lie past a deep valley.
-        for pair in range(count * count):
-            jump = way * (parts[0, pair // count] - parts[0, pair % count])
-            if jump > goal * step:
-                _node(layout, parts, sd, origin + way * jump, parent)
-                goal = jump / step if row[0] > top - _PROMISING else goal
-        while place < _MOST_NODES:
-            place += 1
-            _node(layout, parts, sd, origin + way * place * step, parent)
-            top = _add(row, out, top)
-            if not (row[0] > top - _NEGLIGIBLE or row[0] > last or place < goal):
-                break
-            last = row[0]
+        way, place, last = 2 * side - 1, 0.0, first
+        goal = (high - origin if side else origin - low) / step
+        for guess in range(-1, guesses):
+            if guess >= 0:
+                effect = _own_peak(layout[0], parts, sd, data[guess // count], guess % count)
+                goal = way * (effect - origin) / step
+                if not goal > place:
+                    continue
+                _node(layout, parts, sd, effect, parent)
+                if not row[0] > top - _PROMISING:
+                    continue
+            while place < _MOST_NODES:
+                place += 1
+                _node(layout, parts, sd, origin + way * place * step, parent)
+                top = _add(row, out, top)
+                is_rising, last = row[0] > last, row[0]
+                if not (last > top - _NEGLIGIBLE or is_rising or place < goal):
+                    break
         span[side] = origin + way * place * step
     for j in range(1, len(out)):
         out[j] /= out[0]

@@ -16,6 +16,7 @@ from bayescheck.models.populations.structured.table import GroupData
 if TYPE_CHECKING:
     from bayescheck.models.point import Point
 
+_NODES_A_PARENT = 14
 _FAMILIES = UNIT, POSITIVE, REAL
 """In the order of their codes in `marginals`."""
 
@@ -27,6 +28,12 @@ class TableLikelihood:
 
     def on(self, data: GroupData) -> Self:
         return replace(self, data=data)
+
+    @property
+    def work(self) -> int:
+        """Roughly, the terms in one evaluation."""
+        nodes = _NODES_A_PARENT if self.data.is_nested else 1
+        return len(self.data.x) * self.structure.components * nodes
 
     def rows(self, values: Array) -> Array:
         """For each unit, the log likelihood and its slope in each free coordinate."""

@@ -23,6 +23,10 @@ EFFECTS = "parent_effect"
 
 _TWIN_PARENTS, _TWIN_GROUPS = 12, 60
 """SciPy integrates over each parent's effect on hundreds of nodes."""
+_OF_A_TERM, _OF_A_PATCH = 600, 100_000
+"""Costs that keep importance sampling to some seconds. A tenth of it may fall beyond a patch."""
+_FAR = 100.0
+"""In sds."""
 _INTEGRAL_ERROR = 1e-7
 """In the log, for each parent."""
 
@@ -54,6 +58,16 @@ class StructuredModel(BuiltInModel):
     @cached_property
     def likelihood(self) -> Packed:
         return TableLikelihood(self.structure, self.reduced or self.data).packed(self.patch)
+
+    @property
+    def work(self) -> int:
+        return TableLikelihood(self.structure, self.reduced or self.data).work
+
+    @property
+    def hidden_cost(self) -> int:
+        if self.patch is None:
+            return _OF_A_TERM * self.work
+        return _OF_A_PATCH + _OF_A_TERM * self.work // 10 * (not self.patch.is_closed)
 
     @cached_property
     def landmarks(self) -> list[Array]:
@@ -99,7 +113,12 @@ class StructuredModel(BuiltInModel):
 
     def rounding(self, values: Array) -> Array:
         of_integrals = _INTEGRAL_ERROR * len(self.data.counts)
-        return Twin(self.structure, self.data, values).rounding() + of_integrals
+        rounding = Twin(self.structure, self.data, values).rounding() + of_integrals
+        if self.root is None or not (self.data.is_nested and self.structure.components > 1):
+            return rounding
+        # Far from the data, an effect's posterior breaks into peaks that neither integral seeks.
+        reach = np.linalg.norm((self.space.to_free(values) - self.start) @ self.root.T, axis=1)
+        return np.where(reach < _FAR, rounding, np.inf)
 
     @cached_property
     def latent(self) -> Mapping[str, Array]:

@@ -4,7 +4,7 @@ A graph calls it by a symbol's name. If it were linked in, each graph would comp
 """
 
 from functools import cache, partial
-from math import exp, log
+from math import exp, inf, log
 from typing import Any
 
 import numba
@@ -72,7 +72,8 @@ def _by_patch(values: Array, bounds: Array, patch: Array, total: Array) -> bool:
     for i in range(width):
         reach += z[i] ** 2
     if not reach < patch[1] ** 2:
-        return False
+        total[0] = -inf
+        return bool(patch[1] < 0)  # it is closed
     monomials, pulls, slopes = np.ones(terms), patch[first : first + terms].copy(), np.zeros(width)
     factors = patch[first + terms - 2 :]  # the constant has none
     for k in range(1, terms):

@@ -11,7 +11,7 @@ from bayescheck.models.columns import Array
 from bayescheck.models.distributions.base import Numbers
 from bayescheck.models.errors import unknown
 from bayescheck.models.libraries import Tensor, pymc
-from bayescheck.models.parameters import REAL, Constraint, ParameterSpace
+from bayescheck.models.parameters import POSITIVE, REAL, UNIT, Constraint, ParameterSpace
 from bayescheck.models.populations.structured.structure import Structure
 from bayescheck.models.populations.structured.table import GroupData
 from bayescheck.models.priors.text import PriorText
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 type Order = tuple[tuple[int, int], ...]
 """Pairs of hyperparameters, of which the first is the smaller."""
 
+_NORMALS = {REAL: "Normal", POSITIVE: "LogNormal", UNIT: "LogitNormal"}
 _WEAK = 2.5
 """The sd of a covariate's effect, for one sd of a number or for one level of a factor."""
 
@@ -114,27 +115,25 @@ def unit_of(structure: Structure, data: GroupData, rows: Numbers) -> float:
     return float(dict(prior.priors[0].components[0].arguments)["sigma"])
 
 
-def default_texts(structure: Structure, data: GroupData, rows: Numbers) -> dict[str, str]:
-    """The first component has the single population's. A further one may lie anywhere among the
-    groups, and its spread is kept from 0, where one with few groups would be a funnel."""
-    count, unit = structure.components, unit_of(structure, data, rows)
-    mean, spread = structure.population.default_hyperpriors(data.x, data.size, rows).values()
-    further_mean, further_unit = mean, unit
-    if structure.link == REAL:
-        further_unit = max(unit, float(np.ptp(data.x)) / 4)
-        further_mean = f"Normal({float(data.x.mean())!r}, {5 * further_unit!r})"
+def default_texts(
+    structure: Structure, data: GroupData, rows: Numbers, centre: Array, widths: Array
+) -> dict[str, str]:
+    """The first component has the single population's. Each further one has Normals on its free
+    coordinates, with this centre and these widths."""
+    space, unit = structure.space, unit_of(structure, data, rows)
+    texts = [
+        f"{_NORMALS[support]}({float(place)!r}, {float(width)!r})"
+        for support, place, width in zip(space.ranges, centre, widths, strict=True)
+    ]
+    plain = structure.population.default_hyperpriors(data.x, data.size, rows)
+    texts[0], texts[structure.components] = plain.values()
     is_indicator = [len(np.unique(column[:1000])) <= 2 for column in data.design.T]
     scales = np.where(is_indicator, np.ptp(data.design, axis=0), data.design.std(axis=0))
-    texts = [
-        mean,
-        *[further_mean] * (count - 1),
-        spread,
-        *[f"Gamma(2, {2 / further_unit!r})"] * (count - 1),
-        *["Uniform(0, 1)"] * (count - 1),
+    texts[3 * structure.components - 1 :] = [
         *[f"HalfNormal({unit!r})"] * structure.is_nested,
         *(f"Normal(0, {_WEAK * unit / float(scale)!r})" for scale in scales),
     ]
-    return dict(zip(structure.space.names, texts, strict=True))
+    return dict(zip(space.names, texts, strict=True))
 
 
 def stated_texts(structure: Structure, text: str) -> dict[str, str]:
