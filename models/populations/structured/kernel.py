@@ -143,21 +143,21 @@ def _climb(
 ) -> tuple[float, float]:
     """A point near a peak, by a safeguarded secant method, and the step to take from it."""
     family, low, high = layout[0], -inf, inf
-    last, last_slope, last_height, precision = 0.0, 0.0, -inf, 0.0
+    last, last_slope, precision, start = 0.0, 0.0, 0.0, u
+    stride = 0.0  # In a mixture, a longer one could leap to another hill.
+    for k in range(1, layout[1]):
+        stride = max(stride, abs(parts[0, k] - parts[0, 0]) / 6, exp(parts[1, k]) / 2, sd / 10)
     for attempt in range(_MOST_STEPS + 1):
         slope = _node(layout, parts, sd, u, parent)
         precision = _precision(family, parts, parent[2], parent[3]) + 1 / sd**2
-        if parent[5][0] < last_height and slope * last_slope > 0 and attempt < _MOST_STEPS:
-            low, high = (low, u) if slope > 0 else (u, high)  # it has leapt to a lower hill
-            u = (last + u) / 2
-            continue
         bend = (last_slope - slope) / (u - last) if attempt else precision
         bend = min(max(bend, 1 / sd**2), precision)
         if attempt == _MOST_STEPS or not abs(slope) * sqrt(precision) > _NEAR * bend:
             break
         low, high = (u, high) if slope > 0 else (low, u)
         reach = inf if family == NORMAL else max(2.0, abs(u))
-        last, last_slope, last_height = u, slope, parent[5][0]
+        reach = min(reach, max(stride, abs(u - start) / 4)) if stride else reach
+        last, last_slope = u, slope
         u += min(max(slope / bend, -reach), reach)
         u = u if low < u < high else (low + high) / 2
     floor = 0.0 if family == NORMAL else _LEAST_PRECISION
