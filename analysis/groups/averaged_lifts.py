@@ -34,6 +34,8 @@ class Lifts:
     allowed: float
     """The most that a finer rule may move a quantile, in normal scores or in its spread."""
     finest: tuple[int, int] = FINEST, FINEST
+    slack: float = 1
+    """As `refine` takes it."""
 
     def of(self, rows: Indices, probes: Indices) -> tuple[Array, bool]:
         """The quantiles, and then the chance of being the lower; and whether the rule settled."""
@@ -55,7 +57,9 @@ class Lifts:
             last, points = levels, self._points(pairs(*levels))
             below = cache(lambda *at, points=points: pairs(*at).at(points))
             change = partial(_change, self._slack(pairs(*levels), points))
-            levels, settled = refine(below, change, last, (*self.finest, _FINEST), _MOST_LEVELS)
+            levels, settled = refine(
+                below, change, last, (*self.finest, _FINEST), _MOST_LEVELS, self.slack
+            )
             if levels == last:
                 break
         return levels, settled

@@ -64,7 +64,8 @@ class ContestChecks:
             scope = self._scope(sum(len(entries) for entries, _ in fields))
             return f"{scope} a Stieltjes sum. The furthest is {self._name(entry)}, by {gap}."
 
-        held = Held.of(gaps, len(contests), _OF_A_RIVAL * longest, not rivals.is_exact)
+        cost = longest * rivals.cost(np.concatenate([x for x, _ in fields]), _OF_A_RIVAL)
+        held = Held.of(gaps, len(contests), cost, not rivals.is_exact)
         best = held[:longest].check("P(best)", ("prob_best",), probability, describe, is_settled)
         if np.isnan(printed[1]).all():
             return [best, NO_LOSS]
@@ -110,10 +111,8 @@ class ContestChecks:
             name = self._name(entries[place])
             return f"{scope} a second integral. The furthest is {name}, by {gap}."
 
-        held, name = (
-            Held.of(gaps, len(entries), _OF_A_LIFT, not self.rivals.is_exact),
-            contrast.name,
-        )
+        cost, name = self.rivals.cost(entries, _OF_A_LIFT), contrast.name
+        held = Held.of(gaps, len(entries), cost, not self.rivals.is_exact)
         return [
             held[:-1].check(name, (name, f"{name}_interval"), tolerance, describe, is_settled),
             held[-1].check(

@@ -13,8 +13,8 @@ from bayescheck.analysis.groups.rows import spread_of
 from bayescheck.models.columns import Array
 from bayescheck.models.distributions.base import Groupwise
 
-_SETTLED = 0.006
-"""In normal scores."""
+_SETTLED, _SLACK = 0.003, 4
+"""In normal scores; and so many times that, where a finer rule would take too long."""
 _MOST_POSTERIORS = 600_000
 _PROBES = 10
 
@@ -33,7 +33,8 @@ def lifts_over(
         if not len(entries := entries[baselines[entries] >= 0]):
             continue
         pairs = partial(_pairs, rivals, baselines, contrast)
-        rule = Lifts(pairs, levels, allowed, rivals.finest(_MOST_POSTERIORS / len(entries)))
+        finest = rivals.finest(_MOST_POSTERIORS / max(len(entries), 10 * _PROBES))
+        rule = Lifts(pairs, levels, allowed, finest, _SLACK)
         probes = entries[spread_of(rows[0, entries], np.nan_to_num(rows[1, entries]), _PROBES)]
         found[:, entries], settled = rule.of(entries, probes)
         is_settled &= settled

@@ -10,7 +10,6 @@ import numpy as np
 from bayescheck.analysis.groups.distinct import Indices
 from bayescheck.analysis.groups.structured.given import Given, flattened
 from bayescheck.analysis.groups.structured.joint import Structured
-from bayescheck.analysis.groups.structured.second import SecondRoute
 from bayescheck.analysis.groups.table import Smoothed
 from bayescheck.models.columns import Array
 from bayescheck.models.distributions.base import Groupwise
@@ -74,6 +73,10 @@ class Rivals(ABC):
         """The last levels, of the nodes and of the effects, with so many posteriors an entry."""
         return 0, 0
 
+    def cost(self, entries: Indices, own: float) -> float:
+        """Of `again`, for an entry at a point, if each of its posteriors takes `own`."""
+        return own
+
     @abstractmethod
     def scenarios(self, entries: Indices, nodes: int, effects: int) -> Scenarios: ...
     @abstractmethod
@@ -131,12 +134,12 @@ class _Tied(Rivals):
 
     def again(self, entries: Indices, count: int, seed: int) -> Scenarios:
         return flattened(
-            *self._second.posteriors(self._places(entries), count, seed, one_effect=True)
+            *self.joint.second_route.posteriors(self._places(entries), count, seed, one_effect=True)
         )
 
-    @cached_property
-    def _second(self) -> SecondRoute:
-        return SecondRoute(self.joint.likelihood, self.joint.averaging.nodes)
+    def cost(self, entries: Indices, own: float) -> float:
+        components = self.joint.likelihood.structure.components
+        return own * components + self.joint.second_route.cost(self._places(entries), 0)
 
     def _places(self, entries: Indices) -> Indices:
         return self.joint.places[self.rows[entries]]

@@ -8,7 +8,7 @@ from bayescheck.analysis.groups.checks.rows import FIXED_TOLERANCE, ROW_FIGURES
 from bayescheck.analysis.groups.distinct import Indices
 from bayescheck.analysis.groups.rows import COLUMNS, spread_of, spreads
 from bayescheck.analysis.groups.structured.joint import Structured
-from bayescheck.analysis.groups.structured.second import Held, SecondRoute, quantile_gaps
+from bayescheck.analysis.groups.structured.second import Held, quantile_gaps
 from bayescheck.analysis.groups.tails import Tail
 from bayescheck.analysis.references.summaries import Interval
 from bayescheck.analysis.verdicts import Check
@@ -20,8 +20,8 @@ TOLERANCE = 0.02
 PROBABILITY = 0.005
 
 _ROWS, _NESTED_ROWS = 200, 24
-_WITH_SIBLINGS = 3
-"""A nested row's cost, over that of its own posteriors."""
+_OF_A_POSTERIOR = 4
+"""Distribution functions."""
 
 
 def check_rows(joint: Structured, table: Array, interval: Interval) -> Check:
@@ -90,13 +90,13 @@ def _chosen(joint: Structured, hardness: list[Array]) -> Indices:
 def _hold(
     joint: Structured, which: Indices, gaps: Callable[[Indices, Array, Blend], Array]
 ) -> Held:
-    route, data = SecondRoute(joint.likelihood, joint.averaging.nodes), joint.likelihood.data
+    route = joint.second_route
 
     def found(some: Indices, count: int, seed: int) -> Array:
         return gaps(some, *route.posteriors(joint.places[which[some]], count, seed))
 
-    cost = joint.likelihood.work / len(data.x) * (_WITH_SIBLINGS if data.is_nested else 1)
-    return Held.of(found, len(which), 4 * cost, not joint.averaging.is_exact)
+    cost = route.cost(joint.places[which], _OF_A_POSTERIOR)
+    return Held.of(found, len(which), cost, not joint.averaging.is_exact)
 
 
 def _held(joint: Structured, which: Indices) -> str:

@@ -14,6 +14,8 @@ from bayescheck.models.populations.structured.table import GroupData
 
 _FLAT_ENOUGH = 0.1
 """A slope in whitened coordinates, and so about that many sds from the peak."""
+_PARENTS_A_PARAMETER = 6
+_NUDGE = 1e-4
 _CHEAPER = 8
 """Terms of the kernel that take as long as one distribution function."""
 
@@ -46,9 +48,23 @@ class Fit:
 
     @cached_property
     def root(self) -> Array:
-        """Of the information, as the spread of the units' slopes estimates it."""
-        slopes = self.rows[:, 1:] * np.sqrt(self.data.unit_weights)[:, None]
+        """Of the information. The spread of the units' slopes estimates it, if they are many."""
+        weights = self.data.unit_weights
+        if self.data.is_nested and len(weights) < _PARENTS_A_PARAMETER * len(self.point):
+            slopes = self._root_by_differences()
+        else:
+            slopes = self.rows[:, 1:] * np.sqrt(weights)[:, None]
         return np.linalg.qr(np.vstack([slopes, np.diag(1 / self.scales)]), mode="r")
+
+    def _root_by_differences(self) -> Array:
+        """Of minus the Hessian, with any upward bend turned down."""
+        moved = self.point + np.diag(_NUDGE * self.scales)
+        changes = [
+            self.data.unit_weights @ (self.rows - rows_at(self.likelihood, x)) for x in moved
+        ]
+        bends = np.nan_to_num(np.array(changes)[:, 1:] * self.scales / _NUDGE)
+        sizes, ways = np.linalg.eigh((bends + bends.T) / 2)
+        return np.asarray((ways * np.sqrt(np.abs(sizes))).T / self.scales)
 
     @cached_property
     def leverages(self) -> Array:

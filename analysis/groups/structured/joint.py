@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
 from bayescheck.analysis.groups.distinct import Indices
 from bayescheck.analysis.groups.rows import in_chunks
 from bayescheck.analysis.groups.structured.rows import Averaging, Tier
+from bayescheck.analysis.groups.structured.second import SecondRoute
 from bayescheck.analysis.groups.table import Groups, Tied
 from bayescheck.analysis.groups.tails import Tail
 from bayescheck.models.columns import Array
@@ -30,6 +32,10 @@ class Structured(Tied):
     @property
     def likelihood(self) -> TableLikelihood:
         return self.averaging.likelihood
+
+    @cached_property
+    def second_route(self) -> SecondRoute:
+        return SecondRoute(self.likelihood, self.averaging.nodes)
 
     @property
     def is_settled(self) -> bool:

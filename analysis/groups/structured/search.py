@@ -27,8 +27,10 @@ _SAMPLE, _NESTED_SAMPLE = 5000, 2500
 _FIRST_STEPS, _STEPS = 4, 60
 _OUTLYING = 3.0
 """In sds."""
-_OF_A_SPREAD, _OF_A_SHARE = 0.4, 0.6
-"""The widths of a further component's priors, in the log and the logit."""
+_OF_A_SPREAD = (1, 20), (0.1, 0.4)
+"""A further component's groups, and the width of the prior on its log spread: few cannot say."""
+_OF_A_SHARE = 0.6
+"""The width of the prior on its logit."""
 _LARGE_STEP = 3.0
 """In a logit, a log, or a unit of the data."""
 
@@ -201,6 +203,7 @@ def _anchored(fit: Fit) -> tuple[Array, Array]:
     spreads[1:] = np.sqrt(np.maximum(variances, np.minimum(resolution, (gaps / 3) ** 2)))[1:]
     count, scales = len(order), fit.scales.copy()
     scales[1:count] = np.maximum(2 * spreads, gaps / 3)[1:]
-    scales[count + 1 : 3 * count - 1] = np.repeat([_OF_A_SPREAD, _OF_A_SHARE], count - 1)
+    scales[count + 1 : 2 * count] = np.interp(counts[1:], *_OF_A_SPREAD)
+    scales[2 * count : 3 * count - 1] = _OF_A_SHARE
     moved = fit.parts._replace(means=means, spreads=spreads, shares=shares)
     return structure.space.to_free(structure.joined(moved)), scales

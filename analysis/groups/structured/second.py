@@ -16,6 +16,7 @@ from bayescheck.analysis.groups.structured.reduction import smaller_parent
 from bayescheck.analysis.verdicts import Check, Figure, Verdict
 from bayescheck.models.columns import Array
 from bayescheck.models.distributions.blend import Blend
+from bayescheck.models.parameters import REAL
 from bayescheck.models.populations.structured.likelihood import TableLikelihood
 from bayescheck.models.populations.structured.table import GroupData
 from bayescheck.models.populations.structured.twin import Twin
@@ -25,7 +26,7 @@ type Gaps = Callable[[Indices, int, int], Array]
 
 _SEEDS = 1, 2, 3, 4
 _COUNTS = 32, 128, 512, 2048, 8192
-_MOST_WORK = 4_000_000
+_MOST_WORK = 2_500_000
 """Things times points times their cost, for one scramble of a further round."""
 _SURE, _ACCUSED = 2.0, 8.0
 """Standard errors, which four scrambles give only roughly."""
@@ -33,6 +34,12 @@ _NEARLY = 5.0
 """Tolerances. A figure that is held only so closely is consistent."""
 _GOLDEN = (np.sqrt(5) - 1) / 2
 _AT_AN_END = 1e-4
+_LOST = 1e-3
+"""Of the weight. So much may lie on points too wild to integrate at."""
+_LEAST_SPREAD = 1e-4
+"""Below this, SciPy's marginal likelihoods lose their digits, and no row changes."""
+_REDUCED_TO = 0.003
+"""The error in a large parent's log likelihood."""
 _MOST_PLACES = 200
 
 
@@ -47,17 +54,37 @@ class SecondRoute:
     ) -> tuple[Array, Blend]:
         """As `Given.posteriors`. With `one_effect`, each point has one draw of each parent's."""
         structure, data = self.likelihood.structure, self.likelihood.data
-        values, weights = self.nodes.sequences(count, seed)
+        values, weights = self._points(count, seed)
         scores, masses = np.zeros((1, 1, 1)), np.ones((len(groups), 1, 1))
         if data.is_nested:
             parents, owners = np.unique(data.owners[groups], return_inverse=True)
             scores, masses = (x[owners] for x in self._scores(parents, values, seed, one_effect))
+            is_lost = np.isnan(masses).any(axis=(0, 2))
+            if weights @ is_lost < _LOST:
+                masses[:, is_lost], weights = 0, weights / (1 - weights @ is_lost)
         twin = Twin(structure, data.without_parents().of_units(groups), values)
         parts = structure.population.update(twin.priors(scores), *twin.columns)
         memberships = np.ones(parts.mean.shape)
         if structure.components > 1:
             memberships = softmax(twin.log_parts(scores), axis=-1)
         return masses * weights[:, None], Blend(memberships, parts)
+
+    def cost(self, groups: Indices, own: float) -> float:
+        """SciPy's evaluations for a group at a point, if each of its posteriors takes `own`."""
+        structure, data = self.likelihood.structure, self.likelihood.data
+        if not data.is_nested:
+            return own * structure.components
+        parents = GroupData.joined([self._parent(x) for x in np.unique(data.owners[groups])])
+        low, high, step = self.likelihood.on(parents).spans(self.nodes[0].values.T)
+        places = min(float(np.nan_to_num((high - low) / step).max()), _MOST_PLACES)
+        return structure.components * places * (own + len(parents.x) / len(groups))
+
+    def _points(self, count: int, seed: int) -> tuple[Array, Array]:
+        structure, (values, weights) = self.likelihood.structure, self.nodes.sequences(count, seed)
+        if structure.link == REAL or len(weights) == 1:
+            return values, weights
+        parts = structure.split(values)
+        return structure.joined(parts._replace(spreads=parts.spreads.clip(_LEAST_SPREAD))), weights
 
     def _scores(
         self, parents: Indices, values: Array, seed: int, one_effect: bool
@@ -88,7 +115,9 @@ class SecondRoute:
         """A large one is reduced, as it is for the hyperparameters."""
         if parent not in self._parents:
             alone = self.likelihood.on(self.likelihood.data.of_units(np.array([parent])))
-            self._parents[parent] = smaller_parent(alone, self.nodes.sequences(64, 0)[0])
+            self._parents[parent] = smaller_parent(
+                alone, self.nodes.sequences(64, 0)[0], _REDUCED_TO
+            )
         return self._parents[parent]
 
 

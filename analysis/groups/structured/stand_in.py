@@ -47,8 +47,11 @@ def stand_in(model: StructuredModel, fit: Fit, seed: int) -> tuple[StructuredMod
         model = _centred(replace(model, reduced=reduced(fit, probes), patch=None))
         if model.work > (_QUICK if wants_a_patch else _TOO_SLOW):
             model = _patched(model, sample, rng)
-        values, weights = WeighedRoutes(model, seed).weighted(_PILOT, attempt)
-        points = space.to_free(values)
+        if sample is not None and model.patch is None and model.work > _SLOW:
+            points, weights = sample
+        else:
+            values, weights = WeighedRoutes(model, seed).weighted(_PILOT, attempt)
+            points = space.to_free(values)
         exact = Probes.at(fit.likelihood, points[rng.choice(len(points), count, p=weights)])
         error = _error(model, exact)
         if model.patch and model.patch.is_closed:
