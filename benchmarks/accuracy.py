@@ -1,9 +1,4 @@
-"""How good the smoothed rates are. Usage: accuracy.py [UPWORTHY.csv]
-
-The file is the Upworthy Research Archive's exploratory packages, with `clicks` and `impressions`.
-"""
-
-import sys
+"""How often the intervals of `smooth` cover the truth."""
 
 import numpy as np
 import pandas as pd
@@ -70,16 +65,6 @@ def covered(model: str, groups: int) -> np.ndarray:
     return ((found.lower <= truth) & (truth <= found.upper)).to_numpy()
 
 
-def held_out(table: pd.DataFrame) -> tuple[float, float]:
-    """Raw and smoothed squared error, from a random tenth of the impressions, on the rest."""
-    clicks, misses = table.clicks.to_numpy(), (table.impressions - table.clicks).to_numpy()
-    k, m = RNG.binomial(clicks, 0.1), RNG.binomial(misses, 0.1)
-    seen = k + m > 0
-    found = smooth(successes=k[seen], trials=(k + m)[seen])
-    rest = ((clicks - k) / (clicks + misses - k - m))[seen]
-    return np.mean((found["raw"] - rest) ** 2), np.mean((found["mean"] - rest) ** 2)
-
-
 if __name__ == "__main__":
     designs = ((50, 100), (1000, 20), (20_000, 1))
     heading(
@@ -95,17 +80,3 @@ if __name__ == "__main__":
                 for groups, tables in designs
             ),
         )
-    if sys.argv[1:]:
-        raw, smoothed = np.transpose([held_out(pd.read_csv(sys.argv[1])) for _ in range(40)])
-        gains = np.quantile(1 - smoothed / raw, [0, 0.5, 1])
-        heading(
-            "Upworthy, 40 thinnings",
-            "raw MSE",
-            "smoothed MSE",
-            "lower by",
-            "least",
-            "median",
-            "most",
-        )
-        shares = (f"{gain:.1%}" for gain in (1 - smoothed.mean() / raw.mean(), *gains))
-        row(f"{raw.mean():.3g}", f"{smoothed.mean():.3g}", *shares)

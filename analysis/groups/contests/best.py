@@ -17,8 +17,8 @@ PROBABILITY = 0.001
 """The most that a finer rule may move one."""
 
 _PANEL_ERROR, _LEFT_OUT = 3e-4, 1e-5
-_MOST_POSTERIORS = 600_000
-"""For one tier: some ten seconds."""
+_MOST_POSTERIORS = 500_000
+"""For the whole table: some ten seconds."""
 _AT_ONCE = 50_000
 _PROBES = 8
 _POINTS = 20
@@ -79,7 +79,9 @@ def _of_tier(rivals: Rivals, contests: Indices, spreads: Array, sign: int) -> tu
         return float(np.nanmax([best / PROBABILITY, loss / (spreads[entries] + fine[1]) / SETTLED]))
 
     figures = cache(lambda *levels: _contested(rivals, entries, copies, sign, *levels))
-    finest = rivals.finest(_MOST_POSTERIORS / max(len(rivals.members(contests)), 10 * len(entries)))
+    finest = rivals.finest(
+        _MOST_POSTERIORS / max(len(rivals.members(contests)), 10 * len(entries)), 2
+    )
     levels, settled = refine(figures, change, (0, 0), finest, slack=SLACK)
     return whole(contests, *levels), settled
 

@@ -15,7 +15,10 @@ from bayescheck.models.distributions.base import Groupwise
 
 _SETTLED, _SLACK = 0.003, 4
 """In normal scores; and so many times that, where a finer rule would take too long."""
-_MOST_POSTERIORS = 600_000
+_MOST_POSTERIORS = 500_000
+"""For the whole table: some ten seconds."""
+_IN_CLOSED_FORM = 12
+"""So many Normal posteriors take as long as one of the others."""
 _PROBES = 10
 
 
@@ -33,7 +36,7 @@ def lifts_over(
         if not len(entries := entries[baselines[entries] >= 0]):
             continue
         pairs = partial(_pairs, rivals, baselines, contrast)
-        finest = rivals.finest(_MOST_POSTERIORS / max(len(entries), 10 * _PROBES))
+        finest = rivals.finest(_MOST_POSTERIORS / max(len(entries), 10 * _PROBES), _IN_CLOSED_FORM)
         rule = Lifts(pairs, levels, allowed, finest, _SLACK)
         probes = entries[spread_of(rows[0, entries], np.nan_to_num(rows[1, entries]), _PROBES)]
         found[:, entries], settled = rule.of(entries, probes)

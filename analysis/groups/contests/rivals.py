@@ -14,6 +14,7 @@ from bayescheck.analysis.groups.table import Smoothed
 from bayescheck.models.columns import Array
 from bayescheck.models.distributions.base import Groupwise
 from bayescheck.models.distributions.blend import Blend
+from bayescheck.models.parameters import REAL
 from bayescheck.models.populations.structured.table import members_of
 
 type Scenarios = tuple[Array, Blend]
@@ -59,7 +60,7 @@ class Rivals(ABC):
     def members(self, contests: Indices) -> Indices:
         return members_of(self.cuts, contests)
 
-    @property
+    @cached_property
     def tiers(self) -> Sequence[Indices]:
         """Contests that need about the same detail."""
         return [np.arange(len(self.cuts) - 1)]
@@ -69,8 +70,9 @@ class Rivals(ABC):
         """Whether there is one scenario."""
         return True
 
-    def finest(self, most: float) -> tuple[int, int]:
-        """The last levels, of the nodes and of the effects, with so many posteriors an entry."""
+    def finest(self, most: float, if_normal: float) -> tuple[int, int]:
+        """The last levels, of the nodes and of the effects, with so many posteriors an entry; or
+        some times that, if they are Normal."""
         return 0, 0
 
     def cost(self, entries: Indices, own: float) -> float:
@@ -100,7 +102,7 @@ class _Tied(Rivals):
     joint: Structured
     _given: dict[tuple[bytes, int, int], Given] = field(default_factory=dict)
 
-    @property
+    @cached_property
     def tiers(self) -> Sequence[Indices]:
         if not (data := self.joint.likelihood.data).is_nested:
             return super().tiers
@@ -112,8 +114,9 @@ class _Tied(Rivals):
     def is_exact(self) -> bool:
         return self.joint.averaging.is_exact
 
-    def finest(self, most: float) -> tuple[int, int]:
+    def finest(self, most: float, if_normal: float) -> tuple[int, int]:
         structure = self.joint.likelihood.structure
+        most *= (if_normal if structure.link == REAL else 1) / len(self.tiers)
         most /= structure.components * (_ORDERS[1] if structure.is_nested else 1)
         return self.joint.averaging.nodes.finest(most), (len(_ORDERS) - 2) * structure.is_nested
 
