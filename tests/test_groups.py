@@ -324,7 +324,7 @@ def test_a_dask_frame_is_reduced_on_its_workers():
     [
         ({"prior": "Beta(1, 1)", "pool": "empirical"}, "not both"),
         ({"pool": "full"}, "--pool"),
-        ({"prior": "Kumaraswamy(1, 2)"}, "single Beta"),
+        ({"prior": "Kumaraswamy(1, 2)"}, "a Beta prior, or a mixture"),
         ({"hyperprior": "alpha ~ HalfNormal(1)"}, "beta too"),
         ({"prior": "Beta(1, 1)", "hyperprior": "spread ~ HalfNormal(1)"}, "--hyperprior"),
     ],

@@ -250,6 +250,8 @@ def test_a_planted_fault_is_caught(fault, ads, tamper, monkeypatch):
         ({}, {"covariates": "__import__('os')"}, "formula"),
         ({}, {"by": "test", "covariates": "device"}, "Add --by device"),
         ({}, {"within": "test", "hyperprior": "alpha ~ Exponential(1)"}, "parent_sd"),
+        ({"mean": range(120)}, {"covariates": "mean"}, "Rename it"),
+        ({"the age": 3}, {"covariates": "the age"}, "the same in every group"),
         ({"age": [None, *range(119)]}, {"covariates": "age"}, "blank for 1 of the groups"),
     ],
 )

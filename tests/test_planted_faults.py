@@ -348,7 +348,7 @@ def test_a_pooled_likelihood_that_loses_a_group(monkeypatch, population, columns
     table = {"g": np.arange(count), "x": rng.binomial(9, rng.beta(2, 5, count)), "n": 9}
     kept = count - 1
     monkeypatch.setattr(population, "likelihood", lambda p, x, n: right(p, x[:kept], n[:kept]))
-    assert check in failures(bc.smooth(table, by="g", seed=1, **columns))
+    assert check in failures(bc.smooth(table, by="g", population="single", seed=1, **columns))
 
 
 def test_a_wrong_empirical_prior(tamper):

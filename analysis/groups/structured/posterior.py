@@ -39,7 +39,7 @@ class Learnt:
         unconfirmed = self.checklist.unconfirmed
         found = [one for one in self.report.caveats if one.code != "limited-check"]
         message = f"No second route could confirm {', '.join(unconfirmed)}."
-        is_limited = self.checklist.verdict is Verdict.CONSISTENT
+        is_limited = bool(self.report.draws) and self.checklist.verdict is Verdict.CONSISTENT
         return found + [Caveat("limited-check", message)] * is_limited
 
     def weighted(self, count: int, seed: int) -> tuple[Array, Array]:

@@ -15,7 +15,7 @@ from bayescheck.analysis.groups.structured.joint import Structured
 from bayescheck.analysis.groups.structured.nodes import Nodes
 from bayescheck.analysis.groups.structured.posterior import learn
 from bayescheck.analysis.groups.structured.rows import Averaging
-from bayescheck.analysis.groups.structured.search import FEWEST_GROUPS, Search
+from bayescheck.analysis.groups.structured.search import FEWEST_GROUPS, MOST_COMPONENTS, Search
 from bayescheck.analysis.groups.table import Groups, Smoothed
 from bayescheck.analysis.settings import Settings
 from bayescheck.analysis.verdicts import Checklist
@@ -56,6 +56,12 @@ def learnt(
     """None if one plain population will do. With one component, no trend is looked for either."""
     seen = np.flatnonzero(groups.size > 0)
     asked = Structure(groups.population, 1, predictors.parents is not None, predictors.names)
+    largest = replace(asked, components=MOST_COMPONENTS, covariates=())
+    taken = {*replace(largest, components=1).space.names, *largest.space.names}
+    if clashes := taken.intersection(asked.covariates):
+        raise InputError(
+            f"A covariate cannot be called {min(clashes)!r}, as a hyperparameter is. Rename it."
+        )
     is_plain = not (asked.is_nested or asked.covariates)
     most = components.stop - 1 if len(seen) >= FEWEST_GROUPS else components.start
     if is_plain and (most == 1 or not len(seen)):

@@ -70,7 +70,7 @@ class Twin:
         while True:
             logs = self.log_joint(np.linspace(low, high, count, axis=-1))
             fine, coarse = logsumexp(logs, axis=-1), logsumexp(logs[..., ::2], axis=-1)
-            is_open = np.abs(coarse + np.log(2) - fine) > _SETTLED
+            is_open = np.abs(coarse + np.log(2) - fine) > _SETTLED + self.rounding()
             if not is_open[:, 0].any() or count > _MOST_NODES:
                 is_open |= logs[..., [0, -1]].max(axis=-1) > fine - _NEGLIGIBLE / 2
                 return np.where(is_open, np.nan, fine + np.log((high - low) / (count - 1)))

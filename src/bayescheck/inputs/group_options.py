@@ -1,5 +1,6 @@
 """Everything that a call of `smooth` or `compare` asks for, apart from its rows."""
 
+import re
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Real
@@ -67,7 +68,8 @@ class GroupOptions:
             return None
         if any("~" in term for term in self.covariates):
             raise InputError("A covariate is a column or a term such as log(age), with no '~'.")
-        formula = Formula.parse(f"` rate` ~ {' + '.join(self.covariates)}")
+        terms = (f"`{x}`" if re.fullmatch(r"\w+( \w+)+", x) else x for x in self.covariates)
+        formula = Formula.parse(f"` rate` ~ {' + '.join(terms)}")
         outcome = fold(self.roles.get("successes") or self.roles.get("values") or "")
         if outcome in map(fold, formula.columns[1:]):
             raise InputError(

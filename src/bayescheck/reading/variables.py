@@ -119,7 +119,7 @@ def as_variables(columns: Mapping[str, pa.Array], wanted: Wanted, options: ReadO
             )
     table = Table(header, [Batch(cells, np.arange(1, len(cells[0]) + 1))], unit="group")
     request = wanted.request(ReadOptions(decimal=options.decimal, keep_totals=True))
-    return _joined(list(observe([table], request, Ledger())), wanted)
+    return _joined(list(observe([table], request, Ledger(source="The table"))), wanted)
 
 
 def _one_behind[T](reduce: Callable[[Piece], T], pieces: Iterable[Piece]) -> Iterator[T]:
