@@ -12,7 +12,8 @@ RNG = np.random.default_rng(0)
 def smooth(group: np.ndarray | None = None, **columns: np.ndarray) -> pd.DataFrame:
     table = pd.DataFrame(columns)
     table["group"] = table.index if group is None else group
-    return bc.smooth(table, by="group", check=False, **{role: role for role in columns}).table
+    roles = {role: role for role in columns}
+    return bc.smooth(table, by="group", population="single", check=False, **roles).table
 
 
 def by_day(groups: int, size: np.ndarray) -> tuple[np.ndarray, pd.DataFrame]:

@@ -20,8 +20,8 @@ AIM = 1.5e-3
 
 _SMALL = 250
 """Terms. So few are not worth reducing."""
-_CHEAP = 30
-"""Groups without parents cost so little that they are matched this much more closely."""
+_CLOSER, _FEW_HYPERPARAMETERS = 30, 6
+"""With no parents and so few hyperparameters, matching so much more closely costs little."""
 _LARGE_PARENT = 25
 _CANDIDATES, _CANDIDATE_GROUPS = 1200, 12_000
 _BULK = 3.0
@@ -63,9 +63,10 @@ def reduced(fit: Fit, probes: Probes) -> GroupData:
     if len(data.unit_weights) > len(fit.point) ** 2:
         part = likelihood.on(data.of_units(units))
         rows = np.array([rows_at(part, point) for point in probes.points])
+        is_cheap = not data.is_nested and len(fit.point) <= _FEW_HYPERPARAMETERS
         costs = part.data.counts if data.is_nested else np.ones(len(units))
         kept, weights = _matching(
-            rows, probes.totals, frame_of(fit.root), costs, AIM / (1 if data.is_nested else _CHEAP)
+            rows, probes.totals, frame_of(fit.root), costs, AIM / (_CLOSER if is_cheap else 1)
         )
         data = data.of_units(units[kept], weights)
     if not data.is_nested:
@@ -143,4 +144,4 @@ def matching(matrix: Array, target: Array, allowed: float, costs: Array) -> tupl
         if error <= allowed or rank == most or (weights > 0).sum() < 0.8 * rank:
             kept = np.flatnonzero(best[1])
             return kept, best[1][kept]
-        rank = min(rank + 1 + rank // 5, most)
+        rank = min(rank + 1 + rank // 3, most)

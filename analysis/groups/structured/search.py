@@ -143,13 +143,14 @@ class Search:
         price = self._price(richer, fit)
         if richer.structure.components > fit.structure.components:
             standing_out = gains[gains > _STANDS_OUT].sum()
-            price = price if standing_out > price else max(price, self._worthwhile)
+            diffuse = max(price, self._worthwhile) * fit.structure.components
+            price = price if standing_out > price else diffuse
         return float(gain - _SURE * np.sqrt(variance) - price)
 
     @property
     def _worthwhile(self) -> float:
         """A component that gains less, and nothing much for any one group, hardly moves a row. It
-        is ill determined too, which costs far more time within parents."""
+        is ill determined too, and so slow to sample: more so within parents, or beside others."""
         groups = self.data.weights.sum()
         return float(
             max(groups / 100, min(groups / 20, 100)) if self.data.is_nested else groups / 500

@@ -57,17 +57,15 @@ def stand_in(model: StructuredModel, fit: Fit, seed: int) -> tuple[StructuredMod
         if model.patch and model.patch.is_closed:
             cut_off = weights @ (model.patch.reach(points) > _EDGE)
             error = max(error, TOLERANCE * cut_off / _AT_THE_EDGE)
+        if error < _HOPELESS or not model.patch:  # or else the points are not the posterior's
+            sample = points, weights
+        if model.patch and TOLERANCE < error < _HOPELESS and model.work <= _SLOW:
+            model = replace(model, patch=None)
+            error = _error(model, exact)
         tried.append((error, len(exact.points), model))
         if error <= TOLERANCE or (attempt and model.work > _SLOW and error <= _ROUGH):
             break
-        if (
-            model.patch
-            and not model.patch.is_closed
-            and (error > _HOPELESS or (attempt and model.work <= _SLOW))
-        ):
-            wants_a_patch = False
-        if error < _HOPELESS or not model.patch:  # or else the points are not the posterior's
-            sample = points, weights
+        wants_a_patch &= error < _HOPELESS
         further = points[rng.choice(len(points), count, p=weights)]
         further += (_WIDER - 1) * (further - weights @ points)
         probes, count = probes + exact + Probes.at(fit.likelihood, further), max(count, size)
