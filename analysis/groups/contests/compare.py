@@ -22,6 +22,7 @@ from bayescheck.analysis.groups.joint import Contrast
 from bayescheck.analysis.groups.rows import spreads
 from bayescheck.analysis.groups.table import Smoothed
 from bayescheck.analysis.references.summaries import Interval
+from bayescheck.analysis.verdicts import Check, Checklist
 from bayescheck.models.columns import Array
 from bayescheck.models.errors import Caveat, InputError
 from bayescheck.models.parameters import REAL
@@ -49,34 +50,39 @@ class Contests:
         reaches = self.sign * table[2 if self.sign < 0 else 3]
         checks = judge.of_best(found, reaches, settled) if check else []
         columns = dict(zip(("prob_best", "expected_loss"), found[:, rivals.entries], strict=True))
-        levels, caveats = np.array([0.5, *self.interval.tails]), []
+        printed, caveats = dict(columns), []
         for contrast, baselines in self._contrasts():
-            is_baseline = baselines == np.arange(len(baselines))
-            of_entries = np.full(len(rivals.rows), -1)
-            has_lift = (baselines >= 0) & ~is_baseline
-            of_entries[rivals.entries[has_lift]] = rivals.entries[baselines[has_lift]]
-            found, settled = lifts_over(rivals, of_entries, contrast, levels, table[:2])
-            if check and has_lift.any():
-                checks += judge.of_lifts(found, of_entries, contrast, levels, settled)
-            found = found[:, rivals.entries]
-            found[:, is_baseline] = [[0], [0], [0], [np.nan]]
-            columns |= dict(zip(contrast.columns, found, strict=False))
-            columns.pop(BEATS, None)
-            columns[BEATS] = 1 - found[-1] if self.sign > 0 else found[-1]
-            if self.baselines is not None and (baselines != self.baselines).any():
-                message = (
-                    "No lift is given as a percentage where the baseline's mean may be 0 or less."
-                )
+            lifts, of_lifts = self._lifts(judge, contrast, baselines, check)
+            columns.pop(BEATS, None)  # it comes last, and is that of the last contrast
+            columns |= lifts
+            printed |= lifts if of_lifts else {}
+            checks += of_lifts
+            if (baselines != self.baselines).any():
+                message = "No percentage lift is given where the baseline's mean may be 0 or less."
                 caveats.append(Caveat("no-percentage", message))
-        checklist = self.smoothed.checklist
-        if check:
-            given = {
-                k: x
-                for k, x in columns.items()
-                if k not in PERCENTAGE.columns or (np.nan_to_num(x) != 0).any()
-            }
-            checklist += checklist_of(checks, given)
+        checklist = self.smoothed.checklist + (
+            checklist_of(checks, printed) if check else Checklist()
+        )
         return Ranking(columns, checklist=checklist, caveats=tuple(caveats))
+
+    def _lifts(
+        self, judge: ContestChecks, contrast: Contrast, baselines: Indices, check: bool
+    ) -> tuple[dict[str, Array], list[Check]]:
+        """There are no checks if only the baselines themselves have a figure."""
+        rivals, levels = judge.rivals, np.array([0.5, *self.interval.tails])
+        is_baseline = baselines == np.arange(len(baselines))
+        has_lift, of_entries = (baselines >= 0) & ~is_baseline, np.full(len(rivals.rows), -1)
+        of_entries[rivals.entries[has_lift]] = rivals.entries[baselines[has_lift]]
+        moments = self.smoothed.rows[:2, rivals.rows]
+        found, settled = lifts_over(rivals, of_entries, contrast, levels, moments)
+        checks = []
+        if check and has_lift.any():
+            checks = judge.of_lifts(found, of_entries, contrast, levels, settled)
+        *quantiles, lower = np.where(
+            is_baseline, np.array([[0, 0, 0, np.nan]]).T, found[:, rivals.entries]
+        )
+        columns = dict(zip(contrast.columns, quantiles, strict=True))
+        return columns | {BEATS: 1 - lower if self.sign > 0 else lower}, checks
 
     def _contrasts(self) -> list[tuple[Contrast, Array]]:
         """Each with the groups' baselines for it."""

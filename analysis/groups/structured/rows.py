@@ -1,6 +1,6 @@
 """A structured population's rows, averaged over all that ties the groups together."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cache, partial
 
@@ -66,11 +66,11 @@ class Averaging:
         probes = replace(self, likelihood=self.likelihood.on(probes_of(self.likelihood.on(data))))
         every = np.arange(len(probes.likelihood.data.unit_weights))
         scores = ndtri(interval.tails)
-        levels = ndtr([*scores, *(scores - _NUDGE), *(scores + _NUDGE)])
+        chances = ndtr([*scores, *(scores - _NUDGE), *(scores + _NUDGE)])
 
         @cache
-        def figures(*levels_: int) -> Array:
-            return probes.of(Tier(every, levels_), partial(self.summaries, levels))
+        def figures(*levels: int) -> Array:
+            return probes.of(Tier(every, levels), partial(self.summaries, chances))
 
         def change(coarse: Array, fine: Array) -> float:
             # In a valley between two components, a quantile is as good as its probability.
@@ -84,35 +84,29 @@ class Averaging:
             work *= max(np.mean((high - low) / step) / _SHARP_CELLS, 1)
         finest = self.nodes.finest(_MOST_WORK / work)
         limits = finest, len(_CELLS) - 2, len(_BANDS) - 2
-        return Tier(
-            np.sort(units),
-            *refine(figures, change, (0, int(data.is_nested), 0), limits, slack=SLACK),
-        )
+        first = 0, int(data.is_nested), 0
+        return Tier(np.sort(units), *refine(figures, change, first, limits, slack=SLACK))
 
     def of(self, tier: Tier, figures: Callable[[Blend], Array]) -> Array:
         """Figure by group, for the tier's groups in order."""
         from bayescheck.analysis.groups.structured.cells import merged
 
         structure, data = self.likelihood.structure, self.likelihood.data
-        rule, cells, bands = (
-            self.nodes[tier.levels[0]],
-            _CELLS[tier.levels[1]],
-            _BANDS[tier.levels[2]],
-        )
+        rule = self.nodes[tier.levels[0]]
+        cells, bands = _CELLS[tier.levels[1]], _BANDS[tier.levels[2]]
+        fineness = max(cells / _SHARP_CELLS, 1)
+
+        def of_parents(given: Given) -> Iterator[Array]:
+            count = len(given.likelihood.data.x)
+            pieces = 1 + count * given.masses[0].size * structure.components // _CHUNK
+            for groups in np.array_split(np.arange(count), min(pieces, count)):
+                yield figures(merged(structure, rule, *given.posteriors(groups), cells, bands))
 
         def compute(part: Indices) -> Array:
-            some, places, found = data.of_units(tier.units[part]), [], []
-            for units, given in Given.each(
-                self.likelihood.on(some), rule, max(cells / _SHARP_CELLS, 1)
-            ):
-                places.append(members := some.members(units))
-                size = len(members) * given.masses[0].size * structure.components
-                for groups in np.array_split(
-                    np.arange(len(members)), min(1 + size // _CHUNK, len(members))
-                ):
-                    found.append(
-                        figures(merged(structure, rule, *given.posteriors(groups), cells, bands))
-                    )
+            some, places, found = data.of_units(tier.units[part]), [], list[Array]()
+            for units, given in Given.each(self.likelihood.on(some), rule, fineness):
+                places.append(some.members(units))
+                found += of_parents(given)
             return np.hstack(found)[:, np.argsort(np.concatenate(places))]
 
         cost = self.likelihood.work / len(data.unit_weights) * len(rule.weights)

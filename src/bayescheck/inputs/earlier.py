@@ -1,9 +1,11 @@
 """A saved population, with the groups that it was learnt from as siblings for new ones."""
 
 from dataclasses import fields
+from typing import Any
 
 import numpy as np
 
+from bayescheck.analysis.groups.distinct import Indices
 from bayescheck.analysis.groups.structured.smoothing import Earlier
 from bayescheck.inputs.predictors import describe, labels_among, parents_among
 from bayescheck.inputs.tables import Counted
@@ -14,11 +16,11 @@ from bayescheck.reading.labels import joined_labels
 from bayescheck.reading.table import as_text
 
 
-def shape_in(population: dict[str, object]) -> Shape:
-    return Shape(*(population[field.name] for field in fields(Shape)))  # type: ignore[arg-type]
+def shape_in(population: dict[str, Any]) -> Shape:
+    return Shape(*(population[field.name] for field in fields(Shape)))
 
 
-def earlier_of(counted: Counted, parents: object) -> Earlier | None:
+def earlier_of(counted: Counted, parents: Indices | None) -> Earlier | None:
     """An earlier group whose label comes again is left out, so that no row can count twice."""
     import pyarrow.compute as pc
 

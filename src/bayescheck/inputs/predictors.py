@@ -1,15 +1,17 @@
 """What a table says of each group besides its data: its parent, its covariates and its size."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from bayescheck.analysis.groups.distinct import Indices
 from bayescheck.analysis.groups.tallies.tally import Tally
 from bayescheck.inputs.group_options import GroupOptions
 from bayescheck.inputs.terms import Levels, coded, levels_of, near_twins, recoded_by, wanted_by
+from bayescheck.models.columns import Array
 from bayescheck.models.errors import Caveat, InputError
 from bayescheck.models.populations.structured.shape import Predictors
 from bayescheck.models.regression.design import Design
@@ -21,6 +23,8 @@ from bayescheck.reading.table import locate
 
 MOST_COEFFICIENTS = 30
 
+_SIZES = "trials", "exposure", "errors"
+
 type Keys = Mapping[str, Any]
 """Arrow arrays, with one entry a group."""
 
@@ -30,6 +34,8 @@ class Described:
     predictors: Predictors
     levels: Levels = field(default_factory=dict)
     """Of the factors among the covariates."""
+    least_size: float | None = None
+    """What a covariate takes as the size of a group with no data."""
     caveats: tuple[Caveat, ...] = ()
 
 
@@ -51,41 +57,27 @@ def describe(keys: Keys, tally: Tally, options: GroupOptions) -> Described:
     if options.within is not None:
         parents = numbered([parents_among(keys, options)])
     size_name = options.roles.get("errors" if name == "error" else name, name)
+    predictors, is_seen = Predictors(sizes, size_name, parents), groups.size > 0
     if options.formula is None:
-        return Described(Predictors(sizes, size_name, parents))
+        return Described(predictors)
     _refuse_varying(keys, options)
-    totals = {
-        options.roles[role]: sizes
-        for role in ("trials", "exposure", "errors")
-        if role in options.roles
-    }
-    design, matrix = _design(options.formula, keys, totals, options, groups.size > 0)
-    names = design.names[1:]
-    return Described(
-        Predictors(sizes, size_name, parents, names, matrix),
-        design.levels,
-        tuple(near_twins(design)),
-    )
+    # A group that was never shown counts as the smallest that was, so that its log is finite.
+    least = float(sizes[is_seen].min()) if is_seen.any() else 1.0
+    least = options.learnt["least_size"] if options.learnt else least
+    totals = pa.array(np.where(is_seen, sizes, least))
+    summed = {options.roles[role]: totals for role in _SIZES if role in options.roles}
+    design, matrix = _design(options.formula, {**keys, **summed}, options)
+    if options.learnt is None:
+        _refuse_unlearnable(design.names[1:], matrix[is_seen])
+    predictors = replace(predictors, names=design.names[1:], design=matrix)
+    return Described(predictors, design.levels, least, tuple(near_twins(design)))
 
 
-def _design(
-    formula: Formula, keys: Keys, totals: Keys, options: GroupOptions, seen: Any
-) -> tuple[Design, Any]:
-    import pyarrow as pa
-
+def _design(formula: Formula, table: Keys, options: GroupOptions) -> tuple[Design, Array]:
     from bayescheck.reading.variables import as_variables
 
-    # A group that was never shown counts as the smallest that was, so that its log is finite.
-    every = {
-        **keys,
-        **{
-            k: pa.array(np.where(seen, x, x[seen].min(initial=np.inf).clip(max=x.max() or 1)))
-            for k, x in totals.items()
-        },
-    }
-    columns = {
-        name: list(every.values())[locate(list(every), name)] for name in formula.columns[1:]
-    }
+    header, cells = list(table), list(table.values())
+    columns = {name: cells[locate(header, name)] for name in formula.columns[1:]}
     wanted, known = wanted_by(formula, {}, {}, None), (options.learnt or {}).get("levels")
     if known is not None:
         wanted = wanted.decided(lambda name: not any(formula.name_of(key) == name for key in known))
@@ -96,13 +88,10 @@ def _design(
             f"The covariates make {len(design.names) - 1} coefficients, and the limit is "
             f"{MOST_COEFFICIENTS}. A column with many labels belongs in --within."
         )
-    matrix = design.matrix(recoded_by(design, [(own, rows)]))[:, 1:]
-    if known is None:
-        _refuse_unlearnable(design.names[1:], matrix[seen])
-    return design, matrix
+    return design, design.matrix(recoded_by(design, [(own, rows)]))[:, 1:]
 
 
-def _refuse_unlearnable(names: tuple[str, ...], matrix: Any) -> None:
+def _refuse_unlearnable(names: tuple[str, ...], matrix: Array) -> None:
     for name, column in zip(names, matrix.T, strict=True):
         if len(column) and not np.ptp(column):
             raise InputError(

@@ -80,7 +80,9 @@ def _smoothed(
         "checked_groups": [groups.label(i) for i in smoothed.checked],
     }
     if smoothed.shape is not None:
-        body["population"] = vars(smoothed.shape) | {"levels": described.levels}
+        body["population"] = vars(smoothed.shape) | present(
+            levels=described.levels, least_size=described.least_size
+        )
     if report is not None:
         axes = [("logit({})", "log({})", "{}")[2 - sum(s.bounded)] for s in report.space.ranges]
         moments = zip(rows.COLUMNS, smoothed.rows[:2], strict=False)
