@@ -1,5 +1,7 @@
 """Smoothing finds a population's shape, and takes a mixture as a prior."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -194,7 +196,7 @@ FAULTS = {
         "rows",
     ),
     "tails": (Structured, "tail", lambda x: x**1.1, "P(above)"),
-    "reduction": (stand_in, "reduced", lambda x: x.of_units(np.arange(1, len(x.x))), "reduction"),
+    "reduction": (stand_in, "reduced", lambda x: replace(x, weights=x.weights * 1.05), "reduction"),
 }
 
 
