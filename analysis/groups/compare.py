@@ -36,6 +36,7 @@ _ROUGH = 3, 4
 """Levels of a rule that is good enough to tell a baseline from 0."""
 BEATS = "prob_beats_baseline"
 PERCENTAGE, DIFFERENCE = Contrast("lift", relative=True), Contrast("difference", relative=False)
+OF_ESTIMATES = Contrast("lift", relative=False)
 
 
 @dataclass(frozen=True)
@@ -77,8 +78,8 @@ class Comparison:
         return Ranking(found.columns, found.unsettled, checklist, tuple(caveats))
 
     def rank(self) -> Ranking:
-        if self.baseline is not None and (count := len(self.groups.x)) > MOST_LIFTS:
-            raise InputError(f"{count:,} groups are too many to give each a lift. Compare fewer.")
+        if self.baseline is not None:
+            refuse_many_lifts(len(self.groups.x))
         (best, loss), settled = self._best()
         columns = {"prob_best": best, "expected_loss": loss}
         converged = {"prob_best": settled}
@@ -129,7 +130,7 @@ class Comparison:
         if self.groups.population.distribution.support != REAL:
             return (PERCENTAGE,)
         if not self.groups.measured:
-            return (Contrast("lift", relative=False),)
+            return (OF_ESTIMATES,)
         joint, row = self._joint(*_ROUGH), self.groups.distinct.inverse[[self.baseline]]
         positive = joint.of(row).free_cdf(0)[0] @ joint.weights < self.interval.tails[0] / 2
         return (PERCENTAGE, DIFFERENCE) if positive else (DIFFERENCE,)
@@ -193,6 +194,11 @@ class Comparison:
         missing = np.isnan(self.smoothed.rows[0])
         harmless = self.sign < 0 and self.groups.population.distribution.support == POSITIVE
         return missing if harmless else np.full(len(missing), missing.any())
+
+
+def refuse_many_lifts(count: int) -> None:
+    if count > MOST_LIFTS:
+        raise InputError(f"{count:,} groups are too many to give each a lift. Compare fewer.")
 
 
 def checklist_of(checks: Sequence[Check], columns: Mapping[str, Array]) -> Checklist:

@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from math import nan
 
+import numpy as np
+
 from bayescheck.models.columns import Array
 
 
@@ -13,6 +15,13 @@ class Rule:
     """Hyperparameter by node."""
     weights: Array
     log_integral: float = nan
+
+    def pruned(self, stakes: Array, dropped: float) -> Rule:
+        """Without the nodes of least stake, which add up to at most `dropped`."""
+        order = np.argsort(stakes)
+        kept = order[np.cumsum(stakes[order]) > dropped]
+        weights = self.weights[kept]
+        return Rule(self.values[:, kept], weights / weights.sum(), self.log_integral)
 
 
 type Rules = Callable[[int, int], Rule]

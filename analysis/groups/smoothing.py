@@ -77,7 +77,6 @@ def _pooled(tally: Tally, predictors: Predictors, pooling: Pooling, settings: Se
         return found or learnt.hierarchical(groups, hyperprior, settings)
     if pooling.pool == "empirical":
         return learnt.empirical(groups, settings)
-    prior = fixed.read_prior(groups.population, pooling.prior)[0]
-    if tally.sds is not None and not prior.proper:
+    if tally.sds is not None and not fixed.read_prior(groups.population, pooling.prior)[0].proper:
         return student.smooth(groups, tally.sds, settings)
     return fixed.smooth(groups, pooling.prior, settings)

@@ -98,7 +98,7 @@ class SecondRoute:
 
         def chances(which: Indices, within: int, across: int, inner: int) -> Array:
             rule = self.rules(within, across)
-            joint = self._joint(_pruned(rule, rule.weights / units.min()))
+            joint = self._joint(rule.pruned(rule.weights / units.min(), _DROPPED))
             base = joint.of(np.array([baseline]))
 
             def compute(part: Indices) -> Array:
@@ -136,7 +136,7 @@ class SecondRoute:
         """Without the nodes that matter neither to a probability nor to these rows' means."""
         means = self._joint(rule).of(rows).mean
         shifts = np.abs(means - means[:, [rule.weights.argmax()]]) / spreads[rows, None]
-        return _pruned(rule, rule.weights * np.fmax.reduce(shifts, initial=1))
+        return rule.pruned(rule.weights * np.fmax.reduce(shifts, initial=1), _DROPPED)
 
 
 def _adequate(
@@ -157,12 +157,6 @@ def _judged(name: str, figure: str, share: float, error: float, tolerance: float
     return ranking.judged(
         name, figure, np.array(share * tolerance), error * tolerance, _ROUTE, tolerance
     )
-
-
-def _pruned(rule: Rule, stakes: Array) -> Rule:
-    order = np.argsort(stakes)
-    kept = order[np.cumsum(stakes[order]) > _DROPPED]
-    return Rule(rule.values[:, kept], rule.weights[kept] / rule.weights[kept].sum())
 
 
 def _node_count(level: int) -> int:

@@ -1,6 +1,6 @@
 """Tail probabilities against SciPy's distributions, and a selection against its definition."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from math import fsum, isclose
 
 import numpy as np
@@ -93,10 +93,7 @@ class _Tails(Trial):
 
     def pruned(self, levels: Levels, probes: Indices) -> Rule:
         rule = self.rules(*levels)
-        order = np.argsort(rule.weights)
-        kept = order[np.cumsum(rule.weights[order]) > _DROPPED]
-        weights = rule.weights[kept]
-        return replace(rule, values=rule.values[:, kept], weights=weights / weights.sum())
+        return rule.pruned(rule.weights, _DROPPED)
 
     def gaps(self, rule: Rule, rows: Indices) -> Array:
         priors = self.posteriors.population.prior(*rule.values)

@@ -8,10 +8,11 @@ from scipy.special import ndtri
 from bayescheck.analysis.groups.compare import (
     BEATS,
     DIFFERENCE,
-    MOST_LIFTS,
+    OF_ESTIMATES,
     PERCENTAGE,
     Ranking,
     checklist_of,
+    refuse_many_lifts,
 )
 from bayescheck.analysis.groups.contests.best import best_and_loss
 from bayescheck.analysis.groups.contests.checks import ContestChecks
@@ -24,7 +25,7 @@ from bayescheck.analysis.groups.table import Smoothed
 from bayescheck.analysis.references.summaries import Interval
 from bayescheck.analysis.verdicts import Check, Checklist
 from bayescheck.models.columns import Array
-from bayescheck.models.errors import Caveat, InputError
+from bayescheck.models.errors import Caveat
 from bayescheck.models.parameters import REAL
 
 
@@ -40,8 +41,8 @@ class Contests:
 
     @np.errstate(all="ignore")
     def ranked(self, check: bool) -> Ranking:
-        if self.baselines is not None and (count := (self.baselines >= 0).sum()) > MOST_LIFTS:
-            raise InputError(f"{count:,} groups are too many to give each a lift. Compare fewer.")
+        if self.baselines is not None:
+            refuse_many_lifts(int((self.baselines >= 0).sum()))
         rivals = Rivals.of(self.smoothed, self.parents)
         table = self.smoothed.rows[:, rivals.rows]
         units = spreads(table, self.interval)[0]
@@ -92,7 +93,7 @@ class Contests:
         if groups.population.distribution.support != REAL:
             return [(PERCENTAGE, baselines)]
         if not groups.measured:
-            return [(Contrast("lift", relative=False), baselines)]
+            return [(OF_ESTIMATES, baselines)]
         _, _, lower, upper = self.smoothed.rows[:, baselines]
         # As far again beyond the interval as halves its tail, if the mean were Normal.
         further = ndtri(self.interval.tails[0] / 2) / ndtri(self.interval.tails[0]) - 1

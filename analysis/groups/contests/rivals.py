@@ -121,11 +121,7 @@ class _Tied(Rivals):
         return self.joint.averaging.nodes.finest(most), (len(_ORDERS) - 2) * structure.is_nested
 
     def scenarios(self, entries: Indices, nodes: int, effects: int) -> Scenarios:
-        likelihood, places = self.joint.likelihood, self._places(entries)
-        parents = np.unique(likelihood.data.owners[places])[: len(likelihood.data.counts)]
-        if len(parents):
-            places = np.searchsorted(likelihood.data.members(parents), places)
-            likelihood = likelihood.on(likelihood.data.of_units(parents))
+        likelihood, parents, places = self.joint.likelihood.around(self._places(entries))
         # A large parent's groups come a part at a time, and its effect is worked out once.
         if (given := self._given.get(key := (parents.tobytes(), nodes, effects))) is None:
             given = Given.condensed(likelihood, self.joint.averaging.nodes[nodes], _ORDERS[effects])

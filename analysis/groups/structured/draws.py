@@ -17,11 +17,7 @@ def draw(
     likelihood: TableLikelihood, values: Array, places: Indices, rng: np.random.Generator
 ) -> Array:
     """Row of hyperparameters by group. Groups that share a place are drawn apart."""
-    data = likelihood.data
-    if data.is_nested:
-        parents = np.unique(data.owners[places])
-        places = np.searchsorted(data.members(parents), places)
-        likelihood = likelihood.on(data.of_units(parents))
+    likelihood, _, places = likelihood.around(places)
     size = len(values) * (len(places) + 60 * len(likelihood.data.counts))
     parts = np.array_split(values, min(1 + size // _CHUNK, len(values)))
     return np.vstack([_draw(likelihood, part, places, rng) for part in parts])

@@ -48,10 +48,10 @@ class Given:
     @classmethod
     def condensed(cls, likelihood: TableLikelihood, rule: Rule, order: int) -> Self:
         """With a Gauss rule in place of each grid, for what is smooth in the effect."""
+        if not likelihood.data.is_nested:
+            return next(cls.each(likelihood, rule))[1]
         effects, masses = np.zeros((2, len(likelihood.data.counts), len(rule.weights), order))
         for units, given in cls.each(likelihood, rule):
-            if not likelihood.data.is_nested:
-                return given
             length, ends = given.effects.shape[-1], given.effects[..., [0, -1]]
             found = gauss_nodes(np.linspace(0, 1, length), given.masses.reshape(-1, length), order)
             places, masses[units] = np.reshape(found, (2, len(units), -1, order))

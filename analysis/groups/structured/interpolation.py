@@ -8,7 +8,6 @@ import numpy as np
 from bayescheck.analysis.groups.structured.reduction import AIM, Probes, care_at
 from bayescheck.models.columns import Array
 from bayescheck.models.linear import cholesky_from
-from bayescheck.models.populations.structured.likelihood import TableLikelihood
 from bayescheck.models.populations.structured.model import StructuredModel
 from bayescheck.models.populations.structured.patch import Patch, stretched, unstretched
 
@@ -67,8 +66,8 @@ class _Region:
 
     def at(self, z: Array) -> _Known:
         t, powers = z @ self.frame.T, self.patch.powers
-        likelihood = TableLikelihood(self.model.structure, self.model.reduced or self.model.data)
-        totals = Probes.everywhere(likelihood, self.patch.centre + unstretched(t, powers)).totals
+        points = self.patch.centre + unstretched(t, powers)
+        totals = Probes.everywhere(self.model.unpatched, points).totals
         totals = np.column_stack([totals[:, 0], totals[:, 1:] / (1 + powers * t) @ self.frame])
         kept = np.isfinite(totals).all(axis=1)
         return _Known(z[kept], totals[kept], (totals[:, 0] + self.log_prior(z))[kept])

@@ -11,7 +11,7 @@ import numpy as np
 from bayescheck.analysis.groups.structured.fitting import Fit, rows_at
 from bayescheck.analysis.groups.structured.thinning import candidates, sampled, stakes
 from bayescheck.models.columns import Array
-from bayescheck.models.linear import frame_of
+from bayescheck.models.linear import cholesky_from, frame_of
 from bayescheck.models.populations.structured.likelihood import TableLikelihood
 from bayescheck.models.populations.structured.table import GroupData
 
@@ -58,9 +58,9 @@ def reduced(fit: Fit, probes: Probes) -> GroupData:
     likelihood, data = fit.likelihood, fit.data
     if likelihood.work <= _SMALL:
         return data
-    room = min(_CANDIDATES, max(int(_CANDIDATE_GROUPS * len(data.unit_weights) / len(data.x)), 60))
-    units = candidates(fit, room)
     if len(data.unit_weights) > len(fit.point) ** 2:
+        room = int(_CANDIDATE_GROUPS * len(data.unit_weights) / len(data.x))
+        units = candidates(fit, min(_CANDIDATES, max(room, 60)))
         part = likelihood.on(data.of_units(units))
         rows = np.array([rows_at(part, point) for point in probes.points])
         is_cheap = not data.is_nested and len(fit.point) <= _FEW_HYPERPARAMETERS
@@ -77,7 +77,7 @@ def reduced(fit: Fit, probes: Probes) -> GroupData:
     return GroupData.joined([smaller_parent(one, values, AIM / share) for one in parents])
 
 
-def smaller_parent(likelihood: TableLikelihood, values: Array, aim: float = AIM) -> GroupData:
+def smaller_parent(likelihood: TableLikelihood, values: Array, aim: float) -> GroupData:
     """The one parent of `likelihood`, with few groups. They hold at hyperparameters like these rows
     of values, and over the effects that the parent may have."""
     structure, parent = likelihood.structure, likelihood.data
@@ -97,7 +97,7 @@ def smaller_parent(likelihood: TableLikelihood, values: Array, aim: float = AIM)
     part = groups.on(groups.data.of_units(chosen))
     rows = np.array([rows_at(part, point) for point in points])
     steps = (points - points.mean(axis=0)).T / np.sqrt(len(points))
-    frame = np.linalg.qr(steps.T, mode="r").T
+    frame = cholesky_from(steps)
     totals, costs = Probes.everywhere(groups, points).totals, np.ones(len(chosen))
     kept, weights = _matching(rows, totals, frame, costs, aim / parent.copies[0])
     return parent.of_groups(chosen[kept], weights)

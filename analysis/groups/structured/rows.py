@@ -133,9 +133,11 @@ class Averaging:
         return np.array([mean, sd, *ends])
 
     def quickly(self, rows: Blend) -> Blend:
+        if self.is_exact:
+            return rows
         from bayescheck.models.distributions.saddlepoint import quick
 
-        return rows if self.is_exact else Blend(rows.weights, quick(rows.parts))
+        return Blend(rows.weights, quick(rows.parts))
 
 
 def probes_of(likelihood: TableLikelihood) -> GroupData:

@@ -42,9 +42,9 @@ class Found:
     """Near the peak, in free coordinates."""
     scales: Array
     """A large step in each. For a component after the first, the width of its prior."""
-    gain: float = 0.0
+    gain: float
     """In the log likelihood, over the structure that was asked for."""
-    has_trend: bool = False
+    has_trend: bool
 
 
 @dataclass(frozen=True)

@@ -29,6 +29,14 @@ class TableLikelihood:
     def on(self, data: GroupData) -> Self:
         return replace(self, data=data)
 
+    def around(self, places: Array) -> tuple[Self, Array, Array]:
+        """On these groups' parents alone, if there are any; those parents; and the new places."""
+        if not self.data.is_nested:
+            return self, places[:0], places
+        parents = np.unique(self.data.owners[places])
+        moved = np.searchsorted(self.data.members(parents), places)
+        return self.on(self.data.of_units(parents)), parents, moved
+
     @property
     def work(self) -> int:
         """Roughly, the terms in one evaluation."""

@@ -57,11 +57,15 @@ class StructuredModel(BuiltInModel):
 
     @cached_property
     def likelihood(self) -> Packed:
-        return TableLikelihood(self.structure, self.reduced or self.data).packed(self.patch)
+        return self.unpatched.packed(self.patch)
+
+    @property
+    def unpatched(self) -> TableLikelihood:
+        return TableLikelihood(self.structure, self.reduced or self.data)
 
     @property
     def work(self) -> int:
-        return TableLikelihood(self.structure, self.reduced or self.data).work
+        return self.unpatched.work
 
     @property
     def hidden_cost(self) -> int:
