@@ -11,7 +11,7 @@ from bayescheck.analysis.formulas.steering import Condition
 from bayescheck.analysis.formulas.steps import Steps
 from bayescheck.analysis.formulas.sweep import OF_NEW_DATA, Sweep
 from bayescheck.inputs import observations
-from bayescheck.inputs.arguments import Given, entry_point, paths_of, present, seed_of
+from bayescheck.inputs.arguments import Exclusions, Given, entry_point, paths_of, present, seed_of
 from bayescheck.inputs.families import Categories, observed_family, unobserved_family
 from bayescheck.models import formula
 from bayescheck.models.errors import Caveat, InputError
@@ -53,7 +53,12 @@ def check(
     by: str | None = None,
     seed: int | None = None,
     missing: Literal["zero", "drop"] | None = None,
-    **reading: Any,
+    encoding: str | None = None,
+    decimal: Literal[".", ","] | None = None,
+    sheet: str | None = None,
+    header: bool = False,
+    keep_totals: bool = False,
+    exclude: Exclusions = None,
 ) -> ClaimsResult:
     """Test formulas such as `"mean = (k + a) / (n + a + b)"` over many generated cases.
 
@@ -79,7 +84,7 @@ def check(
     if roles or source is not None or by is not None:
         if "minimum" in swept:
             raise InputError("With data, give --minimum too.")
-        options = ReadOptions(missing, **reading)
+        options = ReadOptions(missing, encoding, decimal, sheet, header, keep_totals, exclude)
         chosen, observed, caveats = observed_family(
             family, stand_ins, source, roles, options, text, categories, by
         )

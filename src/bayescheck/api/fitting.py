@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any, Literal, overload
+from typing import Any, Literal, TypedDict, Unpack, overload
 
 from bayescheck.analysis.references.summaries import Interval
 from bayescheck.analysis.settings import Settings
 from bayescheck.inputs import observations
 from bayescheck.inputs.arguments import (
+    Exclusions,
     Given,
     entry_point,
     paths_of,
@@ -26,16 +27,59 @@ from bayescheck.results.regression import RegressionResult
 from bayescheck.results.sensitivity import SensitivityResult
 
 
+class FitOptions(TypedDict, total=False):
+    """For type checkers: the arguments of `fit` that have no bearing on its result's type."""
+
+    values: Given
+    successes: Given
+    trials: Given
+    exposure: Given
+    censored: Given
+    sigma: float | None
+    mu: float | None
+    shape: float | None
+    size: float | None
+    nu: float | None
+    minimum: float | None
+    categories: Sequence[Any] | str | None
+    by: str | None
+    interval: float
+    hdi: bool
+    null: float | str | Mapping[str, float] | None
+    rope: Sequence[float] | str | Mapping[str, Sequence[float]] | None
+    check: bool
+    seed: int | None
+    missing: Literal["zero", "drop"] | None
+    encoding: str | None
+    decimal: Literal[".", ","] | None
+    sheet: str | None
+    header: bool
+    keep_totals: bool
+    exclude: Exclusions
+
+
 @overload
 def fit(
-    family: str, data: Any = None, *, prior: list[Any] | tuple[Any, ...], **options: Any
+    family: str,
+    data: Any = None,
+    *,
+    formula: str | None = None,
+    prior: list[Any] | tuple[Any, ...],
+    **options: Unpack[FitOptions],
 ) -> SensitivityResult: ...
 @overload
 def fit(
-    family: str, data: Any, *, formula: str, prior: PriorLike = None, **options: Any
+    family: str, data: Any, *, formula: str, prior: PriorLike = None, **options: Unpack[FitOptions]
 ) -> RegressionResult: ...
 @overload
-def fit(family: str, data: Any = None, *, prior: PriorLike = None, **options: Any) -> FitResult: ...
+def fit(
+    family: str,
+    data: Any = None,
+    *,
+    formula: str | None = None,
+    prior: PriorLike = None,
+    **options: Unpack[FitOptions],
+) -> FitResult: ...
 @entry_point
 def fit(
     family: str,
@@ -63,7 +107,12 @@ def fit(
     check: bool = True,
     seed: int | None = None,
     missing: Literal["zero", "drop"] | None = None,
-    **reading: Any,
+    encoding: str | None = None,
+    decimal: Literal[".", ","] | None = None,
+    sheet: str | None = None,
+    header: bool = False,
+    keep_totals: bool = False,
+    exclude: Exclusions = None,
 ) -> FitResult | SensitivityResult:
     """Estimate a family's parameters, and check the answer by independent routes.
 
@@ -82,9 +131,12 @@ def fit(
         null: A value of the first parameter, or `{name: value}`, for which to give a Bayes factor.
         rope: `(low, high)` for every parameter, or `{name: (low, high)}`, to give its probability.
         check: If false, only the reference answer is computed.
+        seed: The same seed gives the same result.
         missing: What a blank count means, where that is ambiguous.
-        reading: `exclude`, as `"Team=TOT"` or `{"Team": ["TOT"]}`; and for files, `encoding`,
-            `decimal`, `sheet`, `header` and `keep_totals`.
+        encoding, decimal, sheet: A file's encoding, decimal mark and worksheet, if not detected.
+        header: The file has a header, even if it looks like data.
+        keep_totals: Read rows that look like totals as data.
+        exclude: Rows to leave out, as `"Team=TOT"` or `{"Team": ["TOT"]}`.
 
     Returns:
         A `FitResult`, which with a formula is a `RegressionResult`; or a
@@ -96,7 +148,7 @@ def fit(
             values=values, successes=successes, trials=trials, exposure=exposure, censored=censored
         ),
     )
-    options = ReadOptions(missing, **reading)
+    options = ReadOptions(missing, encoding, decimal, sheet, header, keep_totals, exclude)
     settings = Settings(Interval(interval, hdi), seed_of(seed), check)
     texts = [prior_text(one) for one in (prior if isinstance(prior, list | tuple) else [prior])]
     if not texts:

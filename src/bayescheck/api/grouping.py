@@ -1,13 +1,13 @@
 """`smooth` and `compare`: a table of groups in, a table of estimates out."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import fields, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any, Literal
 
 from bayescheck.analysis.groups.smoothing import Pool, PopulationShape
-from bayescheck.inputs.arguments import entry_point, present, seed_of
+from bayescheck.inputs.arguments import Exclusions, entry_point, present, seed_of
 from bayescheck.inputs.group_options import (
     GroupOptions,
     Rows,
@@ -51,7 +51,12 @@ def smooth(
     check: bool = True,
     seed: int | None = None,
     missing: Literal["zero", "drop"] | None = None,
-    **reading: Any,
+    encoding: str | None = None,
+    decimal: Literal[".", ","] | None = None,
+    sheet: str | None = None,
+    header: bool = False,
+    keep_totals: bool = False,
+    exclude: Exclusions = None,
 ) -> GroupsResult:
     """Estimate every group's rate, borrowing strength from the others.
 
@@ -77,9 +82,10 @@ def smooth(
         above, below: Thresholds. Each adds every group's probability of lying beyond it.
         fdr: With one threshold, select the most groups of which no more than this share are
             expected to be false.
-        interval, check, seed, missing, reading: As for `fit`.
+        interval, check, seed: As for `fit`.
+        missing, encoding, decimal, sheet, header, keep_totals, exclude: As for `fit`.
     """
-    return _result(locals(), ReadOptions(missing, **reading))
+    return _result(locals())
 
 
 @entry_point
@@ -107,7 +113,13 @@ def compare(
     interval: float = 0.95,
     check: bool = True,
     seed: int | None = None,
-    **reading: Any,
+    missing: Literal["zero", "drop"] | None = None,
+    encoding: str | None = None,
+    decimal: Literal[".", ","] | None = None,
+    sheet: str | None = None,
+    header: bool = False,
+    keep_totals: bool = False,
+    exclude: Exclusions = None,
 ) -> GroupsResult:
     """As `smooth`, with each group's probability of being best and the loss from choosing it.
 
@@ -116,13 +128,13 @@ def compare(
     """
     if best not in ("highest", "lowest"):
         raise unknown("--best", best, ("highest", "lowest"))
-    return _result(locals(), ReadOptions(**reading))
+    return _result(locals())
 
 
-def _result(given: dict[str, Any], reading: ReadOptions) -> GroupsResult:
+def _result(given: dict[str, Any]) -> GroupsResult:
     """`given` are the arguments, from `locals()`."""
     if (learnt := _structured(given["prior"])) is None:
-        return GroupsResult.of(Counted.of(given["data"], _options(given, reading, None)))
+        return GroupsResult.of(Counted.of(given["data"], _options(given, None)))
     assert learnt.counted is not None
     before = learnt.counted.options
     if _listed(given["covariates"]) not in ([], before.covariates):
@@ -133,12 +145,13 @@ def _result(given: dict[str, Any], reading: ReadOptions) -> GroupsResult:
         given["within"] = given["within"] or before.within
     elif given["within"] and "best" not in given:
         raise InputError("That population was learnt with no parents. Leave out --within.")
-    counted = Counted.of(given["data"], _options(given, reading, learnt.record["population"]))
+    counted = Counted.of(given["data"], _options(given, learnt.record["population"]))
     earlier = learnt.counted.earlier if before.learnt else learnt.counted
     return GroupsResult.of(replace(counted, earlier=earlier))
 
 
-def _options(given: dict[str, Any], reading: ReadOptions, learnt: Record | None) -> GroupOptions:
+def _options(given: dict[str, Any], learnt: Record | None) -> GroupOptions:
+    reading = ReadOptions(**{field.name: given[field.name] for field in fields(ReadOptions)})
     prior, baseline = given["prior"], given.get("baseline")
     default: Pool = "hierarchical" if prior is None else "none"
     if not isinstance(given["within"], str | None):

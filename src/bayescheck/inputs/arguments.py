@@ -4,7 +4,6 @@ import os
 import re
 import secrets
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import fields
 from functools import wraps
 from numbers import Integral
 from pathlib import Path
@@ -15,10 +14,12 @@ import numpy as np
 from bayescheck.models.columns import Array, Kind, validate
 from bayescheck.models.errors import InputError, unknown
 from bayescheck.models.libraries import parameters_of
-from bayescheck.reading import ReadOptions, paths_in
+from bayescheck.reading import paths_in
 
 type Given = Any
 """With a table, the name of a column. Without one: a number, numbers, or text such as "4,6,8"."""
+type Exclusions = str | Sequence[str] | Mapping[str, object] | None
+"""Rows to leave out: "Team=TOT", a list of such rules, or {"Team": ["TOT"]}."""
 
 
 class UnknownKeywordError(InputError, TypeError):
@@ -26,11 +27,8 @@ class UnknownKeywordError(InputError, TypeError):
 
 
 def entry_point[**P, R](function: Callable[P, R]) -> Callable[P, R]:
-    """What every public function does around its work. Its `**reading` are `ReadOptions`."""
-    keywords = list(parameters_of(function))
-    if "reading" in keywords:
-        keywords += [option.name for option in fields(ReadOptions)]
-    keywords = [name for name in dict.fromkeys(keywords) if name not in ("self", "reading")]
+    """What every public function does around its work."""
+    keywords = [name for name in parameters_of(function) if name != "self"]
 
     @wraps(function)
     def wrapper(*args: P.args, **kwargs: P.kwargs) -> R:

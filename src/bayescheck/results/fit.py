@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from math import inf
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 
@@ -22,7 +22,7 @@ from bayescheck.analysis.simulation.predictive import predictive
 from bayescheck.analysis.verdicts import Verdict
 from bayescheck.analysis.weighed_routes import WeighedRoutes, routes_to
 from bayescheck.inputs import observations
-from bayescheck.inputs.arguments import Given, entry_point, paths_of, present, seed_of
+from bayescheck.inputs.arguments import Exclusions, Given, entry_point, paths_of, present, seed_of
 from bayescheck.inputs.hypotheses import null_of
 from bayescheck.models.columns import Array, Kind, validate
 from bayescheck.models.distributions.base import Marginal
@@ -217,16 +217,25 @@ class FitResult(PosteriorResult):
         censored: Given = None,
         by: str | None = None,
         seed: int | None = None,
-        **reading: Any,
+        missing: Literal["zero", "drop"] | None = None,
+        encoding: str | None = None,
+        decimal: Literal[".", ","] | None = None,
+        sheet: str | None = None,
+        header: bool = False,
+        keep_totals: bool = False,
+        exclude: Exclusions = None,
     ) -> Self:
         """Add a further batch, given as for `fit`. The result is one fit on all the data."""
+        if "formula" in self.record["inputs"]:
+            raise InputError(
+                "A regression is not updated. Fit it to all the rows, or all the files."
+            )
         given = present(
             values=values, successes=successes, trials=trials, exposure=exposure, censored=censored
         )
         source, roles = observations.sort_out(data, given)
-        both, caveats = observations.with_more(
-            self.family_model, source, roles, by, ReadOptions(**reading)
-        )
+        reading = ReadOptions(missing, encoding, decimal, sheet, header, keep_totals, exclude)
+        both, caveats = observations.with_more(self.family_model, source, roles, by, reading)
         inputs, model = self.record["inputs"], replace(self.family_model, data=both)
         ends = (inputs.get("rope") or {}).items()
         ropes = {

@@ -4,13 +4,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
 from bayescheck.analysis.groups import fixed, student
 from bayescheck.analysis.groups.table import Groups
-from bayescheck.inputs.arguments import entry_point, seed_of
+from bayescheck.inputs.arguments import Exclusions, entry_point, present, seed_of
 from bayescheck.inputs.group_options import plain_label
 from bayescheck.inputs.tables import Counted
 from bayescheck.models.distributions.base import GroupDistribution
@@ -48,19 +48,34 @@ class GroupsResult(Result):
         return cls(found.record, draws, found.columns, found.keys, (), counted.sources, counted)
 
     @entry_point
-    def update(self, data: Any, *, seed: int | None = None, **reading: Any) -> GroupsResult:
+    def update(
+        self,
+        data: Any,
+        *,
+        seed: int | None = None,
+        missing: Literal["zero", "drop"] | None = None,
+        encoding: str | None = None,
+        decimal: Literal[".", ","] | None = None,
+        sheet: str | None = None,
+        header: bool | None = None,
+        keep_totals: bool | None = None,
+        exclude: Exclusions = None,
+    ) -> GroupsResult:
         """Add further rows. The result is that of one call, with the same options, on them all.
 
         Args:
             data: A path, a list of paths, or a data frame, with the same columns as before.
             seed: In place of this result's.
-            reading: Options such as `decimal` or `exclude`, in place of the first call's.
+            missing, encoding, decimal, sheet, header, keep_totals, exclude: For these rows, in
+                place of the first call's. `exclude=[]` leaves nothing out.
         """
         if self.counted is None:
             raise InputError(
                 "This result was saved without the sums that an update adds to. Run "
                 f"{self.record['command']} once on all the rows; that result can be updated."
             )
+        reading = present(missing=missing, encoding=encoding, decimal=decimal, sheet=sheet)
+        reading |= present(header=header, keep_totals=keep_totals, exclude=exclude)
         counted = self.counted.with_more(data, reading)
         if seed is not None:
             counted = replace(counted, options=replace(counted.options, seed=seed_of(seed)))

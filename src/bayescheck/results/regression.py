@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping
 from numbers import Real
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import TYPE_CHECKING, Any, Literal, NoReturn
 
 import numpy as np
 
 from bayescheck.analysis.references.summaries import Interval
 from bayescheck.analysis.simulation.prediction import predictions
-from bayescheck.inputs.arguments import entry_point, present
+from bayescheck.inputs.arguments import Exclusions, entry_point, present
 from bayescheck.inputs.observations import as_table
 from bayescheck.models.columns import Array, Columns, Kind, validate
 from bayescheck.models.errors import InputError
@@ -34,7 +34,13 @@ class RegressionResult(FitResult):
         trials: str | float | None = None,
         exposure: str | float | None = None,
         interval: float | None = None,
-        **reading: Any,
+        missing: Literal["zero", "drop"] | None = None,
+        encoding: str | None = None,
+        decimal: Literal[".", ","] | None = None,
+        sheet: str | None = None,
+        header: bool = False,
+        keep_totals: bool = False,
+        exclude: Exclusions = None,
     ) -> pd.DataFrame:
         """For each new row: the fitted value, and an interval for a new observation.
 
@@ -43,6 +49,7 @@ class RegressionResult(FitResult):
             trials, exposure: A column's name, or one number. The default is the column that was
                 fitted, if a frame or a dict has it, and otherwise 1.
             interval: Its mass, if not the fit's own. It is equal-tailed.
+            missing, encoding, decimal, sheet, header, keep_totals, exclude: As for `fit`.
 
         Returns:
             `mean`, `sd`, `median`, `lower` and `upper` of the fitted value, which is a mean, a
@@ -62,7 +69,8 @@ class RegressionResult(FitResult):
         fitted = self.record["inputs"]["columns"].items()
         sizes = {k: x for k, x in fitted if x in getattr(source, "columns", ())} | sizes
         named = {role: size for role, size in sizes.items() if not isinstance(size, Real)}
-        rows = dict(new_rows(family.design, source, named, ReadOptions(**reading)))
+        reading = ReadOptions(missing, encoding, decimal, sheet, header, keep_totals, exclude)
+        rows = dict(new_rows(family.design, source, named, reading))
         count = max(map(len, rows.values()), default=1)
         for role in sizes.keys() - named.keys():
             rows[role] = np.full(count, float(sizes[role]))
@@ -76,11 +84,8 @@ class RegressionResult(FitResult):
         is_aligned = isinstance(data, pd.DataFrame) and len(data) == count
         return pd.DataFrame(found, index=data.index if is_aligned else None)
 
-    def predictive(self, **_: Any) -> NoReturn:
+    def predictive(self, *, trials: float | None = None, exposure: float | None = None) -> NoReturn:
         raise InputError("A regression's predictions depend on its predictors. Use predict(rows).")
-
-    def update(self, *_: Any, **__: Any) -> NoReturn:
-        raise InputError("A regression is not updated. Fit it to all the rows, or all the files.")
 
     def _predicted(self, rows: Columns, interval: Interval) -> dict[str, Array]:
         reference = self._routes.reference
