@@ -29,7 +29,7 @@ from bayescheck.analysis.residual import EXACT, MULTIVARIATE_PRECISION, residual
 from bayescheck.analysis.routes import Routes
 from bayescheck.analysis.settings import PointClaims, Settings
 from bayescheck.analysis.user_routes import UserRoutes
-from bayescheck.analysis.verdicts import Check, Verdict, figures_of, kind_of
+from bayescheck.analysis.verdicts import Check, Verdict, figures_of, in_words, kind_of
 from bayescheck.analysis.weighed_routes import WeighedRoutes, routes_to
 from bayescheck.models.errors import InputError
 from bayescheck.models.families.model import FamilyModel
@@ -259,7 +259,7 @@ def _with_draws_checked(report: Report, sampler: Sampler, approximate: bool) -> 
         report.checked(*checks), draws=draws, detectable_error=sampled.detectable_error
     )
     if sampled.lacks_a_mode:
-        reason = "A mode is too light to have its share of the draws, which are in `idata`."
+        reason = "A mode has too little mass to get its share of the draws, which are in `idata`."
         return report.withholding(figures_of("draws", outputs.variables), reason)
     return report
 
@@ -277,18 +277,20 @@ def _with_points_checked(report: Report, routes: UserRoutes, claimed: PointClaim
 def _with_shortfalls(report: Report) -> Report:
     """Say what kept a result from `agree`; and under `agree`, print nothing that went unchecked."""
     if report.reference is None and not report.claims:
-        message = "This model has no reference, so only the diagnostics ran on its draws."
+        message = "No closed form or integral was found, so only the diagnostics ran on the draws."
         return report.checked(printed=["posterior"]).warning("limited-check", message)
     if report.verdict is Verdict.CONSISTENT and report.approximation is None:
         if "claim" in (unconfirmed := report.checklist.unconfirmed):
-            message = "The claim is about marginals, so the density check does not apply."
+            message = (
+                "The claim is about marginals, so it cannot be compared with the joint density."
+            )
         else:
-            message = f"No second route could confirm {', '.join(unconfirmed)}."
+            message = f"No second route could confirm {in_words(unconfirmed)}."
         return report.warning("limited-check", message)
     if report.verdict is Verdict.AGREE and report.draws is not None:
         compared = {figure for check in report.checklist.checks for figure in check.covers}
         alone = [f for f in figures_of("draws", report.space.variables) if f not in compared]
-        reason = "There is no marginal to hold their summaries to. The draws are in `idata`."
+        reason = "There is no marginal to compare them with. The draws are in `idata`."
         return report.withholding([f for f in alone if f not in report.withheld], reason)
     return report
 

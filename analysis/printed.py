@@ -42,7 +42,7 @@ def unchecked_report(model: Model, reference: Posterior | None, settings: Settin
         for kind, order, value in (("mean", 1, marginal.mean), ("sd", 2, marginal.sd))
         if value is None and marginal.tail_index > order and settings.wants(kind)
     ]
-    report = report.withholding(out_of_reach, "Most of it lies further out than floats reach.")
+    report = report.withholding(out_of_reach, "It exists, but the tail is too heavy to integrate.")
     allowed = max(EVIDENCE_TOLERANCE, _EVIDENCE_DIGITS * abs(report.log_evidence or 0))
     rounding = max(model.evidence_rounding, reference.evidence_rounding)
     if report.log_evidence is not None and rounding > allowed:
@@ -53,7 +53,7 @@ def unchecked_report(model: Model, reference: Posterior | None, settings: Settin
             "multimodal", _several_modes(reference, isinstance(model, BuiltInModel))
         )
     if reference.error > ROUGH:
-        message = f"The reference is accurate only to {reference.error:.1g} sd."
+        message = f"The integration is accurate only to {reference.error:.1g} posterior sd."
         report = report.warning("rough-reference", message)
     return report
 

@@ -11,7 +11,7 @@ from bayescheck.analysis.references import summaries
 from bayescheck.analysis.references.summaries import Interval, Rope, Summary
 from bayescheck.analysis.routes import Routes
 from bayescheck.analysis.settings import PointClaims
-from bayescheck.analysis.verdicts import Check, Checklist, Figure, Verdict
+from bayescheck.analysis.verdicts import Check, Checklist, Figure, Verdict, in_words
 from bayescheck.models.columns import Array
 from bayescheck.models.distributions.base import Marginal
 from bayescheck.models.distributions.weighted import Weighted
@@ -161,7 +161,7 @@ class Report:
             log_evidence=None if "log_evidence" in figures else self.log_evidence,
             checklist=replace(self.checklist, printed=printed),
             withheld=self.withheld + figures,
-        ).warning("withheld", f"Not given: {', '.join(figures)}. {reason}")
+        ).warning("withheld", f"Not given: {in_words(figures)}. {reason}")
 
     def estimates(self) -> dict[str, Estimate]:
         marginals, claimed = self.marginals, self.claimed

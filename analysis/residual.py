@@ -80,7 +80,7 @@ class Residual:
                 f"in the bulk (to {self.tolerance:.0e} in the log) and far outside it."
             )
         else:
-            detail = f"Rounding error ({self.tolerance:.1g}) is too large to test the density."
+            detail = f"Rounding moves the log density by {self.tolerance:.1g}, too much to test it."
         return Check(
             "density", self.verdict, detail, (covers,), abs(self.departure), self.tolerance
         )

@@ -7,6 +7,17 @@ from enum import StrEnum
 type Figure = str
 """Something printed that a check can vouch for, such as `log_evidence` or `mean[theta]`."""
 
+_WORDS = {
+    "map": "MAP",
+    "mle": "MLE",
+    "draws": "NUTS summaries",
+    "bayes_factor": "Bayes factor",
+    "prob_in_rope": "range's probability",
+    "mode_masses": "modes' masses",
+    "posterior": "posterior density",
+    "statistics": "sufficient statistics",
+}
+
 
 class Verdict(StrEnum):
     AGREE = "agree"
@@ -93,6 +104,26 @@ def figures_of(kind: str, variables: Iterable[str]) -> tuple[Figure, ...]:
 
 def kind_of(figure: Figure) -> str:
     return figure.partition("[")[0]
+
+
+def in_words(figures: Iterable[Figure]) -> str:
+    """As in "the mean and sd of mu; the log evidence"."""
+    by_owner: dict[str, list[str]] = {}
+    for figure in dict.fromkeys(figures):
+        kind, _, owner = figure.partition("[")
+        word = _WORDS.get(kind, kind.replace("_", " "))
+        by_owner.setdefault(owner.removesuffix("]"), []).append(word)
+    by_words: dict[str, list[str]] = {}
+    for owner, words in by_owner.items():
+        by_words.setdefault(_joined(words), []).extend(filter(None, [owner]))
+    return "; ".join(
+        f"the {words} of {_joined(owners)}" if owners else f"the {words}"
+        for words, owners in by_words.items()
+    )
+
+
+def _joined(words: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
 
 
 def listed(values: Iterable[float]) -> str:

@@ -2,6 +2,9 @@ import subprocess
 import sys
 
 import pytest
+from typer.testing import CliRunner
+
+from bayescheck.cli.commands import app
 
 
 @pytest.fixture
@@ -15,6 +18,14 @@ def cli():
         )
 
     return run
+
+
+@pytest.fixture
+def invoke():
+    """Run the command line in this process, which is far quicker."""
+    return lambda *args, **options: CliRunner().invoke(
+        app, list(map(str, args)), catch_exceptions=False, **options
+    )
 
 
 @pytest.fixture

@@ -1,7 +1,8 @@
-"""The command line as a process."""
+"""The command line."""
 
 import json
 import os
+import shlex
 import signal
 import subprocess
 import sys
@@ -16,6 +17,7 @@ import pytest
 import bayescheck as bc
 
 COIN = ["fit", "bernoulli", "--successes", "712", "--trials", "1000", "--prior", "Beta(2, 2)"]
+CLICKS = "--successes clicks --trials impressions"
 ROOT = Path(__file__).parents[1]
 
 
@@ -28,10 +30,11 @@ def test_json_is_the_python_result_and_nothing_else_is_printed(cli):
     )
 
 
-def test_the_printed_table(cli):
-    assert [line.rstrip() for line in cli(*COIN, "--no-check").stdout.splitlines()] == [
+def test_the_printed_table(invoke):
+    assert invoke(*COIN, "--no-check").stdout.splitlines() == [
         "bernoulli fit, n = 1,000",
         "theta: posterior mean 0.7112, 95% interval 0.6827 to 0.7388",
+        "likelihood    successes ~ Binomial(trials, theta)",
         "prior         theta ~ Beta(alpha=2, beta=2)",
         "posterior     Beta(alpha=714, beta=290)",
         "log evidence  -6.702",
@@ -45,85 +48,60 @@ def test_the_printed_table(cli):
         "95% lower               0.6827",
         "95% upper               0.7388",
         "",
-        "unchecked: This is the reference answer alone.",
+        "unchecked: No check was run on these figures.",
     ]
 
 
+def test_the_command_prints_what_python_does(invoke):
+    result = bc.fit("bernoulli", successes=712, trials=1000, prior="Beta(2, 2)", seed=1)
+    assert invoke(*COIN, "--seed", 1).stdout == f"{result}\n"
+    assert invoke(*COIN, "--seed", 1, "--verbose").stdout == f"{result.to_text(verbose=True)}\n"
+
+
 @pytest.mark.parametrize(
-    ("args", "status"),
+    ("line", "status"),
     [
-        (["check", "bernoulli", "--claim", "mean = k / n"], 1),
-        (["fit", "bernoulli", "--values", "1,0.9"], 2),
-        (["fit", "bernoulli", "--no-such-option"], 2),
-        (["diagnose", "missing.nc"], 2),
-        (["fit", "normal", "--values", "1e15,1000000000000002", "--sigma", "1", "--seed", "1"], 3),
+        ("check bernoulli --claim 'mean = k / n'", 1),
+        ("fit bernoulli --values 1,0.9", 2),
+        ("fit bernoulli --no-such-option", 2),
+        ("diagnose missing.nc", 2),
+        ("fit normal --values 1e15,1000000000000002 --sigma 1 --seed 1", 3),
     ],
 )
-def test_exit_statuses(cli, args, status):
-    done = cli(*args)
-    assert done.returncode == status
-    assert "Traceback" not in done.stderr
+def test_exit_statuses(invoke, line, status):
+    done = invoke(*shlex.split(line))
+    assert done.exit_code == status
     assert (bool(done.stderr), bool(done.stdout)) == (status == 2, status != 2)
 
 
-@pytest.mark.parametrize(
-    "args",
-    [
-        ["--help"],
-        [*COIN, "--no-check"],
-        ["fit", "normal", "--values", "1,2,4", "--no-check", "--hdi"],
-        [
-            "fit",
-            "bernoulli",
-            "--values",
-            "1",
-            "--prior",
-            ".5*Beta(1, 2) + .5*Beta(3, 1)",
-            "--no-check",
-        ],
-        ["fit", "normal", "--values", "5"],
-        ["fit", "bernoulli", "--values", "2", "--prior", "LogitNormal(0, 1)"],
-        ["fit", "bernoulli", "--values", "1", "--prior", "Beta(-1, 1)"],
-        ["fit", "poisson", "ads.csv", "--values", "clik", "--prior", "LogNormal(0, 1)"],
-        ["smooth", "ads.csv", "--by", "advert", "--successes", "clicks", "--trials", "impressions"],
-        [
-            "smooth",
-            "ads.csv",
-            "--by",
-            "ad",
-            "--successes",
-            "clicks",
-            "--trials",
-            "impressions",
-            "--prior",
-            "Beta(1, 9)",
-            "--no-check",
-        ],
-    ],
-)
-def test_quick_paths_never_import_pymc(cli, ads, args):
-    done = cli(*args, cwd=ads.parent, env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
-    imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
-    assert done.returncode in (0, 2)
-    assert "typer" in imported
-    assert not imported & {"pymc", "pytensor", "matplotlib"}
+def test_quick_paths_never_import_pymc(ads):
+    statuses = {
+        "--help": 0,
+        f"{shlex.join(COIN)} --no-check": 0,
+        "fit normal --values 1,2,4 --no-check --hdi": 0,
+        "fit bernoulli --values 1 --prior '.5*Beta(1, 2) + .5*Beta(3, 1)' --no-check": 0,
+        "fit normal --values 5": 2,
+        "fit bernoulli --values 2 --prior 'LogitNormal(0, 1)'": 2,
+        "fit bernoulli --values 1 --prior 'Beta(-1, 1)'": 2,
+        "fit poisson ads.csv --values clik --prior 'LogNormal(0, 1)'": 2,
+        f"smooth ads.csv --by advert {CLICKS}": 2,
+        f"smooth ads.csv --by ad {CLICKS} --prior 'Beta(1, 9)' --no-check": 0,
+    }
+    script = """
+import sys
+from typer.testing import CliRunner
+from bayescheck.cli.commands import app
+for line in sys.argv[1:]:
+    status = CliRunner().invoke(app, line).exit_code
+    print(line, status, *sys.modules.keys() & {"pymc", "pytensor", "matplotlib"})
+"""
+    command = [sys.executable, "-c", script, *statuses]
+    printed = subprocess.check_output(command, cwd=ads.parent, text=True)
+    assert printed.splitlines() == [f"{line} {status}" for line, status in statuses.items()]
 
 
 def test_standard_input_to_parquet(cli, ads, tmp_path):
-    args = [
-        "smooth",
-        "-",
-        "--by",
-        "ad",
-        "--successes",
-        "clicks",
-        "--trials",
-        "impressions",
-        "--prior",
-        "Beta(5, 95)",
-        "--no-check",
-        "--json",
-    ]
+    args = shlex.split(f"smooth - --by ad {CLICKS} --prior 'Beta(5, 95)' --no-check --json")
     done = cli(*args, "--output", tmp_path / "rates.parquet", input=ads.read_text())
     assert "groups" not in json.loads(done.stdout)
     assert pd.read_parquet(tmp_path / "rates.parquet")["mean"][0] == pytest.approx(53 / 1100)

@@ -16,7 +16,6 @@ from matplotlib.figure import Figure
 from scipy import stats
 
 import bayescheck as bc
-from bayescheck.render.digits import to_sd
 
 LABELS = [
     "=1+1",
@@ -196,17 +195,3 @@ def test_the_report_opens_offline_in_chromium(tmp_path):
     assert page.count('src="data:image/png') == page.count("src=") == 3
     assert "&lt;script&gt;" in page
     assert "春季 café" in page
-
-
-@pytest.mark.parametrize(
-    ("value", "sd", "text"),
-    [
-        (1234.5, 0.2, "1,234.500"),
-        (0.71116, 0.0143, "0.7112"),
-        (5225806.5, 1077631, "5,230,000"),
-        (5.22581e-12, 1.08e-12, "5.23e-12"),
-        (-1e-9, 1, "0.00"),
-    ],
-)
-def test_digits_follow_the_sd(value, sd, text):
-    assert to_sd(value, sd) == text

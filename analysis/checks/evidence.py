@@ -35,15 +35,15 @@ def check_evidence(density: Density, reference: Posterior, sample: Sample, offse
             gap = abs(estimate + offset - np.log(mass) - reference.log_evidence)
             found.append((gap, _APART * error + 2 * reference.evidence_error / np.sqrt(mass)))
     if not found:
-        return Check.not_applicable("evidence", "no mode has draws enough")
+        return Check.not_applicable("evidence", "no mode has enough draws")
     gap, allowed = max(found, key=lambda pair: np.nan_to_num(pair[0] / pair[1], nan=np.inf))
     if gap <= allowed:
         detail = (
-            f"Bridge sampling on the draws gives the same integral, to {allowed:.1g} in the log."
+            f"Bridge sampling on the draws gives the same evidence, to {allowed:.1g} in the log."
         )
         return Check("evidence", Verdict.CONSISTENT, detail, ("log_evidence",), gap, allowed)
     detail = (
-        f"The draws and importance sampling differ by {gap:.2g} in the log of the integral, so one "
+        f"The draws and importance sampling differ by {gap:.2g} in the log evidence, so one "
         "of them has missed some of the posterior."
     )
     return Check("evidence", Verdict.INCONCLUSIVE, detail, ("log_evidence",), gap, allowed)

@@ -68,7 +68,7 @@ def check_log_evidence(report: Report, claimed: float) -> Check:
     name, covers, reference = "claimed evidence", ("claimed_log_evidence",), report.reference
     if reference is None or report.log_evidence is None:
         assert report.routes is not None
-        reason = "no reference gives one to hold it to"
+        reason = "no closed form or integral gives one to compare it with"
         if not report.routes.model.has_evidence:
             reason = "the prior is improper, or cut short by a transform, so the model has none"
         return Check(name, Verdict.INCONCLUSIVE, f"The log evidence cannot be checked: {reason}.")
@@ -109,7 +109,9 @@ def _of_moment(
 
 def _by_draws(report: Report, kind: str, name: str, claimed: float) -> Check:
     if (draws := report.trusted_draws) is None:
-        detail = f"With no reference and no sound draws, the {kind} of {name} cannot be checked."
+        detail = (
+            f"With no integral and no trustworthy draws, the {kind} of {name} cannot be checked."
+        )
         return Check("", Verdict.INCONCLUSIVE, detail)
     x = draws[..., report.space.names.index(name)]
     terms = x / x.std() if kind == "mean" else ((x - x.mean()) / x.std()) ** 2 / 2

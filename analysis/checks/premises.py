@@ -79,12 +79,12 @@ def check_likelihood(model: BuiltInModel, density: Density, bulk: Bulk) -> Check
 def check_statistics(model: BuiltInModel, density: Density, bulk: Bulk) -> Check:
     """Log likelihoods add up over parts of the data, however the statistics were combined."""
     if not (parts := model.batches):
-        return Check.not_applicable("statistics", "the data's parts are not at hand")
+        return Check.not_applicable("statistics", "the rows were not kept")
     probes = _probes(density, bulk, _WIDTHS, _FURTHEST)
     nudged = probes + 8 * _NUDGE * np.maximum(np.abs(probes), model.space.curved)
     lowest = np.max([[support.lower for support in part.space.ranges] for part in parts], axis=0)
     if (lowest != [support.lower for support in model.space.ranges]).any():
-        detail = "A parameter's range is not what the parts of the data allow."
+        detail = "A parameter's range is not what separate batches of the data allow."
         return Check("statistics", Verdict.DISAGREE, detail, ("statistics",))
     points = np.vstack([probes, nudged])
     both = np.array([density_of(part).terms(_for(part, density, points))[1] for part in parts])
@@ -101,7 +101,7 @@ def check_statistics(model: BuiltInModel, density: Density, bulk: Bulk) -> Check
     else:
         gaps[0] += model.offset - sum(part.offset or 0 for part in parts)
         allowed[0] += ROUNDING_MARGIN * model.evidence_rounding + _SUMMED * abs(model.offset)
-    what = f"the sum over {len(parts):,} parts of the data, each reduced by itself"
+    what = f"the sum over {len(parts):,} separate batches of the data"
     return _compared("statistics", gaps, allowed, "The log likelihood", what, ("statistics",))
 
 
@@ -112,7 +112,9 @@ def check_batched(heights: Density, density: Density, bulk: Bulk) -> Check:
     noise = sum(one.noise(bulk.centre, bulk.scale) for one in (heights, density))
     allowed = _RELATIVE * (1 + np.abs(ours)) + ROUNDING_MARGIN * noise
     gaps = np.where(ours > ours[0] - 10 * _IMMATERIAL, heights.log(probes) - ours, np.nan)
-    return _compared("batches", gaps, allowed, "The density in NumPy", "the compiled one", ())
+    return _compared(
+        "batches", gaps, allowed, "The density for importance sampling", "the compiled one", ()
+    )
 
 
 def check_model(model: Model, density: Density, bulk: Bulk) -> Check:

@@ -11,7 +11,7 @@ from bayescheck.analysis.references.cubature import Integrated
 from bayescheck.analysis.references.solve import TRUSTED_ERROR
 from bayescheck.analysis.references.summaries import Interval, Rope, Summary
 from bayescheck.analysis.routes import Routes
-from bayescheck.analysis.verdicts import Check, Figure, Verdict
+from bayescheck.analysis.verdicts import Check, Figure, Verdict, in_words
 from bayescheck.models.model import ImproperError
 from bayescheck.models.posterior import Posterior
 from bayescheck.models.regression.gaussian import LinearPosterior
@@ -91,13 +91,13 @@ def _judged(gaps: Gaps, decisive: bool) -> Check:
             "quadrature", verdict, f"For {name}, the {gap.text}.", in_doubt, gap.size, gap.tolerance
         )
     if any(gap.kind not in DISPENSABLE for *_, gap in doubts):
-        detail = f"Integration did not converge well enough to confirm {', '.join(in_doubt)}."
+        detail = f"Integration did not converge well enough to confirm {in_words(in_doubt)}."
         return Check("quadrature", Verdict.INCONCLUSIVE, detail, in_doubt)
     worst = max((gap for *_, gap in gaps if gap.confirmed), key=lambda gap: gap.size)
     within = max(worst.size, FIGURE_TOLERANCE)
-    detail = f"A separate integral gives the same figures, to {within:.0e} sd."
+    detail = f"Numerical integration gives the same figures, to {within:.0e} posterior sd."
     if in_doubt:
-        detail += f" It cannot settle {', '.join(in_doubt)}."
+        detail += f" It cannot settle {in_words(in_doubt)}."
     return Check("quadrature", Verdict.AGREE, detail, confirmed, worst.size, worst.tolerance)
 
 

@@ -13,7 +13,7 @@ from bayescheck.analysis.references.importance.weighing import (
     with_settled_moments,
 )
 from bayescheck.analysis.report import Report
-from bayescheck.analysis.verdicts import Check, Figure, Verdict, figures_of
+from bayescheck.analysis.verdicts import Check, Figure, Verdict, figures_of, in_words
 from bayescheck.analysis.weighed_routes import WeighedRoutes
 from bayescheck.models.distributions.weighted import Weighted
 from bayescheck.models.parameters import ParameterSpace
@@ -61,9 +61,7 @@ def with_weighed(report: Report, routes: WeighedRoutes) -> Report:
         weighed.values(),
         [f for f in covers if f in (*everything, *report.checklist.printed)],
     )
-    reason = (
-        "Importance sampling cannot settle it: it may not exist, or lie in a far tail or a gap."
-    )
+    reason = "Importance sampling is too imprecise there, as in a heavy tail or between modes."
     return report.checked(check, printed=everything).withholding(unsettled, reason)
 
 
@@ -97,8 +95,8 @@ def _check(found: Weighing, marginals: Iterable[Weighted], covers: list[Figure])
     if found.pareto_k > 0.7 or not found.pareto_k:
         weights = f"no weight is over {found.largest_share:.0e} of the total"
     detail = (
-        f"{found.count:,} points, worth {found.effective:,.0f}, give means and sds to "
-        f"{error:.1g} sd; {weights}."
+        f"Importance sampling gives means and sds to {error:.1g} posterior sd. Its {found.count:,} "
+        f"points have an effective size of {found.effective:,.0f}, and {weights}."
     )
     return Check("importance", Verdict.AGREE, detail, tuple(covers), error, MOST_ERROR)
 
@@ -134,7 +132,7 @@ def check_by_weighing(report: Report, routes: WeighedRoutes) -> Check:
     settled = [row for row in rows if row[3] <= MOST_ERROR]
     figure, name, gap, error = max(settled, key=lambda row: row[2] / (_APART * row[3] + _LEAST))
     if gap > (allowed := _APART * error + _LEAST):
-        detail = f"For {name}, importance sampling differs from {figure} by {gap:.2g}."
+        detail = f"For {name}, importance sampling is {gap:.2g} away from {in_words([figure])}."
         return Check("importance", Verdict.INCONCLUSIVE, detail, (figure,), gap, allowed)
     in_doubt = {row[0] for row in rows if row not in settled}
     in_doubt |= set(figures_of("interval", report.space.variables) * report.interval.hdi)
@@ -142,4 +140,4 @@ def check_by_weighing(report: Report, routes: WeighedRoutes) -> Check:
     check = _check(
         found, (with_settled_moments(x, MOST_ERROR) for x in found.marginals.values()), list(covers)
     )
-    return replace(check, detail=f"The closed form's figures are borne out: {check.detail}")
+    return replace(check, detail=f"The closed form's figures are confirmed. {check.detail}")

@@ -83,8 +83,8 @@ def _conflict(name: str, low: float, high: float, estimate: float) -> Caveat:
     return Caveat(
         CODE,
         f"The prior puts {name} between {low:.3g} and {high:.3g} (95%), but the data "
-        f"point to {estimate:.3g}; under 1 in {1 / LEVEL:.0f} data sets from this prior "
-        "are as unlikely. Check the prior and its units, or widen it.",
+        f"point to {estimate:.3g} (prior predictive p < {LEVEL}). "
+        "Check the prior and its units, or widen it.",
     )
 
 

@@ -74,7 +74,7 @@ def discrepancies(family: AnyFamily, data: Columns, draws: Array) -> list[Discre
     residuals = family.residuals(data, both, *values)
     squares = residuals**2
     found = [
-        Discrepancy("dispersion", "variance, over the model's", *squares.mean(axis=-1)),
+        Discrepancy("dispersion", "variance, as a multiple of the model's", *squares.mean(axis=-1)),
         Discrepancy("outlier", "largest residual, in sds", *np.sqrt(squares.max(axis=-1))),
     ] * (not binary)
     if orders:

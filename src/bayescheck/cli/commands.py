@@ -1,5 +1,6 @@
 """The commands. Each hands its options, under the same names, to the function of the same name."""
 
+from dataclasses import fields
 from pathlib import Path
 from typing import Annotated, Any, NoReturn
 
@@ -7,7 +8,7 @@ import typer
 
 import bayescheck as bc
 from bayescheck.cli import options as o
-from bayescheck.cli.running import run
+from bayescheck.cli.running import Output, run
 
 app = typer.Typer(
     help="Bayesian parameter estimation that checks its own answers.",
@@ -41,7 +42,7 @@ def _root(
 def _call(name: str, doing: str, arguments: dict[str, Any]) -> NoReturn:
     """`arguments` are a command's own, from `locals()`."""
     given = dict(arguments)
-    as_json, out, output = given.pop("json"), given.pop("out"), given.pop("output", None)
+    wanted = Output(**{field.name: given.pop(field.name, None) for field in fields(Output)})
     if "file" in given:
         given["data"] = given.pop("file") or None
     if saved := given.pop("prior_from", None):
@@ -49,7 +50,7 @@ def _call(name: str, doing: str, arguments: dict[str, Any]) -> NoReturn:
             raise typer.BadParameter("Give --prior or --prior-from, not both.")
         given["prior"] = saved
     source = given.get("data") or given.get("draws")
-    run(lambda: getattr(bc, name)(**given), doing, as_json, out, source, output)
+    run(lambda: getattr(bc, name)(**given), doing, wanted, source)
 
 
 def _one_or_all(given: list[str] | None) -> str | list[str] | None:
@@ -62,6 +63,7 @@ def examples(
         str | None, typer.Argument(help="One example; all of them if left out.")
     ] = None,
     seed: o.Seed = None,
+    verbose: o.Verbose = False,
     json: o.Json = False,
     out: o.Out = None,
 ) -> None:
@@ -119,6 +121,7 @@ def fit(
     rope: o.Rope = None,
     check: o.Check = True,
     seed: o.Seed = None,
+    verbose: o.Verbose = False,
     json: o.Json = False,
     out: o.Out = None,
 ) -> None:
@@ -170,6 +173,7 @@ def check(
     keep_totals: o.KeepTotals = False,
     exclude: o.Exclude = None,
     seed: o.Seed = None,
+    verbose: o.Verbose = False,
     json: o.Json = False,
     out: o.Out = None,
 ) -> None:
@@ -207,6 +211,7 @@ def smooth(
     interval: o.Interval = 0.95,
     check: o.Check = True,
     seed: o.Seed = None,
+    verbose: o.Verbose = False,
     json: o.Json = False,
     out: o.Out = None,
     output: o.Output = None,
@@ -250,6 +255,7 @@ def compare(
     interval: o.Interval = 0.95,
     check: o.Check = True,
     seed: o.Seed = None,
+    verbose: o.Verbose = False,
     json: o.Json = False,
     out: o.Out = None,
     output: o.Output = None,
@@ -272,13 +278,13 @@ def diagnose(
         typer.Option("--variable", help="Examine only this; repeat it for several."),
     ] = None,
     seed: Annotated[int | None, typer.Option(hidden=True)] = None,  # nothing here is random
+    verbose: o.Verbose = False,
     json: o.Json = False,
     out: o.Out = None,
 ) -> None:
     """Say whether draws can be trusted, why, and what to do next."""
-    _call(
-        "diagnose", "Diagnosing", {"draws": draws, "variables": variables, "json": json, "out": out}
-    )
+    del seed
+    _call("diagnose", "Diagnosing", locals())
 
 
 @app.command()
@@ -294,6 +300,7 @@ def calibrate(
     nu: o.Nu = None,
     minimum: o.Minimum = None,
     seed: o.Seed = None,
+    verbose: o.Verbose = False,
     json: o.Json = False,
     out: o.Out = None,
 ) -> None:

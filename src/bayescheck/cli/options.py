@@ -121,8 +121,11 @@ Rope = Annotated[
         _OUTPUT, "The probability of a range; NAME=LOW,HIGH for one parameter.", metavar="LOW,HIGH"
     ),
 ]
-Check = Annotated[bool, _option(_OUTPUT, "The reference answer alone, at once.", " /--no-check")]
+Check = Annotated[
+    bool, _option(_OUTPUT, "Skip the checks, and give the answer at once.", " /--no-check")
+]
 Seed = Annotated[int | None, _option(_OUTPUT, "Same seed, same result.")]
+Verbose = Annotated[bool, _option(_OUTPUT, "List the checks that passed too.", "--verbose", "-v")]
 Json = Annotated[bool, _option(_OUTPUT, "Print one JSON object and nothing else.", "--json")]
 Out = Annotated[
     Path | None,

@@ -4,6 +4,7 @@ import json
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -16,14 +17,18 @@ from bayescheck.render import terminal
 BAD_INPUT = 2
 
 
-def run(
-    task: Callable[[], Any],
-    doing: str,
-    as_json: bool,
-    out: Path | None,
-    source: Any = None,
-    output: Path | None = None,
-) -> NoReturn:
+@dataclass(frozen=True)
+class Output:
+    """The options that say how a result is given, and not what it is."""
+
+    verbose: bool
+    json: bool
+    out: Path | None
+    output: Path | None
+
+
+def run(task: Callable[[], Any], doing: str, wanted: Output, source: Any) -> NoReturn:
+    out, output = wanted.out, wanted.output
     is_saved = out is not None and output is not None and _is_saved_table(output, out)
     try:
         if sys.stdout is None:
@@ -35,7 +40,7 @@ def run(
                 result.save(out)
             if output is not None and not is_saved:
                 result.write(output)
-        _print(result, as_json, out, output)
+        _print(result, wanted)
     except InputError as error:
         _stop(str(error))
     except OSError as error:  # such as a full disk under the compiler's cache
@@ -52,16 +57,17 @@ def _stop(message: str) -> NoReturn:
     raise typer.Exit(BAD_INPUT)
 
 
-def _print(result: Any, as_json: bool, out: Path | None, output: Path | None) -> None:
+def _print(result: Any, wanted: Output) -> None:
+    out, output = wanted.out, wanted.output
     try:
-        if as_json:
+        if wanted.json:
             record = result.to_dict(groups=False) if output else result.to_dict()
             print(json.dumps(record, allow_nan=False))
         else:
             if hasattr(sys.stdout, "reconfigure"):
                 sys.stdout.reconfigure(errors="replace")
-            console = Console(width=None if sys.stdout.isatty() else 100)
-            terminal.show(result.page(), console)
+            console = Console(width=None if sys.stdout.isatty() else terminal.WIDTH)
+            terminal.show(result.page(), console, wanted.verbose)
             for path in filter(None, (output, out and out / "report.html")):
                 console.print(terminal.text(f"Wrote {path}", "dim"), soft_wrap=True)
         sys.stdout.flush()

@@ -4,6 +4,8 @@ from bayescheck.render.digits import MISSING, percent, to_sd
 from bayescheck.render.page import Record, Table
 
 MOST_ROWS = 30
+_SD_MISSED = 1.5
+"""A ratio that passes the check on the draws only where their sd is not tested."""
 _SUMMARY = ("mean", "sd", "lower", "upper")
 
 
@@ -168,7 +170,13 @@ def _routes(name: str, found: Record, record: Record) -> Table:
         note = (
             f"The joint mode is the MAP of {' and '.join(has_mode)} together, not each one's own."
         )
-    return Table([name, *columns], rows, note)
+    if record["verdict"] == "agree" and nuts and _is_sd_missed(reference["sd"], nuts["sd"]):
+        note += " Rare, far values dominate the sd, so NUTS is judged by its quantiles."
+    return Table([name, *columns], rows, note.strip())
+
+
+def _is_sd_missed(exact: float | None, sampled: float | None) -> bool:
+    return bool(exact and sampled and not 1 / _SD_MISSED < sampled / exact < _SD_MISSED)
 
 
 def _mixing(nuts: Record, sd: float | None) -> list[str]:

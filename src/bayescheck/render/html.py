@@ -25,7 +25,7 @@ _CAPTIONS = {
 
 
 def fragment(page: Page) -> str:
-    return _templates().get_template("result.html").render(page=page, figures=[])
+    return _templates().get_template("result.html").render(page=page, figures=[], is_report=False)
 
 
 def report(page: Page, record: Record, images: Mapping[str, bytes]) -> str:
@@ -36,7 +36,7 @@ def report(page: Page, record: Record, images: Mapping[str, bytes]) -> str:
     return (
         _templates()
         .get_template("report.html")
-        .render(page=page, figures=figures, versions=record["versions"])
+        .render(page=page, figures=figures, versions=record["versions"], is_report=True)
     )
 
 

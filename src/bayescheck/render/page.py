@@ -29,3 +29,9 @@ class Page:
     sections: Sequence[Page] = ()
     verdict_is_aside: bool = False
     """The page leads with a decision, and a verdict above it would be read as its approval."""
+
+    @property
+    def doubts(self) -> list[Record]:
+        """The checks that are always shown. Short of `agree`, one that did not apply says why."""
+        quiet = ["agree", "consistent", *(["unchecked"] if self.verdict == "agree" else [])]
+        return [check for check in self.checks if check["verdict"] not in quiet]

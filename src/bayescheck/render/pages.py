@@ -1,11 +1,11 @@
 """Lay out each kind of record as a page."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from math import nan
 from typing import Any
 
-from bayescheck.render import hypotheses
+from bayescheck.render import hypotheses, verdicts
 from bayescheck.render.digits import chance, general, rounded, to_sd
 from bayescheck.render.estimates import (
     approximation_tables,
@@ -13,21 +13,8 @@ from bayescheck.render.estimates import (
     parameter_tables,
     spread,
 )
+from bayescheck.render.likelihoods import likelihood
 from bayescheck.render.page import Page, Record, Table
-
-_REASONS = {
-    "agree": "Every figure was confirmed by an independent route.",
-    "consistent": "Nothing wrong showed, but not every figure could be confirmed exactly.",
-    "unchecked": "This is the reference answer alone.",
-}
-
-
-def reason(record: Record) -> str:
-    if record["verdict"] == "agree" and record["format_version"] == 1:
-        return "Every check passed."  # its checks do not say which figures they cover
-    if record["verdict"] in _REASONS:
-        return _REASONS[record["verdict"]]
-    return str(next(c["detail"] for c in record["checks"] if c["verdict"] == record["verdict"]))
 
 
 def page_of(record: Record, title: str, facts: Sequence[tuple[str, Any]] = (), **body: Any) -> Page:
@@ -37,19 +24,20 @@ def page_of(record: Record, title: str, facts: Sequence[tuple[str, Any]] = (), *
     return Page(
         title,
         record["verdict"],
-        reason(record),
+        verdicts.reason(record),
         facts=shown,
-        checks=record["checks"],
+        checks=verdicts.checks(record),
         warnings=record["warnings"],
         **body,
     )
 
 
-def fit(record: Record) -> Page:
+def fit(record: Record, roles: Collection[str]) -> Page:
     inputs, found = record["inputs"], record["parameters"]
     facts = [
         ("formula", inputs.get("formula")),
         ("baseline", ", ".join(inputs.get("baselines", ())) or None),
+        ("likelihood", likelihood(inputs, roles)),
         ("known", _constants(inputs)),
         ("prior", rounded(inputs["prior"])),
         ("posterior", record["posterior"] and rounded(record["posterior"])),
@@ -66,7 +54,7 @@ def fit(record: Record) -> Page:
     )
 
 
-def sensitivity(record: Record) -> Page:
+def sensitivity(record: Record, roles: Collection[str]) -> Page:
     tables, headline = [], []
     for name, moved in _most_moved(record):
         rows, has_range = [], name in (record["inputs"].get("rope") or ())
@@ -94,8 +82,10 @@ def sensitivity(record: Record) -> Page:
             "posterior sd, "
             f"and the ends of the {interval_name(record)} by up to {ends:.2g}."
         )
-    facts = [(f"prior {i + 1}", rounded(text)) for i, text in enumerate(record["inputs"]["prior"])]
-    title = f"{_kind(record['inputs'])} under {len(facts)} priors, n = {general(record['n'])}"
+    inputs = record["inputs"]
+    priors = [(f"prior {i}", rounded(text)) for i, text in enumerate(inputs["prior"], 1)]
+    facts = [("likelihood", likelihood(inputs, roles)), ("known", _constants(inputs)), *priors]
+    title = f"{_kind(inputs)} under {len(priors)} priors, n = {general(record['n'])}"
     return page_of(record, title, facts, headline=headline, tables=tables)
 
 
@@ -138,12 +128,10 @@ def draws(record: Record) -> Page:
         ("log evidence", _with_error(record) if "log_evidence" in record else None),
     ]
     tables = parameter_tables(record) + approximation_tables(record)
-    page = page_of(record, title, facts, tables=tables)
-    if record.get("approximation") and record["verdict"] == "consistent":
-        return replace(
-            page, reason="The approximation was measured, which is not to say it is good."
-        )
-    return page
+    if record["command"] == "check_draws" and record["verdict"] == "consistent":
+        shift = record.get("detectable_error")
+        facts += [("detectable shift", shift and f"{shift:.2g} posterior sd")]
+    return page_of(record, title, facts, tables=tables)
 
 
 def calibration(record: Record) -> Page:
@@ -153,7 +141,10 @@ def calibration(record: Record) -> Page:
         for name, one in record["quantities"].items()
     ]
     table = Table(["quantity", "in 50% interval", "in 90% interval", "corrected p"], rows)
-    facts = [(key, inputs.get(key)) for key in ("family", "prior", "n")]
+    facts = []
+    if "family" in inputs:
+        facts += [("likelihood", likelihood(inputs, ())), ("known", _constants(inputs))]
+    facts += [(key, inputs.get(key)) for key in ("prior", "n")]
     return page_of(
         record, f"Calibration over {inputs['simulations']:,} simulations", facts, tables=[table]
     )
@@ -166,8 +157,9 @@ def examples(record: Record, fits: Sequence[Page]) -> Page:
         facts = [(key.replace("_", " "), general(example[key])) for key in example["merits"]]
         facts += [("common slip", slip) for slip in example["slips"]]
         tables = [table for page in shown for table in page.tables]
+        checks = []
         if "model" in example:
-            tables = _side_by_side(example["model"])
+            tables, checks = _side_by_side(example["model"]), verdicts.checks(example["model"])
         sections.append(
             Page(
                 example["name"],
@@ -176,6 +168,7 @@ def examples(record: Record, fits: Sequence[Page]) -> Page:
                 [example["explanation"]],
                 facts,
                 tables,
+                checks,
             )
         )
     page = page_of(record, "Worked examples", sections=sections)

@@ -90,6 +90,12 @@ class Result(ABC):
         """What `--json` prints."""
         return copy.deepcopy(self.record)
 
+    def to_text(self, *, verbose: bool = False) -> str:
+        """What `print` shows. With `verbose`, the checks that passed are listed too."""
+        from bayescheck.render.terminal import as_text
+
+        return as_text(self.page(), verbose)
+
     def summary(self) -> pd.DataFrame:
         import pandas as pd
 
@@ -146,9 +152,7 @@ class Result(ABC):
         (folder / storage.REPORT).write_text(report, encoding="utf-8")
 
     def __repr__(self) -> str:
-        from bayescheck.render.terminal import as_text
-
-        return as_text(self.page())
+        return self.to_text()
 
     def _repr_html_(self) -> str:
         from bayescheck.render.html import fragment

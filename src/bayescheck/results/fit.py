@@ -133,6 +133,11 @@ class FitResult(PosteriorResult):
         return BayesFactor(**figures(found | {"widths": widths}))
 
     @property
+    def roles(self) -> set[str]:
+        """What the data hold beside their values, such as trials or exposure."""
+        return {*self.observations, *(self.record["inputs"].get("columns") or ())}
+
+    @property
     def interval(self) -> Interval:
         return Interval(**self.record["inputs"]["interval"])
 
@@ -249,7 +254,7 @@ class FitResult(PosteriorResult):
         return replace(result, sources=(*self.sources, *paths_of(source)))
 
     def page(self) -> Page:
-        return pages.fit(self.record)
+        return pages.fit(self.record, self.roles)
 
     def _figures(self) -> list[Figure]:
         from bayescheck.render import fit_figures, model_figures

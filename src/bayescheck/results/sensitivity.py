@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, cast
 
 from bayescheck.analysis.verdicts import Check
-from bayescheck.render import pages
+from bayescheck.render import pages, verdicts
 from bayescheck.render.page import Page
 from bayescheck.results.base import Result, of_parts, record_of
 from bayescheck.results.fit import FitResult
@@ -17,10 +17,7 @@ class SensitivityResult(Result):
     @classmethod
     def of(cls, fits: Sequence[FitResult]) -> SensitivityResult:
         records = [fit.record for fit in fits]
-        checks = [
-            Check(f"prior {i + 1}", fit.verdict, pages.reason(fit.record))
-            for i, fit in enumerate(fits)
-        ]
+        checks = [Check(f"prior {i + 1}", fit.verdict, _outcome(fit)) for i, fit in enumerate(fits)]
         movement = {}
         for name in records[0]["parameters"]:
             each = (record["parameters"][name] for record in records)
@@ -51,7 +48,7 @@ class SensitivityResult(Result):
         return cast(Sequence[FitResult], self.parts)
 
     def page(self) -> Page:
-        return pages.sensitivity(self.record)
+        return pages.sensitivity(self.record, self.fits[0].roles)
 
     def _rows(self) -> Mapping[str, Mapping[str, Any]]:
         return {
@@ -70,3 +67,8 @@ class SensitivityResult(Result):
         posteriors = [fit.posterior for fit in self.fits]
         is_drawable = self.record["movement"] and all(posteriors)
         return [fit_figures.sensitivity(self.record, posteriors)] if is_drawable else []
+
+
+def _outcome(fit: FitResult) -> str:
+    failures = (one.detail for one in fit.checks if one.applies and not one.passed)
+    return " ".join(failures) or verdicts.reason(fit.record)
