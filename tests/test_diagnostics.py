@@ -91,6 +91,40 @@ def test_failures_are_worded_as_failures_with_their_cause_first():
     assert [figure.get_label() for figure in result.plot()] == ["chains", "pairs", "energy"]
 
 
+@pytest.mark.parametrize(
+    ("statistics", "words"),
+    [
+        ({"diverging": GOOD < -2}, "ended in a divergence, mostly where tau is low"),
+        ({"maxdepth_reached": GOOD > 2}, "depth limit, mostly where tau is high"),
+        ({"diverging": np.arange(4000).reshape(4, -1) == 7}, "of mu, tau ended in a divergence:"),
+        ({"energy__": np.full((4, 1000), np.nan)}, "energy for mu, tau is constant or NaN"),
+    ],
+)
+def test_a_samplers_trouble_names_its_parameter(statistics, words):
+    result = bc.diagnose({"mu": GOOD[::-1], "tau": np.exp(GOOD), **statistics})
+    assert words in result.checks[0].detail
+
+
+def test_low_bfmi_names_the_parameter_that_the_energy_follows():
+    slow = GOOD.cumsum(axis=1)
+    checks = bc.diagnose({"mu": GOOD[::-1], "tau": slow, "energy__": GOOD - slow}).checks
+    assert "the tails of tau." in next(one.detail for one in checks if one.name == "e_bfmi")
+
+
+@pytest.mark.parametrize(
+    "encoding", [{}, {"dtype": "int16", "scale_factor": 0.25, "add_offset": 3, "_FillValue": -99}]
+)
+@pytest.mark.parametrize("axes", [("chain", "draw"), ("draw", "chain")])
+def test_netcdf_is_read_as_xarray_reads_it(encoding, axes, tmp_path):
+    x = np.round(4 * GOOD) / 4
+    tree = az.from_dict({"posterior": {"x": x}, "sample_stats": {"diverging": SOMETIMES}})
+    tree["posterior"] = tree["posterior"].to_dataset().transpose(*axes)
+    tree.to_netcdf(tmp_path / "draws.nc", encoding={"/posterior": {"x": encoding}})
+    sample = bc.diagnose(tmp_path / "draws.nc").draws.sample
+    np.testing.assert_array_equal(sample.values, x[..., None])
+    np.testing.assert_array_equal(sample.statistics["diverging"], SOMETIMES)
+
+
 def test_a_curved_ridge_is_not_called_a_funnel():
     ridge = {"a": GOOD, "b": GOOD**2 + 0.03 * GOOD[::-1], "diverging": np.abs(GOOD) < 0.02}
     assert bc.diagnose(ridge).checks[0].name == "divergences"

@@ -1,12 +1,15 @@
 """Whether draws can be trusted, in plain words. NaN is always a failure."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from math import ceil
 
 import numpy as np
 
-from bayescheck.analysis.draws.chains import Draws, Sample, arviz, bfmi
+from bayescheck.analysis.draws.chains import Draws, Sample
+from bayescheck.analysis.draws.mixing import bfmi
 from bayescheck.analysis.draws.movement import Movement, movement
-from bayescheck.analysis.draws.trouble import find_funnel, stay_apart
+from bayescheck.analysis.draws.pareto import pareto_k
+from bayescheck.analysis.draws.trouble import find_funnel, follower_of, gathering, stay_apart
 from bayescheck.analysis.verdicts import Check, Verdict
 from bayescheck.models.columns import Array
 
@@ -39,12 +42,9 @@ _FLAGS = {
 
 def healthy(sample: Sample, names: Sequence[str], judged: Sequence[int] | None = None) -> Check:
     """As one check. The `judged` columns, by default all that are named, must move."""
-    if judged is not None and len(judged) < len(names):
-        sample, names = (
-            Sample(sample.values[..., judged], sample.statistics),
-            [names[i] for i in judged],
-        )
-    found = _Examination(sample, names, may_be_fixed=False).findings()
+    columns = range(len(names)) if judged is None else judged
+    movements = {i: movement(sample.of(i), may_be_fixed=False) for i in columns}
+    found = _Examination(sample, names, movements).findings()
     if failures := [finding.detail for finding in found if not finding.passed]:
         return Check("diagnostics", Verdict.INCONCLUSIVE, " ".join(failures))
     chains, draws, _ = sample.values.shape
@@ -57,21 +57,26 @@ def healthy(sample: Sample, names: Sequence[str], judged: Sequence[int] | None =
 
 def diagnose(draws: Draws) -> list[Check]:
     """One check for each diagnostic that the draws allow. Failures come first, causes first."""
-    examination = _Examination(draws.sample, draws.names, may_be_fixed=True)
+    movements = {i: movement(draws.sample.of(i)) for i in range(len(draws.names))}
+    examination = _Examination(draws.sample, draws.names, movements)
     checks = [*examination.findings(), *examination.tails(), *examination.fixed()]
     return sorted(checks, key=lambda check: check.verdict is not Verdict.INCONCLUSIVE)
 
 
 class _Examination:
-    def __init__(self, sample: Sample, names: Sequence[str], may_be_fixed: bool) -> None:
-        self.sample, self.names = sample, names
-        self.movements = [movement(sample.of(i), may_be_fixed) for i in range(len(names))]
+    """Of the columns that `movements` holds."""
+
+    def __init__(
+        self, sample: Sample, names: Sequence[str], movements: Mapping[int, Movement]
+    ) -> None:
+        self.sample, self.names, self.movements = sample, names, movements
         self.moving = self._that_are(Movement.MOVING)
+        self.varying = self._that_are(Movement.MOVING, Movement.STUCK)
 
     def findings(self) -> list[Check]:
         """Each comes before those that it could explain."""
         with np.errstate(all="ignore"):
-            causes = [*self._of_movement(), *self._of_sampler()]
+            causes = [*self._of_movement(), *self._of_flags(), *self._of_energy()]
             checks = [*causes, *self._of_mixing()]
             if all(check.passed for check in checks) or not (funnel := list(self._funnel())):
                 return checks
@@ -114,12 +119,11 @@ class _Examination:
             yield _failure("moving", fact, "check the starting point and the step size.")
         chains = self.sample.values[..., self.moving[:_MOST_NAMED]]
         if self.moving and len({chain.tobytes() for chain in chains}) < len(chains):
-            yield _failure(
-                "copies", "Two chains have the very same draws", "give each its own seed."
-            )
+            fact = f"Two chains have the very same draws of {self._listed(self.moving)}"
+            yield _failure("copies", fact, "give each its own seed.")
 
     def _funnel(self) -> Iterator[Check]:
-        if funnel := find_funnel(self.sample, self.names):
+        if funnel := find_funnel(self.sample, self.names, self.varying):
             scale, body = self.names[funnel.scale], self.names[funnel.body]
             yield _failure(
                 "funnel",
@@ -130,71 +134,89 @@ class _Examination:
                 "Normals and then scales them.",
             )
 
-    def _of_sampler(self) -> Iterator[Check]:
-        statistics = self.sample.statistics
+    def _of_flags(self) -> Iterator[Check]:
         for statistic, (name, event, advice) in _FLAGS.items():
-            if (flags := statistics.get(statistic)) is None:
+            if (flags := self.sample.statistics.get(statistic)) is None:
                 continue
-            if count := np.count_nonzero(flags):
-                yield _failure(name, f"{count:,} of {flags.size:,} draws {event}", advice)
-            else:
+            if not (count := np.count_nonzero(flags)):
                 yield _pass(name, f"No draws {event}")
-        if "energy" in statistics:
-            if (lowest := bfmi(statistics["energy"]).min()) >= MIN_BFMI:
-                yield _pass("e_bfmi", f"E-BFMI is at least {lowest:.2f}")
-            elif np.isnan(lowest):
-                yield _failure("e_bfmi", "The energy is constant or NaN", "E-BFMI cannot be told.")
-            else:
-                advice = (
-                    "the sampler moves too slowly between energy levels to explore the tails. "
-                    "Reparameterise, or use priors with lighter tails."
-                )
-                yield _failure(
-                    "e_bfmi", f"E-BFMI falls to {lowest:.2f} ({MIN_BFMI} needed)", advice
-                )
+                continue
+            fact = f"{count:,} of {flags.size:,} draws of {self._subject} {event}"
+            if place := gathering(self.sample, self.varying, statistic):
+                column, is_low = place
+                fact += f", mostly where {self.names[column]} is {'low' if is_low else 'high'}"
+            yield _failure(name, fact, advice)
 
-    def _of_mixing(self, remedy: str | None = None) -> Iterator[Check]:
-        if not (mixings := {i: self.sample.mixing(i) for i in self.moving}):
+    def _of_energy(self) -> Iterator[Check]:
+        if (energy := self.sample.statistics.get("energy")) is None:
             return
-        r_hats = {i: np.nan_to_num(one.r_hat, nan=np.inf) for i, one in mixings.items()}
-        worst = max(r_hats, key=r_hats.__getitem__)
-        if r_hats[worst] < MAX_R_HAT:
-            yield _pass("r_hat", f"R-hat is at most {r_hats[worst]:.3f}")
+        by_step = bfmi(energy).min(axis=1)
+        if (lowest := by_step.min()) >= MIN_BFMI:
+            yield _pass("e_bfmi", f"E-BFMI is at least {lowest:.2f}")
+        elif np.isnan(lowest):
+            fact = f"The sampler's energy for {self._subject} is constant or NaN"
+            yield _failure("e_bfmi", fact, "E-BFMI cannot be computed.")
         else:
-            if not remedy and stay_apart(self.sample.of(worst)):
-                remedy = "The chains have settled in different places: look for a second mode."
-            differing = sorted(
-                (i for i in r_hats if r_hats[i] >= MAX_R_HAT), key=lambda i: -r_hats[i]
-            )
+            slowest = energy.reshape(*energy.shape[:2], -1)[..., by_step.argmin()]
+            column = follower_of(slowest, self.sample, self.varying)
             yield _failure(
-                "r_hat",
-                f"R-hat reaches {r_hats[worst]:.3f} (limit {MAX_R_HAT})",
-                f"the chains differ about {self._listed(differing)}, so they have not converged. "
-                f"{remedy or 'Run them longer; if that fails, look for a second mode.'}",
+                "e_bfmi",
+                f"E-BFMI falls to {lowest:.2f} ({MIN_BFMI} needed)",
+                "the sampler moves too slowly between energy levels to explore the tails of "
+                f"{self._subject if column is None else self.names[column]}. Reparameterise, or "
+                "use priors with lighter tails.",
             )
-        sizes = {i: np.nan_to_num([one.ess_bulk, one.ess_tail]) for i, one in mixings.items()}
-        bulk, tail = np.min(list(sizes.values()), axis=0)
-        if few := sorted(
-            (i for i in sizes if sizes[i].min() <= MIN_ESS), key=lambda i: sizes[i].min()
-        ):
-            yield _failure(
-                "ess",
-                f"ESS falls to {min(bulk, tail):,.0f} in the {'bulk' if bulk <= tail else 'tails'} "
-                f"({MIN_ESS} needed)",
-                f"there are too few effective draws of {self._listed(few)} to trust a mean or an "
-                f"interval. {remedy or 'Draw more, or reparameterise.'}",
-            )
-        else:
-            yield _pass(
-                "ess", f"ESS is at least {bulk:,.0f} in the bulk and {tail:,.0f} in the tails"
-            )
+
+    def _of_mixing(self, remedy: str | None = None) -> list[Check]:
+        return [self._r_hat(remedy), self._ess(remedy)] if self.moving else []
+
+    def _r_hat(self, remedy: str | None) -> Check:
+        found = np.nan_to_num([self.sample.mixing(i).r_hat for i in self.moving], nan=np.inf)
+        if not (differing := self._worst_first(-found, found >= MAX_R_HAT)):
+            return _pass("r_hat", f"R-hat is at most {found.max():.3f}")
+        if not remedy and stay_apart(self.sample.of(differing[0])):
+            remedy = "The chains have settled in different places: look for a second mode."
+        return _failure(
+            "r_hat",
+            f"R-hat reaches {found.max():.3f} (limit {MAX_R_HAT})",
+            f"the chains differ about {self._listed(differing)}, so they have not converged. "
+            f"{remedy or 'Run them longer; if that fails, look for a second mode.'}",
+        )
+
+    def _ess(self, remedy: str | None) -> Check:
+        mixings = map(self.sample.mixing, self.moving)
+        sizes = np.nan_to_num([(one.ess_bulk, one.ess_tail) for one in mixings])
+        (bulk, tail), least = sizes.min(axis=0), sizes.min(axis=1)
+        if not (few := self._worst_first(least, least <= MIN_ESS)):
+            fact = f"ESS is at least {bulk:,.0f} in the bulk and {tail:,.0f} in the tails"
+            return _pass("ess", fact)
+        return _failure(
+            "ess",
+            f"ESS falls to {min(bulk, tail):,.0f} in the {'bulk' if bulk <= tail else 'tails'} "
+            f"({MIN_ESS} needed)",
+            f"there are too few effective draws of {self._listed(few)} to trust a mean or an "
+            f"interval. {remedy or 'Draw more, or reparameterise.'}",
+        )
+
+    def _worst_first(self, merits: Array, failed: Array) -> list[int]:
+        """Each array has an entry for each moving column."""
+        return [self.moving[i] for i in np.argsort(merits, kind="stable") if failed[i]]
+
+    @property
+    def _subject(self) -> str:
+        """The variables, for a failure that belongs to no one scalar."""
+        return _some(list(dict.fromkeys(self.names[i].partition("[")[0] for i in self.movements)))
 
     def _that_are(self, *movements: Movement) -> list[int]:
-        return [i for i, one in enumerate(self.movements) if one in movements]
+        return [i for i, one in self.movements.items() if one in movements]
 
     def _listed(self, columns: Sequence[int]) -> str:
-        shown = ", ".join(self.names[i] for i in columns[:_MOST_NAMED])
-        return f"{shown} and {len(columns) - _MOST_NAMED} more" if columns[_MOST_NAMED:] else shown
+        return _some([self.names[i] for i in columns])
+
+
+def _some(names: Sequence[str]) -> str:
+    shown = ", ".join(names[:_MOST_NAMED])
+    return f"{shown} and {len(names) - _MOST_NAMED:,} more" if names[_MOST_NAMED:] else shown
 
 
 def _pass(name: str, fact: str) -> Check:
@@ -207,12 +229,9 @@ def _failure(name: str, fact: str, advice: str) -> Check:
 
 def _pareto_k(x: Array, ess_tail: float) -> float:
     """Of the heavier tail. A tied tail is light, and a discrete quantity has none to fit."""
-    if len(np.unique(x)) < max(_FEWEST_VALUES, x.size / 10):
+    ordered = np.sort(x, axis=None)
+    if 1 + np.count_nonzero(np.diff(ordered)) < max(_FEWEST_VALUES, x.size / 10):
         return 0.0
-    scaled, shapes = (x - np.median(x)) / np.ptp(x), [0.0]
-    efficiency = np.nan_to_num(ess_tail / x.size, nan=1)
-    for side in (scaled, -scaled):
-        if np.mean(side == side.max()) < _TIED:
-            with np.errstate(all="ignore"):
-                shapes.append(arviz().pareto_khat(side, 0, 1, r_eff=efficiency, tail="right"))
-    return float(np.nanmax(shapes))
+    efficiency = 1 if np.isnan(ess_tail) else ess_tail / x.size
+    sides = (side for side in (ordered, -ordered[::-1]) if side[-ceil(_TIED * x.size)] < side[-1])
+    return float(np.fmax.reduce([0, *(pareto_k(side, efficiency) for side in sides)]))

@@ -4,12 +4,14 @@ import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import expit, ndtr, ndtri
 
 from bayescheck.analysis.checks.dependence import Joint, dependence_tests
-from bayescheck.analysis.draws.chains import Sample, effective_size
+from bayescheck.analysis.draws.chains import Sample
+from bayescheck.analysis.draws.mixing import ess_mean
 from bayescheck.analysis.references import summaries
 from bayescheck.analysis.references.quadrature.bare_density import ERROR, tabulate
 from bayescheck.analysis.references.summaries import Interval
@@ -37,6 +39,9 @@ _SUMMED = 1e-9
 """In sds: more than summing draws in another order can move their mean or sd."""
 _LOGITS = np.linspace(-21, 21, 85)
 _LEVELS, _LEVEL_WEIGHTS = expit(_LOGITS), 0.5 * expit(_LOGITS) * expit(-_LOGITS)
+
+type _Test = tuple[str, float, str]
+"""The kind of statistic, its z-score, and what it would mean if that were large."""
 
 
 @dataclass(frozen=True)
@@ -106,23 +111,19 @@ def compare(
     tests = [(z, text, screened / _FOR_DEPENDENCE) for found, _ in together for z, text in found]
     ess = np.inf
     for one in expected:
-        x = sample.of(one.column)
-        size = _both(np.nan_to_num(effective_size(x), nan=x.size), one.marginal)
-        found = _tests(x, size, one, multimodal)
+        x = np.ascontiguousarray(sample.of(one.column))
+        sizes = _sizes(x, one)
+        found = [*_of_moments(x, one, sizes, multimodal), *_of_quantiles(x, one, sizes)]
         tests += [(z, text, parameters / _BUDGET[kind]) for kind, z, text in found]
-        ess = min(ess, size)
+        ess = min(ess, sizes.mean)
     covers = figures_of("draws", dict.fromkeys(e.variable for e in expected))
     if not tests:
         return Comparison(np.nan, "Nothing could be compared", 0, ess, parameters, covers)
-    p_values = np.array([2 * ndtr(-abs(z)) * correction for z, _, correction in tests])
+    scores, _, corrections = zip(*tests, strict=True)
+    p_values = 2 * ndtr(-np.abs(scores)) * corrections
     z, text, _ = tests[int(p_values.argmin())]  # a NaN comes first
     worst, p = f"{text}, {abs(z):.1f} MCSE apart", float(np.minimum(p_values.min(), 1))
     return Comparison(p, worst, len(tests), ess, parameters, covers)
-
-
-def _both(ess: float, marginal: Marginal) -> float:
-    """For a difference from a marginal that has a Monte Carlo error of its own."""
-    return float(1 / (1 / ess + 1 / marginal.size))
 
 
 def expected_by_name(marginals: Mapping[str, Marginal], outputs: ParameterSpace) -> list[Expected]:
@@ -171,35 +172,58 @@ def misreported(x: Array, interval: Interval) -> str | None:
     return None
 
 
-def _tests(
-    x: Array, ess: float, expected: Expected, multimodal: bool
-) -> Iterator[tuple[str, float, str]]:
-    """(kind, z, description) for each statistic whose error is near enough to Normal."""
+class _Sizes(NamedTuple):
+    """The effective sample size for each statistic."""
+
+    mean: float
+    sd: float
+    quantiles: Array
+
+
+@np.errstate(all="ignore")
+def _sizes(x: Array, expected: Expected) -> _Sizes:
+    """They allow for any Monte Carlo error in the marginal itself."""
+    squares = ((x - x.mean()) / np.ptp(x)) ** 2
+    below = x <= expected.quantiles[: len(QUANTILES), None, None]
+    mean, sd, *quantiles = ess_mean(np.array([x, squares, *below]))
+    mean = x.size if np.isnan(mean) else mean
+    sizes = np.array([mean, sd, *np.where(np.isnan(quantiles), mean, quantiles)])
+    sizes = 1 / (1 / sizes + 1 / expected.marginal.size)
+    return _Sizes(sizes[0], sizes[1], sizes[2:])
+
+
+def _of_moments(x: Array, expected: Expected, sizes: _Sizes, multimodal: bool) -> Iterator[_Test]:
+    """For each moment whose error is near enough to Normal."""
     name, mean, sd = expected.name, expected.marginal.mean, expected.marginal.sd
-    if mean is not None and sd:
-        z, (fourth, eighth) = (x - mean) / sd, expected.moments
-        # Where rare draws dominate a moment, its z-score is far from Normal and is skipped.
-        # A rare *mode* is no excuse, though: missing it makes the summaries wrong.
-        if multimodal or fourth < _MOST_KURTOSIS:
-            spread = z.std() if multimodal else max(z.std(), 1)
-            score = z.mean() * np.sqrt(ess) / spread
-            yield "mean", score, f"The draws' mean of {name} is {x.mean():.6g}, not {mean:.6g}"
-        if multimodal or (
-            fourth < _MOST_KURTOSIS and eighth < _MOST_KURTOSIS_OF_SQUARES * fourth**2
-        ):
-            squares = (z - z.mean()) ** 2
-            spread = squares.std() / squares.mean()
-            spread = spread if multimodal else max(spread, np.sqrt(max(fourth - 1, 0)))
-            size = _both(effective_size(squares), expected.marginal)
-            score = np.log(squares.mean()) * np.sqrt(size) / spread
-            yield "sd", score, f"The draws' sd of {name} is {x.std():.6g}, not {sd:.6g}"
-    for level, point in zip(QUANTILES, expected.quantiles, strict=False):
-        # Draws that floats cannot tell from the quantile may count on either side of it.
-        slack = 4 * np.spacing(abs(point)) + np.finfo(float).tiny
-        share = np.clip(level, np.mean(x < point - slack), np.mean(x <= point + slack))
-        # The arcsine evens out the variance, so that the far quantiles' scores are Normal too.
-        gap = 2 * (np.arcsin(np.sqrt(share)) - np.arcsin(np.sqrt(level)))
-        below = (x <= point).astype(float)
-        size = _both(effective_size(below), expected.marginal) if np.ptp(below) else ess
-        text = f"{share:.1%} of the draws of {name} are below its {level:.1%} quantile"
-        yield "quantile", gap * np.sqrt(size), text
+    if mean is None or not sd:
+        return
+    z, (fourth, eighth) = (x - mean) / sd, expected.moments
+    centre = z.mean()
+    squares = (z - centre) ** 2
+    ratio = np.sqrt(variance := squares.mean())
+    # Where rare draws dominate a moment, its z-score is far from Normal and is skipped.
+    # A rare *mode* is no excuse, though: missing it makes the summaries wrong.
+    if multimodal or fourth < _MOST_KURTOSIS:
+        score = centre * np.sqrt(sizes.mean) / (ratio if multimodal else max(ratio, 1))
+        yield "mean", score, f"The draws' mean of {name} is {x.mean():.6g}, not {mean:.6g}"
+    if multimodal or (fourth < _MOST_KURTOSIS and eighth < _MOST_KURTOSIS_OF_SQUARES * fourth**2):
+        spread = squares.std() / variance
+        spread = spread if multimodal else max(spread, np.sqrt(max(fourth - 1, 0)))
+        score = np.log(variance) * np.sqrt(sizes.sd) / spread
+        yield "sd", score, f"The draws' sd of {name} is {ratio * sd:.6g}, not {sd:.6g}"
+
+
+def _of_quantiles(x: Array, expected: Expected, sizes: _Sizes) -> Iterator[_Test]:
+    ordered, points = np.sort(x, axis=None), expected.quantiles[: len(QUANTILES)]
+    # Draws that floats cannot tell from the quantile may count on either side of it.
+    slack = 4 * np.spacing(np.abs(points)) + np.finfo(float).tiny
+    fewest, most = (
+        ordered.searchsorted(points - slack),
+        ordered.searchsorted(points + slack, "right"),
+    )
+    shares = np.where(np.isfinite(points), QUANTILES.clip(fewest / x.size, most / x.size), 0)
+    # The arcsine evens out the variance, so that the far quantiles' scores are Normal too.
+    gaps = 2 * (np.arcsin(np.sqrt(shares)) - np.arcsin(np.sqrt(QUANTILES)))
+    for level, share, score in zip(QUANTILES, shares, gaps * np.sqrt(sizes.quantiles), strict=True):
+        text = f"{share:.1%} of the draws of {expected.name} are below its {level:.1%} quantile"
+        yield "quantile", score, text

@@ -1,4 +1,4 @@
-"""Draws as plain arrays, and ArviZ's summary of them."""
+"""Draws as plain arrays, and how well each scalar's chains mixed."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from bayescheck.analysis.draws.mixing import Mixing, ess_mean, mixing_of
 from bayescheck.models.columns import Array
 from bayescheck.models.parameters import ParameterSpace
 
-FEWEST_DRAWS = 8
-"""In a chain: each half needs four."""
+_AT_ONCE = 2**15
+"""Draws. So many share the cost of each NumPy call, and still fit the processor's cache."""
 
 
 @dataclass(frozen=True)
@@ -22,16 +23,6 @@ class Effort:
     target_accept: float = 0.85
     correlated: bool = False
     """Adapt to correlations between parameters too."""
-
-
-@dataclass(frozen=True)
-class Mixing:
-    """How well the chains explored one parameter. NaN where it cannot be told."""
-
-    mcse_mean: float
-    ess_bulk: float
-    ess_tail: float
-    r_hat: float
 
 
 @dataclass(frozen=True)
@@ -48,8 +39,10 @@ class Sample:
         return self.values[:, :, index]
 
     def mixing(self, index: int) -> Mixing:
-        if index not in self._mixing:
-            self._mixing[index] = _mixing(self.of(index))
+        if index not in self._mixing:  # The next scalars will be asked for too.
+            block = self.values[..., index : index + 1 + _AT_ONCE // self.of(index).size]
+            by_scalar = np.ascontiguousarray(np.moveaxis(block, 2, 0), float)
+            self._mixing.update(enumerate(mixing_of(by_scalar), index))
         return self._mixing[index]
 
     def joined(self, more: Array) -> Sample:
@@ -76,30 +69,5 @@ def arviz() -> Any:
 
 
 def effective_size(x: Array) -> float:
-    """For a mean."""
-    spread = np.ptp(x)
-    if not 0 < spread < np.inf:
-        return np.nan
-    # ArviZ takes anything that spans less than 1e-15 for a constant, with a perfect ESS.
-    return float(arviz().ess((x - x.flat[0]) / spread, method="mean"))
-
-
-def bfmi(energy: Array) -> Array:
-    """Step by chain. Samplers that take turns each have an energy of their own."""
-    steps = np.moveaxis(energy.reshape(*energy.shape[:2], -1), 2, 0)
-    with np.errstate(all="ignore"):
-        return np.array([np.ravel(arviz().bfmi(step)) for step in steps])
-
-
-def _mixing(x: Array) -> Mixing:
-    if not np.isfinite(x).all() or np.ptp(x) == 0 or x.shape[1] < FEWEST_DRAWS:
-        return Mixing(np.nan, np.nan, np.nan, np.nan)
-    # R-hat splits chains in two, so it can judge a lone chain by its halves.
-    chains = x if len(x) > 1 else x[:, : x.shape[1] // 2 * 2].reshape(2, -1)
-    with np.errstate(all="ignore"):
-        return Mixing(
-            float(x.std(ddof=1) / np.sqrt(effective_size(x))),
-            float(arviz().ess(x, method="bulk")),
-            float(arviz().ess(x, method="tail", prob=(0.05, 0.95))),
-            float(arviz().rhat(chains)),
-        )
+    """Of the mean of one series, chain by draw."""
+    return float(ess_mean(np.atleast_2d(x)))

@@ -30,16 +30,19 @@ def movement(x: Array, may_be_fixed: bool = True) -> Movement:
     if may_be_fixed:
         if not (unusual := _unusual(x)).any():
             return Movement.CONSTANT
-        # An event passes, but a sampler that was stuck does not go back to the very same point.
-        returns = np.sum(unusual[:, :-1] & ~unusual[:, 1:])
-        stays = unusual[:, -1].sum() > returns or unusual.all(axis=1).any()
-        if unusual.mean() < _RARE and not stays:
+        if np.count_nonzero(unusual) < _RARE * x.size and not _stays(unusual):
             return Movement.RARE
     return Movement.STUCK if (np.ptp(x, axis=1) == 0).any() else Movement.MOVING
 
 
+def _stays(unusual: Array) -> bool:
+    """An event passes, but a sampler that was stuck does not go back to the very same point."""
+    returns = np.sum(unusual[:, :-1] & ~unusual[:, 1:])
+    return bool(unusual[:, -1].sum() > returns or unusual.all(axis=1).any())
+
+
 def _unusual(x: Array) -> Array:
-    usual = np.median(x)
+    usual = np.partition(x, x.size // 2, axis=None)[x.size // 2]
     # JAX works in single precision, in which such a diagonal wavers further.
     is_single = usual == 1 and (x == x.astype(np.float32)).all()
     spacing = np.finfo(np.float32).eps if is_single else np.spacing(abs(usual))

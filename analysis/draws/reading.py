@@ -1,12 +1,13 @@
 """Draws in memory, by their labels where they have any, and otherwise as chain by draw."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from bayescheck.analysis.draws import statistics
-from bayescheck.analysis.draws.chains import FEWEST_DRAWS, Draws, Sample
+from bayescheck.analysis.draws.chains import Draws, Sample
+from bayescheck.analysis.draws.mixing import FEWEST_DRAWS
 from bayescheck.models.columns import Array
 from bayescheck.models.errors import InputError, unknown
 from bayescheck.models.parameters import Parameter, ParameterSpace
@@ -15,6 +16,13 @@ ELEMENTS = "elements"
 """The attribute that names an array's elements as their file did, as Stan counts from 1."""
 _AXES = {"walker": "chain", "step": "draw"}
 """As emcee's users call them."""
+
+
+class ByChain(NamedTuple):
+    """A variable whose first axes are known to be chain and draw, without loading xarray."""
+
+    values: Array
+    attrs: Mapping[str, Any]
 
 
 def read_draws(source: Any, wanted: Sequence[str] | None = None) -> Draws:
@@ -28,7 +36,7 @@ def read_draws(source: Any, wanted: Sequence[str] | None = None) -> Draws:
     length = _length_of_lone_chain(variables)
     arrays = {name: _chain_by_draw(name, variables[name], length) for name in wanted or variables}
     given = {
-        name: _chain_by_draw(name, x, length)
+        name: _chain_by_draw(name, x, length).copy()
         for name, x in given.items()
         if statistics.is_used(name)
     }
@@ -40,14 +48,20 @@ def read_draws(source: Any, wanted: Sequence[str] | None = None) -> Draws:
         Parameter(name, shape=x.shape[2:], labels=_elements(variables[name], x))
         for name, x in arrays.items()
     )
-    values = np.concatenate([x.reshape(*x.shape[:2], -1) for x in arrays.values()], axis=-1)
-    if not values.size:
+    if not (values := _side_by_side(list(arrays.values()))).size:
         raise InputError("There are no posterior draws here.")
     return Draws(Sample(values, statistics.standardised(given)), ParameterSpace(tuple(parameters)))
 
 
 def variables_in(source: Any) -> list[str]:
     return list(_groups(source, None)[0])
+
+
+def _side_by_side(arrays: Sequence[Array]) -> Array:
+    """A copy, chain by draw by scalar, in which each scalar's draws lie together in memory."""
+    columns = [x.reshape(*x.shape[:2], -1) for x in arrays]
+    stored = np.empty((sum(x.shape[2] for x in columns), *columns[0].shape[:2]))
+    return np.concatenate(columns, axis=2, out=np.moveaxis(stored, 0, 2))
 
 
 def _groups(source: Any, wanted: Sequence[str] | None) -> tuple[dict[str, Any], dict[str, Any]]:
@@ -77,7 +91,8 @@ def _chain_by_draw(name: str, x: Any, lone_chain: int | None) -> Array:
     labelled = _by_labels(name, x)
     try:
         array = np.asarray(x if labelled is None else labelled)
-        array = array.astype(float, casting="unsafe" if array.dtype == object else "same_kind")
+        casting: Any = "unsafe" if array.dtype == object else "same_kind"
+        array = array.astype(float, casting=casting, copy=False)
     except TypeError, ValueError:
         raise InputError(
             f"The draws of {name} are not an array of real numbers, with chains of one length."
@@ -98,9 +113,13 @@ def _chain_by_draw(name: str, x: Any, lone_chain: int | None) -> Array:
 
 
 def _by_labels(name: str, x: Any) -> Any:
-    """An xarray with its axes in order; None if `x` does not say which its draws are."""
+    """With its axes in order; None if `x` does not say which its draws are."""
+    if isinstance(x, ByChain):
+        return x.values
     if not hasattr(x, "unstack") or not hasattr(x, "dims"):
         return None
+    if x.dims[:2] == ("chain", "draw"):
+        return x
     if "sample" in x.indexes and x.indexes["sample"].nlevels > 1:  # As `arviz.extract` gives.
         size, x = x.size, x.unstack("sample")
         if x.size != size:

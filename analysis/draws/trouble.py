@@ -4,8 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import ndtr
 
-from bayescheck.analysis.draws.chains import Sample, arviz
+from bayescheck.analysis.draws.chains import Sample
+from bayescheck.analysis.draws.mixing import r_hat, ranks
 from bayescheck.analysis.draws.movement import Movement, movement
 from bayescheck.models.columns import Array
 
@@ -18,6 +20,8 @@ _NARROWING = 3
 """Under a constant spread, the two ends differ so much less than once in a thousand times."""
 _LOCKSTEP = 0.7
 """Past this rank correlation, one variable is taken for a function of the other."""
+_FOLLOWS = 0.5
+"""Past this rank correlation, a variable accounts for a quarter of the energy's variance."""
 _FILLED = 0.1
 """Of a Normal's draws, 26% lie in the middle half of its interquartile range."""
 _SLOW = 0.15
@@ -40,70 +44,86 @@ class Funnel:
     """Whether the neck is where the scale is low."""
 
 
-def ranks(x: Array) -> Array:
-    """Among all the draws, from 0 to 1."""
-    return np.asarray(arviz().compute_ranks(x.ravel(), relative=True))
-
-
-def _varying(sample: Sample, count: int) -> list[int]:
-    """A chain may be stuck just because of the trouble that is looked for."""
-    return [i for i in range(count) if movement(sample.of(i)) in (Movement.MOVING, Movement.STUCK)]
-
-
-def _crowding(sample: Sample, columns: Sequence[int]) -> dict[int, float]:
-    """For each column, how far up (or down) the divergences lie, in standard errors."""
-    diverging = np.ravel(sample.statistics.get("diverging", False)).astype(bool)
-    if not diverging.any():
+def _crowding(sample: Sample, columns: Sequence[int], flag: str = "diverging") -> dict[int, float]:
+    """For each column, how far up (or down) the flagged draws lie, in standard errors."""
+    flagged = np.ravel(sample.statistics.get(flag, False)).astype(bool)
+    if not flagged.any():
         return {}
-    error = np.sqrt(1 / 12 / diverging.sum())
-    return {i: float(ranks(sample.of(i))[diverging].mean() - 0.5) / error for i in columns}
+    middle, error = (flagged.size + 1) / 2, flagged.size / np.sqrt(12 * flagged.sum())
+    return {i: float(ranks(sample.of(i).ravel())[flagged].mean() - middle) / error for i in columns}
 
 
-def find_funnel(sample: Sample, names: Sequence[str]) -> Funnel | None:
-    """A scale that narrows another variable, and at whose neck the sampler diverges or stalls."""
+def gathering(sample: Sample, columns: Sequence[int], flag: str) -> tuple[int, bool] | None:
+    """The column at one end of which the flagged draws gather, and whether that end is low."""
+    if not (crowded := _crowding(sample, columns, flag)):
+        return None
+    most = max(crowded, key=lambda i: abs(crowded[i]))
+    by_chance = len(crowded) * ndtr(-abs(crowded[most])) > ndtr(-_CROWDED)
+    return None if by_chance else (most, crowded[most] < 0)
+
+
+def follower_of(series: Array, sample: Sample, columns: Sequence[int]) -> int | None:
+    """The column whose ranks follow the series most closely, if any clearly does."""
+    links = {i: _rank_correlation(series, sample.of(i)) for i in columns}
+    return max((i for i in links if links[i] > _FOLLOWS), key=links.__getitem__, default=None)
+
+
+def find_funnel(sample: Sample, names: Sequence[str], columns: Sequence[int]) -> Funnel | None:
+    """A scale that narrows another variable, and at whose neck the sampler diverges or stalls.
+
+    The `columns` should include stuck ones: a chain may be stuck just because of the funnel.
+    """
     chains, draws, _ = sample.values.shape
-    columns = _varying(sample, len(names))
     crowded = _crowding(sample, columns)
     slow = [i for i in columns if sample.mixing(i).ess_bulk < _SLOW * chains * draws]
     slow.sort(key=lambda i: sample.mixing(i).ess_bulk)
     suspects = sorted(crowded, key=lambda i: -abs(crowded[i]))[:_SUSPECTS] + slow[:_SUSPECTS]
-    # A stuck chain repeats one point, which would pass for a narrow place.
-    moved = np.diff(sample.values[..., columns], axis=1, prepend=np.nan).any(axis=2)
-    if not suspects or _END * moved.sum() < _FEWEST_AT_END:
+    if not suspects:
         return None
-    values = sample.values[moved][:, columns]
-    residuals = _residuals(values, [names[i] for i in columns])
+    # A stuck chain repeats one point, which would pass for a narrow place.
+    moved = np.zeros((chains, draws), np.bool_)
+    for i in columns:
+        moved |= np.diff(sample.of(i), prepend=np.nan) != 0
+    if _END * moved.sum() < _FEWEST_AT_END:
+        return None
+    arrays = _arrays_among([names[i] for i in columns])
     found = []
     for scale in dict.fromkeys(suspects):
-        funnel = _narrowest(values, residuals, columns, scale)
+        funnel = _narrowest(sample, moved, columns, arrays, scale)
         at_neck = crowded.get(scale, 0) * (-1 if funnel.is_low else 1) > _CROWDED
         if funnel.narrowing > _NARROWING and (at_neck or scale in slow):
             found.append(funnel)
     return max(found, key=lambda funnel: funnel.narrowing, default=None)
 
 
-def _residuals(values: Array, names: Sequence[str]) -> Array:
-    """In a hierarchy, an array's elements close in on their own mean, and that mean still moves."""
+def _arrays_among(names: Sequence[str]) -> list[Array]:
+    """The places of the elements of each array that has more than two."""
     owners = np.array([name.partition("[")[0] for name in names])
-    residuals = values.copy()
-    for owner, size in zip(*np.unique(owners, return_counts=True), strict=True):
-        if size > 2:
-            residuals[:, owners == owner] -= values[:, owners == owner].mean(axis=1, keepdims=True)
-    return residuals
+    variables, sizes = np.unique(owners, return_counts=True)
+    return [np.flatnonzero(owners == variable) for variable in variables[sizes > 2]]
 
 
-def _narrowest(values: Array, residuals: Array, columns: Sequence[int], scale: int) -> Funnel:
-    order = np.argsort(values[:, columns.index(scale)])
-    count = int(_END * len(order))
-    low, high = (
-        np.subtract(*np.quantile(residuals[end], [0.75, 0.25], axis=0))
-        for end in (order[:count], order[-count:])
-    )
+def _narrowest(
+    sample: Sample, moved: Array, columns: Sequence[int], arrays: Sequence[Array], scale: int
+) -> Funnel:
+    scales = sample.of(scale)[moved]
+    order, count = np.argwhere(moved)[np.argsort(scales)], int(_END * len(scales))
+
+    def residuals(draws: Array) -> Array:
+        """In a hierarchy, an array's elements close in on their own mean, which still moves."""
+        values = sample.values[*draws.T][:, columns]
+        for places in arrays:
+            values[:, places] -= values[:, places].mean(axis=1, keepdims=True)
+        return np.asarray(values)
+
+    ends = residuals(order[:count]), residuals(order[-count:])
+    low, high = (np.subtract(*np.quantile(end, [0.75, 0.25], axis=0)) for end in ends)
     ratios = np.nan_to_num(np.maximum(low, high) / np.minimum(low, high), posinf=0)
     for i in np.argsort(-ratios)[: 10 * _SUSPECTS]:
-        wide = residuals[order[-count:] if low[i] < high[i] else order[:count], i]
-        if _is_filled(wide) and not _in_lockstep(values[order, i], np.arange(len(order))):
-            return Funnel(scale, columns[i], float(ratios[i]), bool(low[i] < high[i]))
+        is_low = bool(low[i] < high[i])
+        body = sample.of(columns[i])[moved]
+        if _is_filled(ends[is_low][:, i]) and not _in_lockstep(body, scales):
+            return Funnel(scale, columns[i], float(ratios[i]), is_low)
     return Funnel(scale, scale, 1, True)
 
 
@@ -114,14 +134,21 @@ def _is_filled(x: Array) -> bool:
 
 
 def _in_lockstep(x: Array, y: Array) -> bool:
-    return bool(abs(np.corrcoef(ranks(x), ranks(y))[0, 1]) > _LOCKSTEP)
+    return _rank_correlation(x, y) > _LOCKSTEP
+
+
+def _rank_correlation(x: Array, y: Array) -> float:
+    """Without its sign."""
+    return float(abs(np.corrcoef(ranks(x.ravel()), ranks(y.ravel()))[0, 1]))
 
 
 def telling_pair(sample: Sample, names: Sequence[str]) -> list[int]:
     """The funnel's two columns, or else those that best place the divergences; or none."""
-    if funnel := find_funnel(sample, names):
+    varying = Movement.MOVING, Movement.STUCK
+    columns = [i for i in range(len(names)) if movement(sample.of(i)) in varying]
+    if funnel := find_funnel(sample, names, columns):
         return [funnel.body, funnel.scale]
-    crowded = _crowding(sample, _varying(sample, len(names)))
+    crowded = _crowding(sample, columns)
     if len(leading := sorted(crowded, key=lambda i: -abs(crowded[i]))) < 2:
         return []
     first, *others = leading
@@ -131,6 +158,4 @@ def telling_pair(sample: Sample, names: Sequence[str]) -> list[int]:
 
 def stay_apart(x: Array) -> bool:
     """Whether chains that differ are each settled, as they are in separate modes."""
-    halves = (chain[: len(chain) // 2 * 2].reshape(2, -1) for chain in x)
-    are_settled = all(arviz().rhat(two) < _SETTLED for two in halves)
-    return len(x) > 1 and are_settled and bool(arviz().rhat(x) > _APART)
+    return bool(len(x) > 1 and (r_hat(x[:, None]) < _SETTLED).all() and r_hat(x) > _APART)

@@ -1,6 +1,7 @@
 """One distribution, given as a SciPy or PyMC object or as a log density."""
 
 from collections.abc import Callable, Sequence
+from copy import copy
 from dataclasses import dataclass
 from typing import Any
 
@@ -140,7 +141,9 @@ def _univariate(frozen: Any, space: ParameterSpace, shape: tuple[int, ...]) -> S
         return np.reshape(frozen.rvs((count, *shape), random_state=rng), (count, size))
 
     def marginal(i: int) -> Marginal:
-        return FromScipy(family(*(x[i] for x in args), **{k: x[i] for k, x in keywords.items()}))
+        one = copy(frozen)  # Freezing builds the family anew, which takes a millisecond.
+        one.args, one.kwds = tuple(x[i] for x in args), {k: x[i] for k, x in keywords.items()}
+        return FromScipy(one)
 
     return _summed(each, draw, lambda: list(map(marginal, range(size))))
 

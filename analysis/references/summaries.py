@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayescheck.analysis.draws.chains import arviz
+from bayescheck.analysis.draws.mixing import quantiles
 from bayescheck.analysis.references.hdi import highest_density
 from bayescheck.models.columns import Array
 from bayescheck.models.distributions.base import Marginal
@@ -57,7 +58,7 @@ def of_marginal(marginal: Marginal, interval: Interval) -> Summary:
 
 
 def of_draws(x: Array, interval: Interval) -> Summary:
-    median, lower, upper = map(float, np.quantile(x, [0.5, *interval.tails]))
+    median, lower, upper = map(float, quantiles(np.sort(x, axis=None), [0.5, *interval.tails]))
     if interval.hdi:
         lower, upper = map(float, arviz().hdi(x.ravel(), interval.mass))
     mean, sd = float(median + (x - median).mean()), float((x - median).std(ddof=1))

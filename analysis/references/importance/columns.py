@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import ndtri
 
-from bayescheck.analysis.draws.chains import arviz
+from bayescheck.analysis.draws import pareto
 from bayescheck.models.columns import Array
 from bayescheck.models.distributions.weighted import LEVELS, Errors, Weighted
 from bayescheck.models.parameters import Support
@@ -67,9 +67,7 @@ def weighted_marginal(x: Array, weights: Array, support: Support, tail: float) -
 
 
 def pareto_k(terms: Array) -> float:
-    flat = terms.ravel() / terms.max()
-    with np.errstate(all="ignore"):
-        return float(arviz().pareto_khat(flat[None], 0, 1, r_eff=1.0, tail="right"))
+    return pareto.pareto_k(np.sort(terms, axis=None) / terms.max())
 
 
 def _if_heavy(terms: Array) -> float:

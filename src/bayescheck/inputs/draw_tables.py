@@ -5,12 +5,13 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from io import StringIO
 from itertools import product
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from bayescheck.analysis.draws.reading import ELEMENTS
+from bayescheck.analysis.draws.reading import ELEMENTS, ByChain
 from bayescheck.inputs import cmdstan
+from bayescheck.models.columns import Array
 from bayescheck.models.errors import InputError
 from bayescheck.reading.ledger import quote
 
@@ -47,7 +48,7 @@ def read_table(path: str) -> pd.DataFrame:
     return cmdstan.after_warmup(table, content, path) if "lp__" in table else table
 
 
-def from_tables(tables: Mapping[str, pd.DataFrame]) -> dict[str, Any]:
+def from_tables(tables: Mapping[str, pd.DataFrame]) -> dict[str, ByChain]:
     """Each variable by name. A table with no `chain` column is one chain."""
     chains = dict(found for source, table in tables.items() for found in _chains(source, table))
     if not chains:
@@ -120,10 +121,8 @@ def _numeric(source: str, table: pd.DataFrame, may_have_labels: bool) -> pd.Data
     return table
 
 
-def _variables(names: list[str], values: Any) -> Iterator[tuple[str, Any]]:
+def _variables(names: list[str], values: Array) -> Iterator[tuple[str, ByChain]]:
     """Columns such as `theta[1]` and `theta[2]` are one array, unless an element is missing."""
-    from xarray import DataArray
-
     arrays: dict[str, dict[tuple[str, ...], int]] = defaultdict(dict)
     for i, name in enumerate(names):
         found = re.fullmatch(r"(.+?)\[(.+)]", name)
@@ -133,18 +132,11 @@ def _variables(names: list[str], values: Any) -> Iterator[tuple[str, Any]]:
         axes = [_in_order(axis) for axis in zip(*columns, strict=False)]
         indices = list(product(*axes))
         if set(indices) != set(columns):
-            yield from (
-                (names[i], DataArray(values[..., i], dims=("chain", "draw")))
-                for i in columns.values()
-            )
+            yield from ((names[i], ByChain(values[..., i], {})) for i in columns.values())
             continue
         array = values[..., [columns[index] for index in indices]]
-        dims = "chain", "draw", *(f"{stem}_dim_{i}" for i in range(len(axes)))
         labels = {ELEMENTS: list(map(",".join, indices))} if axes else {}
-        yield (
-            stem,
-            DataArray(array.reshape(*array.shape[:2], *map(len, axes)), dims=dims, attrs=labels),
-        )
+        yield stem, ByChain(array.reshape(*array.shape[:2], *map(len, axes)), labels)
 
 
 def _in_order(axis: tuple[str, ...]) -> list[str]:

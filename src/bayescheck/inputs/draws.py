@@ -1,16 +1,21 @@
 """Draws as samplers leave them, brought to the forms that `read_draws` takes."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from bayescheck.analysis.draws import statistics
+from bayescheck.analysis.draws.reading import ByChain
 from bayescheck.inputs.draw_tables import from_tables, read_table
 from bayescheck.models.errors import InputError
 from bayescheck.reading import is_frame, paths_in, refuse_repeats
 
 _HDF5 = b"\x89HDF"
+_ENCODINGS = "_FillValue", "missing_value", "scale_factor", "add_offset", "coordinates"
+"""NetCDF's attributes that change what a stored number or variable stands for."""
 
 
 def open_draws(source: Any) -> Any:
@@ -54,6 +59,37 @@ def read_netcdf(path: str | os.PathLike[str]) -> Any:
         ) from error
 
 
+def _plain_netcdf(path: str) -> dict[str, dict[str, ByChain]] | None:
+    """Only what is examined, and without xarray, whose import takes longer than the diagnostics.
+
+    None unless it is all stored as ArviZ stores it.
+    """
+    import h5netcdf
+
+    with suppress(OSError, ValueError, KeyError), h5netcdf.File(path, "r") as file:
+        own = file["sample_stats"].variables if "sample_stats" in file else {}
+        posterior = file["posterior"]
+        groups = {
+            "posterior": {
+                k: x for k, x in posterior.variables.items() if k not in posterior.dimensions
+            },
+            "sample_stats": {k: own[k] for k in own if statistics.is_used(k)},
+        }
+        if all(_is_plain(x) for group in groups.values() for x in group.values()):
+            return {
+                name: {k: ByChain(x[...], dict(x.attrs)) for k, x in group.items()}
+                for name, group in groups.items()
+            }
+    return None
+
+
+def _is_plain(variable: Any) -> bool:
+    attrs = dict(variable.attrs)
+    # Only NaN, the usual fill value, differs from itself.
+    is_encoded = any(np.all(attrs[key] == attrs[key]) for key in _ENCODINGS if key in attrs)
+    return variable.dimensions[:2] == ("chain", "draw") and not is_encoded
+
+
 def _read_files(paths: list[str]) -> Any:
     refuse_repeats(paths)
     for path in paths:
@@ -65,7 +101,7 @@ def _read_files(paths: list[str]) -> Any:
         if signature == _HDF5 and len(paths) > 1:
             raise InputError(f"{path} is NetCDF, which holds all its chains. Name it alone.")
         if signature == _HDF5:
-            return read_netcdf(path)
+            return _plain_netcdf(path) or read_netcdf(path)
     return from_tables({path: read_table(path) for path in paths})
 
 

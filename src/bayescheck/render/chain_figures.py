@@ -8,7 +8,8 @@ from matplotlib.figure import Figure
 
 from bayescheck.analysis.checks.diagnostics import MIN_BFMI
 from bayescheck.analysis.draws import trouble
-from bayescheck.analysis.draws.chains import Sample, bfmi, effective_size
+from bayescheck.analysis.draws.chains import Sample, arviz, effective_size
+from bayescheck.analysis.draws.mixing import bfmi
 from bayescheck.analysis.draws.movement import Movement, movement
 from bayescheck.models.columns import Array
 from bayescheck.models.distributions.base import Marginal
@@ -51,7 +52,7 @@ def chains(sample: Sample, names: Sequence[str]) -> Figure:
     figure, panels = style.panels("chains", 2 * len(shown), height=2.4)
     for i, trace, ranks in zip(shown, panels[::2], panels[1::2], strict=True):
         x = sample.of(i)[:8]
-        pooled = trouble.ranks(np.nan_to_num(x)).reshape(x.shape)
+        pooled = arviz().compute_ranks(np.nan_to_num(x).ravel(), relative=True).reshape(x.shape)
         for chain, (values, own) in enumerate(zip(x, pooled, strict=True)):
             colour = style.PALETTE[chain % len(style.PALETTE)]
             trace.plot(values, color=colour, lw=0.4, alpha=0.7)
