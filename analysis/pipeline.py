@@ -40,6 +40,10 @@ _DEFAULTS = Settings()
 _PILOT = Effort(draws=200)
 
 
+class NoReferenceError(InputError):
+    """Only NUTS can give this posterior, and it was not asked to."""
+
+
 def crosscheck(
     model: Model,
     claims: Sequence[Posterior] = (),
@@ -49,8 +53,7 @@ def crosscheck(
     """`reference` stands in for the closed form or quadrature."""
     if isinstance(model, BuiltInModel | Held) or model.closed_form is not None:
         routes = routes_to(model, settings.seed, settings.interval.tails[0])
-        with _cores_for(routes):
-            return _along(routes, claims, settings, reference)
+        return crosscheck_along(routes, claims, settings, reference)
     with _cores_for(None):
         routes = UserRoutes.to(cast(Any, model), settings.seed)
         report = _along(routes, claims, settings)
@@ -59,6 +62,17 @@ def crosscheck(
             return report
         second = _along(routes.non_centred, claims, settings)
     return report if second.trusted_draws is None else second
+
+
+def crosscheck_along(
+    routes: Routes,
+    claims: Sequence[Posterior] = (),
+    settings: Settings = _DEFAULTS,
+    reference: Posterior | None = None,
+) -> Report:
+    """Routes keep what they find, so a second call with checks on does not repeat the reference."""
+    with _cores_for(routes):
+        return _along(routes, claims, settings, reference)
 
 
 def _cores_for(routes: Routes | None) -> AbstractContextManager[Any]:
@@ -116,7 +130,7 @@ def _unchecked(routes: Routes, reference: Posterior | None, settings: Settings) 
     if not isinstance(routes, WeighedRoutes):
         return report
     if reference is None:
-        raise InputError(
+        raise NoReferenceError(
             f"This model has no reference answer, as importance sampling is not trusted: "
             f"{routes.doubt}. Leave out --no-check, and NUTS will sample it."
         )

@@ -304,7 +304,7 @@ def test_a_stuck_or_broken_chain(tamper, value):
     tamper(nuts, "collect", stick)
     result = fit()
     assert (result.verdict, failures(result)) == ("inconclusive", {"diagnostics"})
-    assert "Use the reference figures" in repr(result).replace("\n", " ")
+    assert "Use the reference figures" in " ".join(repr(result).split())
     tamper(Beta, "ppf", lambda x: x + 1e-5)
     assert not any("Use the reference" in check.detail for check in fit().checks)
 

@@ -1,11 +1,15 @@
 """`fit`: estimate a family's parameters, under one prior or several."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, Literal, TypedDict, Unpack, overload
 
+from bayescheck.analysis.pipeline import NoReferenceError
 from bayescheck.analysis.references.summaries import Interval
 from bayescheck.analysis.settings import Settings
+from bayescheck.analysis.weighed_routes import routes_to
+from bayescheck.api import preview
 from bayescheck.inputs import observations
 from bayescheck.inputs.arguments import (
     Exclusions,
@@ -20,6 +24,7 @@ from bayescheck.inputs.hypotheses import null_of, ropes_of
 from bayescheck.models.errors import InputError
 from bayescheck.models.families.model import FamilyModel
 from bayescheck.models.families.registry import make_family
+from bayescheck.models.null import Null
 from bayescheck.models.priors.objects import PriorLike, prior_text
 from bayescheck.reading import LONE, ReadOptions
 from bayescheck.results.fit import FitResult
@@ -183,8 +188,19 @@ def fit(
     if (tested := null_of(null, chosen.space)) is not None:
         for model in models:
             tested.vet(model)
-    fits = [
-        replace(kind.of(model, settings, caveats, named, tested), sources=paths_of(source))
+    vetted = [
+        (routes_to(model, settings.seed, settings.interval.tails[0]), [*caveats, *model.vetted()])
         for model in models
     ]
-    return SensitivityResult.of(fits) if isinstance(prior, list | tuple) else fits[0]
+
+    def result(settings: Settings, null: Null | None) -> FitResult | SensitivityResult:
+        fits = [
+            replace(kind.of(routes, settings, own, named, null), sources=paths_of(source))
+            for routes, own in vetted
+        ]
+        return SensitivityResult.of(fits) if isinstance(prior, list | tuple) else fits[0]
+
+    if check:
+        with suppress(NoReferenceError):  # A Bayes factor needs PyMC, so it comes with the verdict.
+            preview.offer(lambda: result(replace(settings, check=False), None))
+    return result(settings, tested)

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from bayescheck.analysis.groups.smoothing import Pool, PopulationShape
+from bayescheck.api import preview
 from bayescheck.inputs.arguments import Exclusions, entry_point, present, seed_of
 from bayescheck.inputs.group_options import (
     GroupOptions,
@@ -25,6 +26,8 @@ from bayescheck.results.loading import load
 from bayescheck.results.storage import read_record
 
 _ROLES = ("successes", "trials", "values", "exposure", "errors")
+_FEW = 100
+"""Groups. A preview repeats their updates, which must cost nothing beside PyMC's import."""
 
 
 @entry_point
@@ -134,7 +137,11 @@ def compare(
 def _result(given: dict[str, Any]) -> GroupsResult:
     """`given` are the arguments, from `locals()`."""
     if (learnt := _structured(given["prior"])) is None:
-        return GroupsResult.of(Counted.of(given["data"], _options(given, None)))
+        counted = Counted.of(given["data"], options := _options(given, None))
+        if options.check and options.pool == "none" and len(counted.read.sums["rows"]) <= _FEW:
+            unchecked = replace(counted, options=replace(options, check=False))
+            preview.offer(lambda: GroupsResult.of(unchecked))
+        return GroupsResult.of(counted)
     assert learnt.counted is not None
     before = learnt.counted.options
     if _listed(given["covariates"]) not in ([], before.covariates):

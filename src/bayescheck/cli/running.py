@@ -2,8 +2,8 @@
 
 import json
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NoReturn
@@ -11,6 +11,7 @@ from typing import Any, NoReturn
 import typer
 from rich.console import Console
 
+from bayescheck.cli.progress import progress
 from bayescheck.models.errors import InputError
 from bayescheck.render import terminal
 
@@ -33,8 +34,10 @@ def run(task: Callable[[], Any], doing: str, wanted: Output, source: Any) -> NoR
     try:
         if sys.stdout is None:
             raise InputError("Standard output is closed, so the result cannot be printed.")
+        if hasattr(sys.stdout, "reconfigure"):
+            sys.stdout.reconfigure(errors="replace")
         _check_destinations(out, None if is_saved else output, source)
-        with _progress(doing):
+        with progress(doing, with_answer=not wanted.json):
             result = task()
             if out is not None:
                 result.save(out)
@@ -64,8 +67,6 @@ def _print(result: Any, wanted: Output) -> None:
             record = result.to_dict(groups=False) if output else result.to_dict()
             print(json.dumps(record, allow_nan=False))
         else:
-            if hasattr(sys.stdout, "reconfigure"):
-                sys.stdout.reconfigure(errors="replace")
             console = Console(width=None if sys.stdout.isatty() else terminal.WIDTH)
             terminal.show(result.page(), console, wanted.verbose)
             for path in filter(None, (output, out and out / "report.html")):
@@ -97,18 +98,3 @@ def _check_destinations(out: Path | None, output: Path | None, source: Any) -> N
             tables.check_destination(output, paths_of(source), folder_to_come=is_in_out)
     except OSError as error:
         raise InputError(f"Cannot write {error.filename}: {error.strerror}.") from error
-
-
-@contextmanager
-def _progress(doing: str) -> Iterator[None]:
-    if not sys.stderr.isatty():
-        yield
-        return
-    from rich.progress import Progress, SpinnerColumn, TimeElapsedColumn
-
-    columns = SpinnerColumn(), "{task.description}", TimeElapsedColumn()
-    with Progress(
-        *columns, console=Console(stderr=True), transient=True, refresh_per_second=5
-    ) as progress:
-        progress.add_task(doing, total=None)
-        yield

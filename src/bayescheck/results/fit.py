@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from math import inf
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self, cast
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from bayescheck.analysis.bayes_factor import BayesFactor, Odds, with_bayes_facto
 from bayescheck.analysis.checks.weighed import with_weighed
 from bayescheck.analysis.criticism import model_fit
 from bayescheck.analysis.criticism.conflict import conflicts
-from bayescheck.analysis.pipeline import crosscheck
+from bayescheck.analysis.pipeline import crosscheck_along
 from bayescheck.analysis.references.quadrature.panels import Tabulated
 from bayescheck.analysis.references.summaries import Interval
 from bayescheck.analysis.report import Report
@@ -56,14 +56,14 @@ class FitResult(PosteriorResult):
     @classmethod
     def of(
         cls,
-        model: FamilyModel,
+        routes: Routes,
         settings: Settings,
         caveats: Sequence[Caveat],
         named: Record,
         null: Null | None = None,
     ) -> Self:
-        caveats = [*caveats, *model.vetted()]
-        report, bayes_factor = crosscheck(model, settings=settings), None
+        model = cast(FamilyModel, routes.model)
+        report, bayes_factor = crosscheck_along(routes, settings=settings), None
         if null is not None:
             report, bayes_factor = with_bayes_factor(report, model, null, settings)
         reference, (discrepancies, misfits) = report.reference, model_fit.criticise(model, report)
@@ -250,7 +250,9 @@ class FitResult(PosteriorResult):
         check = self.verdict is not Verdict.UNCHECKED
         settings = Settings(self.interval, seed_of(seed), check, ropes=ropes)
         named = {"family": inputs["family"], "columns": None}
-        result = self.of(model, settings, caveats, named, null_of(inputs.get("null"), model.space))
+        routes = routes_to(model, settings.seed, self.interval.tails[0])
+        null = null_of(inputs.get("null"), model.space)
+        result = self.of(routes, settings, [*caveats, *model.vetted()], named, null)
         return replace(result, sources=(*self.sources, *paths_of(source)))
 
     def page(self) -> Page:
