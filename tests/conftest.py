@@ -36,6 +36,12 @@ def ads(tmp_path):
 
 
 @pytest.fixture
+def unpainted(monkeypatch):
+    """Figures are built but saved as empty files, since painting them is most of a save's time."""
+    monkeypatch.setattr("matplotlib.figure.Figure.savefig", lambda *_, **__: None)
+
+
+@pytest.fixture
 def tamper(monkeypatch):
     """Pass whatever `owner.name` returns through `change`."""
 

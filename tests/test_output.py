@@ -1,14 +1,14 @@
-"""Saving, loading, the report, the figures, and users' text in all of them."""
+"""Saving, loading, the report, and users' text in all of them."""
 
 import csv
 import json
 import os
 import shutil
 import subprocess
+from functools import cache
 from pathlib import Path
 
 import arviz as az
-import matplotlib
 import numpy as np
 import pandas as pd
 import pytest
@@ -31,10 +31,12 @@ LABELS = [
 CLICKS = {"by": "ad", "successes": "clicks", "trials": "impressions", "seed": 1}
 
 
+@cache
 def coin(k=7):
-    return bc.fit("bernoulli", successes=k, trials=10, seed=1)
+    return bc.fit("bernoulli", successes=k, trials=10, check=False)
 
 
+@cache
 def awkward():
     frame = pd.DataFrame({"ad": LABELS, "clicks": range(len(LABELS)), "impressions": 50})
     return bc.smooth(frame, prior="Beta(2, 20)", check=False, **CLICKS)
@@ -78,6 +80,7 @@ def test_a_saved_result_loads_whole(kind, ads, tmp_path):
         assert loaded.idata.posterior.equals(result.idata.posterior)
 
 
+@pytest.mark.usefixtures("unpainted")
 def test_a_loaded_fit_can_be_used_further(tmp_path):
     coin().save(tmp_path)
     loaded = bc.load(tmp_path)
@@ -86,6 +89,7 @@ def test_a_loaded_fit_can_be_used_further(tmp_path):
     assert loaded.model.observed_RVs
 
 
+@pytest.mark.usefixtures("unpainted")
 def test_saving_again_replaces_only_the_earlier_result(tmp_path):
     (tmp_path / "notes.txt").write_text("mine")
     awkward().save(tmp_path)
@@ -95,6 +99,7 @@ def test_saving_again_replaces_only_the_earlier_result(tmp_path):
 
 
 @pytest.mark.parametrize("name", ["report.html", "result.json", "posterior.png", "draws.nc"])
+@pytest.mark.usefixtures("unpainted")
 def test_an_unrelated_file_is_never_overwritten(tmp_path, name):
     (tmp_path / name).write_text("mine")
     with pytest.raises(bc.InputError, match=name):
@@ -102,8 +107,9 @@ def test_an_unrelated_file_is_never_overwritten(tmp_path, name):
     assert contents(tmp_path) == {name: b"mine"}
 
 
+@pytest.mark.usefixtures("unpainted")
 def test_the_input_is_never_overwritten(tmp_path, ads):
-    coin().save(tmp_path)
+    bc.diagnose(np.random.default_rng(0).normal(size=(2, 50))).save(tmp_path)
     with pytest.raises(bc.InputError, match="input"):
         bc.diagnose(tmp_path / "draws.nc").save(tmp_path)
     with pytest.raises(bc.InputError, match="input"):
@@ -113,9 +119,9 @@ def test_the_input_is_never_overwritten(tmp_path, ads):
 @pytest.mark.parametrize(
     ("owner", "method", "call", "error"),
     [
-        (Figure, "savefig", 2, OSError),
+        (Figure, "savefig", 1, OSError),
         (Path, "replace", 3, KeyboardInterrupt),
-        (Path, "replace", 9, OSError),
+        (Path, "replace", 7, OSError),
     ],
 )
 def test_a_failed_save_leaves_earlier_output_whole(
@@ -135,6 +141,7 @@ def test_a_failed_save_leaves_earlier_output_whole(
     assert contents(tmp_path) == before
 
 
+@pytest.mark.usefixtures("unpainted")
 def test_damaged_and_newer_results_are_refused(tmp_path):
     coin().save(tmp_path)
     (tmp_path / "draws.nc").write_text("damaged")
@@ -145,6 +152,7 @@ def test_damaged_and_newer_results_are_refused(tmp_path):
         bc.load(tmp_path)
 
 
+@pytest.mark.usefixtures("unpainted")
 def test_labels_stay_text_everywhere(tmp_path):
     result = awkward()
     result.save(tmp_path)
@@ -159,14 +167,6 @@ def test_labels_stay_text_everywhere(tmp_path):
     assert "[bold]x[/]" in repr(result)
     assert "\x1b" not in repr(result)
     assert "<script>" not in result._repr_html_()
-
-
-def test_plotting_changes_no_global_state():
-    import matplotlib.pyplot as plt
-
-    before = dict(matplotlib.rcParams), plt.get_fignums()
-    assert [figure.get_label() for figure in coin().plot()] == ["posterior", "ecdf", "chains"]
-    assert (dict(matplotlib.rcParams), plt.get_fignums()) == before
 
 
 @pytest.mark.skipif(

@@ -27,13 +27,14 @@ KINDS = {
 
 
 @pytest.mark.parametrize("name", KINDS)
+@pytest.mark.usefixtures("unpainted")
 def test_it_opens_whole_and_saves_again(name, tmp_path):
     folder = VERSION_1 / name
     saved, result = json.loads((folder / "result.json").read_text()), bc.load(folder)
     del saved["files"]
     assert (type(result), result.record) == (KINDS[name], saved)
     assert [check.detail for check in result.checks] == [c["detail"] for c in saved["checks"]]
-    assert repr(result).splitlines()[-1].startswith(saved["verdict"]) or name == "diagnose"
+    assert repr(result).splitlines()[-1].startswith(saved["verdict"])
     assert "confirmed by an independent route" not in repr(result)
     assert len(result.summary())
     if result.idata is not None:

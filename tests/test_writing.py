@@ -18,6 +18,8 @@ SMOOTH = "--by ad --successes clicks --trials impressions --prior 'Beta(1, 1)' -
 SAVED = Path(__file__).parent / "saved" / "version-1"
 COMMAND = shlex.quote(str(Path(sys.executable).with_name("bayescheck")))
 
+pytestmark = pytest.mark.usefixtures("unpainted")
+
 
 @pytest.fixture
 def rates(ads):
@@ -91,9 +93,9 @@ def test_redirected_input_is_not_replaced_even_if_it_is_ours(rates, shell, tmp_p
 
 
 @pytest.mark.parametrize("name", ["groups.csv", "rates.csv"])
-def test_the_table_may_go_into_the_saved_folder(ads, shell, tmp_path, name):
-    line = f"bayescheck smooth {ads} {SMOOTH} --output s/{name} --out s"
-    assert shell(f"{line} && {line}").returncode == 0
+def test_the_table_may_go_into_the_saved_folder(ads, invoke, tmp_path, name):
+    line = ["smooth", ads, *shlex.split(SMOOTH), "--output", tmp_path / "s" / name]
+    assert [invoke(*line, "--out", tmp_path / "s").exit_code for _ in range(2)] == [0, 0]
     assert len(pd.read_csv(tmp_path / "s" / name)) == len(bc.load(tmp_path / "s").table)
 
 

@@ -66,6 +66,7 @@ def examples(
     verbose: o.Verbose = False,
     json: o.Json = False,
     out: o.Out = None,
+    figures: o.Figures = None,
 ) -> None:
     """Run the worked examples: the coin, the Normal mean, click-through smoothing and more."""
     _call("examples", "Running the examples", locals())
@@ -124,6 +125,7 @@ def fit(
     verbose: o.Verbose = False,
     json: o.Json = False,
     out: o.Out = None,
+    figures: o.Figures = None,
 ) -> None:
     """Estimate a family's parameters by closed form or quadrature, find_MAP and NUTS."""
     _call(
@@ -176,6 +178,7 @@ def check(
     verbose: o.Verbose = False,
     json: o.Json = False,
     out: o.Out = None,
+    figures: o.Figures = None,
 ) -> None:
     """Test your own formula for an estimate, posterior or predictive; find a counterexample."""
     _call("check", "Testing the claims", locals())
@@ -214,6 +217,7 @@ def smooth(
     verbose: o.Verbose = False,
     json: o.Json = False,
     out: o.Out = None,
+    figures: o.Figures = None,
     output: o.Output = None,
 ) -> None:
     _call("smooth", "Smoothing and checking", locals())
@@ -258,6 +262,7 @@ def compare(
     verbose: o.Verbose = False,
     json: o.Json = False,
     out: o.Out = None,
+    figures: o.Figures = None,
     output: o.Output = None,
 ) -> None:
     """Say which group to choose, what it gains and at what risk."""
@@ -281,6 +286,7 @@ def diagnose(
     verbose: o.Verbose = False,
     json: o.Json = False,
     out: o.Out = None,
+    figures: o.Figures = None,
 ) -> None:
     """Say whether draws can be trusted, why, and what to do next."""
     del seed
@@ -303,6 +309,7 @@ def calibrate(
     verbose: o.Verbose = False,
     json: o.Json = False,
     out: o.Out = None,
+    figures: o.Figures = None,
 ) -> None:
     """Fit data simulated from the prior, and test that the true values rank uniformly."""
     _call("calibrate", "Simulating and fitting", locals())

@@ -131,6 +131,12 @@ Out = Annotated[
     Path | None,
     _option(_OUTPUT, "Also save the result, draws, figures and report here.", metavar="DIR"),
 ]
+Figures = Annotated[
+    str | None,
+    _option(
+        _OUTPUT, "The figures that --out saves: png (the default), svg or pdf.", metavar="FORMAT"
+    ),
+]
 Output = Annotated[
     Path | None, _option(_OUTPUT, "Write the table to a .csv or .parquet file.", metavar="FILE")
 ]

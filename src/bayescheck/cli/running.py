@@ -25,6 +25,7 @@ class Output:
     verbose: bool
     json: bool
     out: Path | None
+    figures: str | None
     output: Path | None
 
 
@@ -36,11 +37,12 @@ def run(task: Callable[[], Any], doing: str, wanted: Output, source: Any) -> NoR
             raise InputError("Standard output is closed, so the result cannot be printed.")
         if hasattr(sys.stdout, "reconfigure"):
             sys.stdout.reconfigure(errors="replace")
+        _check_figures(wanted)
         _check_destinations(out, None if is_saved else output, source)
         with progress(doing, with_answer=not wanted.json):
             result = task()
             if out is not None:
-                result.save(out)
+                result.save(out, figures=wanted.figures or "png")
             if output is not None and not is_saved:
                 result.write(output)
         _print(result, wanted)
@@ -81,6 +83,16 @@ def _is_saved_table(output: Path, out: Path) -> bool:
     from bayescheck.results.storage import TABLES
 
     return output.name in TABLES and output.parent.resolve() == out.resolve()
+
+
+def _check_figures(wanted: Output) -> None:
+    if wanted.figures is None:
+        return
+    from bayescheck.results.storage import check_figure_format
+
+    check_figure_format(wanted.figures)
+    if wanted.out is None:
+        raise InputError("--figures needs a folder to save them in. Add --out DIR.")
 
 
 def _check_destinations(out: Path | None, output: Path | None, source: Any) -> None:

@@ -23,13 +23,13 @@ _WIDE = 10
 """A positive variable whose range spans this factor is drawn on a log scale."""
 
 
-def ecdf(sample: Sample, marginals: Mapping[str, Marginal]) -> Figure:
+def ecdf(sample: Sample, marginals: Mapping[str, Marginal], symbols: Mapping[str, str]) -> Figure:
     shown = list(marginals.items())[: style.MOST_PANELS]
     figure, panels = style.panels("ecdf", len(shown), height=2.9)
     for i, (axes, (name, marginal)) in enumerate(zip(panels, shown, strict=True)):
         levels = marginal.cdf(sample.of(i))
-        _departure(axes, name, levels, effective_size(levels))
-        axes.set_xlabel("probability under the reference")
+        _departure(axes, symbols[name], levels, effective_size(levels))
+        axes.set_xlabel("posterior cumulative probability")
     style.legend_below(figure, panels[0])
     return figure
 
@@ -38,16 +38,16 @@ def calibration(quantities: Record) -> Figure:
     shown = sorted(quantities.items(), key=lambda item: item[1]["p"])[: style.MOST_PANELS]
     figure, panels = style.panels("calibration", len(shown), height=2.9)
     for axes, (name, found) in zip(panels, shown, strict=True):
-        _departure(axes, name, np.array(found["ranks"]), len(found["ranks"]))
+        _departure(axes, style.symbol(name), np.array(found["ranks"]), len(found["ranks"]))
         axes.set_xlabel("rank of the true value")
     style.legend_below(figure, panels[0])
     return figure
 
 
-def chains(sample: Sample, names: Sequence[str]) -> Figure:
+def chains(sample: Sample, symbols: Sequence[str]) -> Figure:
     """Of the parameters that mixed worst, if there are many."""
-    sizes = np.nan_to_num([sample.mixing(i).ess_bulk for i in range(len(names))])
-    sizes[[movement(sample.of(i)) is Movement.CONSTANT for i in range(len(names))]] = np.inf
+    sizes = np.nan_to_num([sample.mixing(i).ess_bulk for i in range(len(symbols))])
+    sizes[[movement(sample.of(i)) is Movement.CONSTANT for i in range(len(symbols))]] = np.inf
     shown = sorted(np.argsort(sizes)[: style.MOST_PANELS - 2])
     figure, panels = style.panels("chains", 2 * len(shown), height=2.4)
     for i, trace, ranks in zip(shown, panels[::2], panels[1::2], strict=True):
@@ -69,7 +69,7 @@ def chains(sample: Sample, names: Sequence[str]) -> Figure:
         ):
             trace.plot(np.nonzero(bad)[1], x[bad], "x", color="black", ms=4, label="divergence")
             trace.legend(loc="upper right")
-        trace.set_ylabel(style.shortened(names[i], 24), **style.literal())
+        trace.set_ylabel(style.shortened(symbols[i], 24), **style.literal())
         trace.set_xlabel("draw")
         ranks.set(xlabel="rank among all draws", ylabel="chain")
         ranks.set_yticks(np.arange(len(x)) + 0.3, range(len(x)))
@@ -87,8 +87,8 @@ def pairs(sample: Sample, names: Sequence[str]) -> Figure | None:
         axes.plot(x[diverging], y[diverging], "x", color=style.RED, ms=5, label="divergence")
     xscale, yscale = ("log" if 0 < _WIDE * z.min() < z.max() else "linear" for z in (x, y))
     axes.set(xscale=xscale, yscale=yscale)
-    axes.set_xlabel(style.shortened(names[pair[0]]), **style.literal())
-    axes.set_ylabel(style.shortened(names[pair[1]]), **style.literal())
+    axes.set_xlabel(style.shortened(style.symbol(names[pair[0]])), **style.literal())
+    axes.set_ylabel(style.shortened(style.symbol(names[pair[1]])), **style.literal())
     style.legend_below(figure, axes)
     return figure
 
@@ -103,7 +103,7 @@ def energy(sample: Sample) -> Figure | None:
     centred, moves = levels - levels.mean(axis=1, keepdims=True), np.diff(levels)
     figure, (axes,) = style.panels("energy", height=2.9)
     edges = np.histogram_bin_edges(np.append(centred, moves), 60)
-    axes.hist(centred.ravel(), edges, density=True, color=style.PALE, label="energy, less its mean")
+    axes.hist(centred.ravel(), edges, density=True, color=style.PALE, label="energy, centred")
     axes.hist(
         moves.ravel(),
         edges,
@@ -125,6 +125,6 @@ def _departure(axes: Any, name: str, levels: Array, size: float) -> None:
     axes.fill_between([0, 1], -band, band, color=style.PALE, label="95% band for the whole curve")
     axes.axhline(0, color=style.GREY, lw=0.6)
     axes.plot(_LEVELS, shares - _LEVELS, color=style.BLUE, label="observed")
-    axes.set(xlim=(0, 1), ylabel="ECDF less expected")
+    axes.set(xlim=(0, 1), ylabel="ECDF − expected")
     axes.margins(y=0.2)
     axes.set_title(style.shortened(name), **style.literal())

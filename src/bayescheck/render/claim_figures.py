@@ -26,7 +26,7 @@ def counterexample(number: int, judged: Record, curve: Curve) -> Figure:
     lines = judged["claim"], f"when {pages.inputs_of(example)}"
     title = "\n".join(style.shortened(line, _TITLE_LENGTH) for line in lines)
     axes.set_title(title, **style.literal())
-    axes.set_xlabel(style.shortened(curve.axis, _TITLE_LENGTH), **style.literal())
+    axes.set_xlabel(style.shortened(style.symbol(curve.axis), _TITLE_LENGTH), **style.literal())
     if len(curve.x):
         style.legend_below(figure, axes)
     return figure

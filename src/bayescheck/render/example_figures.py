@@ -33,7 +33,7 @@ def ctr(series: Record) -> Figure:
         rates.plot(ads, series[key], marker, color=colour, label=label)
         errors.plot(ads, series[key] - truth, marker, color=colour)
     rates.set(xlabel="ad", ylabel="click-through rate", xticks=ads)
-    errors.set(xlabel="ad", ylabel="estimate less true rate", xticks=ads)
+    errors.set(xlabel="ad", ylabel="estimate − true rate", xticks=ads)
     style.legend_below(figure, rates)
     return figure
 

@@ -1,22 +1,23 @@
 """Figures of a fit: the posterior, predictive checks, and the effect of the prior."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
 
 from bayescheck.analysis.criticism.model_fit import Discrepancy
 from bayescheck.analysis.draws.chains import Sample
+from bayescheck.analysis.profile import relative_likelihood
 from bayescheck.analysis.simulation.prior_draws import prior_marginals
-from bayescheck.models.columns import Array
 from bayescheck.models.distributions.base import Marginal
 from bayescheck.models.families.model import FamilyModel
-from bayescheck.models.kernels import Binomial
 from bayescheck.render import densities, style
 from bayescheck.render.digits import rounded
 from bayescheck.render.estimates import interval_name
 from bayescheck.render.page import Record
+
+_OF_ONE = "posterior", "likelihood (scaled)", "MAP"
+_OF_SEVERAL = "marginal posterior", "profile likelihood (scaled)", "joint MAP"
 
 
 def posterior(
@@ -24,36 +25,32 @@ def posterior(
 ) -> Figure:
     shown = list(marginals.items())[: style.MOST_PANELS]
     figure, panels = style.panels("posterior", len(shown), height=4 if len(shown) == 1 else 3.4)
+    is_joint = model.space.free_size > 1
+    curve, likelihood, mode = _OF_SEVERAL if is_joint else _OF_ONE
     for i, (axes, (name, marginal), prior) in enumerate(
         zip(panels, shown, prior_marginals(model), strict=False)
     ):
         found = record["parameters"][name]
-        marks = {"MLE": found["mle"], "MAP": found["reference"]["map"]}
+        marks = {"MLE": found["mle"], mode: found["reference"]["map"]}
         x = densities.span([marginal], [mark for mark in marks.values() if mark is not None])
         density = np.exp(marginal.logpdf(x))
         top = densities.ceiling(marginal, x, density)
         if sample is not None:
             densities.histogram(axes, sample.of(i), x, "NUTS draws")
-        axes.plot(x, density, color=style.BLUE, lw=2, label="posterior")
+        axes.plot(x, density, color=style.BLUE, lw=2, label=curve)
         if prior is not None:
             axes.plot(x, np.exp(prior.logpdf(x)), color=style.GREEN, label="prior")
-        if model.statistics.n:
-            axes.plot(
-                x,
-                top * _relative_likelihood(model, i, x),
-                color=style.ORANGE,
-                ls="--",
-                label="likelihood (scaled)",
-            )
+        if (relative := relative_likelihood(model, i, x)) is not None:
+            axes.plot(x, top * relative, color=style.ORANGE, ls="--", label=likelihood)
         for (label, mark), colour, dashes in zip(
             marks.items(), (style.RED, "black"), (":", "-."), strict=True
         ):
             if mark is not None and x[0] - 1e-3 * np.ptp(x) <= mark <= x[-1] + 1e-3 * np.ptp(x):
                 axes.axvline(mark, color=colour, ls=dashes, lw=1.2, label=label)
         axes.set(ylim=(0, 1.2 * top), ylabel="density")
-        axes.set_xlabel(style.shortened(name), **style.literal())
+        axes.set_xlabel(style.shortened(style.symbol(name)), **style.literal())
         axes.locator_params(axis="x", nbins=6)
-    style.legend_below(figure, max(panels, key=lambda axes: len(axes.lines)))
+    style.legend_below(figure, *panels)
     return figure
 
 
@@ -72,7 +69,9 @@ def predictive(found: Sequence[Discrepancy]) -> Figure:
     return figure
 
 
-def sensitivity(record: Record, posteriors: Sequence[Mapping[str, Marginal]]) -> Figure:
+def sensitivity(
+    record: Record, posteriors: Sequence[Mapping[str, Marginal]], symbols: Mapping[str, str]
+) -> Figure:
     moved = record["movement"]
     chosen = sorted(moved, key=lambda name: -max(moved[name].values()))[: style.MOST_PANELS // 2]
     names = [name for name in moved if name in chosen]
@@ -100,20 +99,9 @@ def sensitivity(record: Record, posteriors: Sequence[Mapping[str, Marginal]]) ->
         bars.set_yticks(range(len(posteriors)), [f"prior {i + 1}" for i in range(len(posteriors))])
         bars.set(ylim=(len(posteriors) - 0.5, -0.5), title=f"median and {interval_name(record)}")
         for axes in (curves, bars):
-            axes.set_xlabel(style.shortened(name), **style.literal())
-    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center")
+            axes.set_xlabel(style.shortened(symbols[name]), **style.literal())
+    legend = figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center")
+    for entry in legend.get_texts():  # a prior may name a user's column
+        entry.set(**style.literal())
     figure.set_figheight(figure.get_figheight() + 0.22 * len(posteriors))
     return figure
-
-
-def _relative_likelihood(model: FamilyModel, index: int, x: Array) -> Any:
-    """With any other parameter held at its best guess."""
-    kernel, stats = model.likelihood, model.statistics
-    if model.space.is_simplex:
-        kernel, index = Binomial(stats.total[index], stats.n - stats.total[index]), 0
-    has_guess = model.family.needs_rows and np.isfinite(model.mle).all()
-    values = list(model.mle if has_guess else kernel.anchor)
-    best = kernel.log_likelihood(*values)
-    values[index] = x
-    heights = kernel.log_likelihood(*values)
-    return np.exp(heights - max(np.nanmax(heights), best))

@@ -38,8 +38,8 @@ def marginals(
                 axes.plot(x, density, label=label, **look)
                 top = max(top, densities.ceiling(source[name], x, density))
         axes.set(ylim=(0, 1.2 * top), ylabel="density")
-        axes.set_xlabel(style.shortened(name), **style.literal())
-    style.legend_below(figure, max(panels, key=lambda axes: len(axes.lines)))
+        axes.set_xlabel(style.shortened(style.symbol(name)), **style.literal())
+    style.legend_below(figure, *panels)
     return figure
 
 
@@ -60,8 +60,8 @@ def contours(draws: Draws, curves: Any) -> Figure | None:
             axes.contour(x, y, density, _levels(density), colors=colour, linestyles=dashes)
             axes.plot([], [], color=colour, ls=dashes, label=label)
     axes.set(xlim=x[[0, -1]], ylim=y[[0, -1]], title="Contours around 50%, 90% and 99% of the mass")
-    axes.set_xlabel(style.shortened(draws.names[0]), **style.literal())
-    axes.set_ylabel(style.shortened(draws.names[1]), **style.literal())
+    axes.set_xlabel(style.shortened(style.symbol(draws.names[0])), **style.literal())
+    axes.set_ylabel(style.shortened(style.symbol(draws.names[1])), **style.literal())
     style.legend_below(figure, axes)
     return figure
 

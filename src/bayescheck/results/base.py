@@ -9,7 +9,7 @@ from importlib.metadata import version
 from math import isfinite
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
@@ -109,9 +109,17 @@ class Result(ABC):
         with styled():
             return self._figures()
 
-    def save(self, directory: str | PathLike[str]) -> None:
+    def save(
+        self, directory: str | PathLike[str], *, figures: Literal["png", "svg", "pdf"] = "png"
+    ) -> None:
         """Write the JSON, the draws, the figures and an HTML report. `load` reads them back."""
-        storage.save(Path(directory), self.record, self._write, self.sources)
+        storage.check_figure_format(figures)
+
+        def write(folder: Path) -> None:
+            self._write(folder)
+            self._write_figures_and_report(folder, figures)
+
+        storage.save(Path(directory), self.record, write, self.sources)
 
     @abstractmethod
     def page(self) -> Page:
@@ -123,6 +131,12 @@ class Result(ABC):
     def _figures(self) -> list[Figure]:
         return []
 
+    def _symbols(self) -> dict[str, str]:
+        """Each scalar as a figure names it."""
+        from bayescheck.render.style import symbol
+
+        return {name: symbol(name) for name in self.record["parameters"]}
+
     def _tree(self) -> Any:
         return to_idata(self.draws, self.observations)
 
@@ -131,9 +145,7 @@ class Result(ABC):
         return self._tree() if self.draws or self.observations else None
 
     def _write(self, folder: Path) -> None:
-        """Everything but the record."""
-        from bayescheck.render import html
-
+        """The draws and the tables."""
         prefixes = ["", *(f"{i + 1}-" for i in range(len(self.parts)))]
         for prefix, part in zip(prefixes, [self, *self.parts], strict=True):
             if (tree := part._saved_tree()) is not None:
@@ -143,11 +155,16 @@ class Result(ABC):
             for name in storage.TABLES if part.keys else ():
                 table = tables.to_arrow(part.keys, part.columns)
                 tables.write(table, folder / f"{prefix}{name}", ())
+
+    def _write_figures_and_report(self, folder: Path, kind: str) -> None:
+        from bayescheck.render import html, style
+
         images = {}
         for figure in self.plot():
-            path = folder / f"{figure.get_label()}.png"
-            figure.savefig(path, dpi=150)
-            images[str(figure.get_label())] = path.read_bytes()
+            name = str(figure.get_label())
+            images[name] = style.as_bytes(figure, "png")
+            content = images[name] if kind == "png" else style.as_bytes(figure, kind)
+            (folder / f"{name}.{kind}").write_bytes(content)
         report = html.report(self.page(), self.record, images)
         (folder / storage.REPORT).write_text(report, encoding="utf-8")
 

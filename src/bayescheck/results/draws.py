@@ -84,7 +84,7 @@ class DrawsResult(PosteriorResult):
         sample, names = self.draws.sample, self.draws.names
         claimed = curves.marginals_in(self._curves, "claim", self.record["parameters"])
         figures = (
-            chain_figures.chains(sample, names),
+            chain_figures.chains(sample, list(self._symbols().values())),
             chain_figures.pairs(sample, names),
             chain_figures.energy(sample),
             model_figures.marginals(self.draws, self.posterior, claimed),

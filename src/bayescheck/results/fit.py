@@ -275,9 +275,9 @@ class FitResult(PosteriorResult):
 
         if self.draws is None:
             return []
-        sample, names = self.draws.sample, list(self.record["parameters"])
-        figures = [chain_figures.ecdf(sample, self.posterior)] if self.posterior else []
-        figures.append(chain_figures.chains(sample, names))
+        sample, symbols = self.draws.sample, self._symbols()
+        figures = [chain_figures.ecdf(sample, self.posterior, symbols)] if self.posterior else []
+        figures.append(chain_figures.chains(sample, list(symbols.values())))
         if self.observations and self.record["predictive_checks"]:
             rows, draws = subsample_of(self.observations), np.concatenate(sample.values)
             figures.append(

@@ -99,6 +99,11 @@ class RegressionResult(FitResult):
         design = Design(Formula.parse(inputs["formula"]), inputs["levels"])
         return regression_for(response)(response, design)
 
+    def _symbols(self) -> dict[str, str]:
+        """A coefficient is named by the user's column, whatever that is called."""
+        coefficients = list(self.record["parameters"])[: self._family().count]
+        return super()._symbols() | {name: name for name in coefficients}
+
     def _figures(self) -> list[Figure]:
         from bayescheck.render import regression_figures
 

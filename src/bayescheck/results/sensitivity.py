@@ -66,7 +66,8 @@ class SensitivityResult(Result):
 
         posteriors = [fit.posterior for fit in self.fits]
         is_drawable = self.record["movement"] and all(posteriors)
-        return [fit_figures.sensitivity(self.record, posteriors)] if is_drawable else []
+        symbols = self.fits[0]._symbols()
+        return [fit_figures.sensitivity(self.record, posteriors, symbols)] if is_drawable else []
 
 
 def _outcome(fit: FitResult) -> str:

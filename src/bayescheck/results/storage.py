@@ -9,13 +9,14 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from bayescheck.models.errors import InputError
+from bayescheck.models.errors import InputError, unknown
 from bayescheck.render.page import Record
 
 FORMAT_VERSION = 2
 RECORD, REPORT, DRAWS, TABLE = "result.json", "report.html", "draws.nc", "groups.parquet"
 TABLES = (TABLE, "groups.csv")
 SUMS = "sums.parquet"
+FIGURE_FORMATS = ("png", "svg", "pdf")
 
 
 def save(
@@ -86,6 +87,11 @@ def check_destination(directory: Path, sources: Sequence[Path]) -> list[str]:
     for name in [*earlier, RECORD]:
         refuse_input(directory / name, sources)
     return earlier
+
+
+def check_figure_format(kind: str) -> None:
+    if kind not in FIGURE_FORMATS:
+        raise unknown("format of figures", str(kind), FIGURE_FORMATS)
 
 
 def read_record(path: Path) -> Record:
