@@ -115,14 +115,15 @@ def in_words(figures: Iterable[Figure]) -> str:
         by_owner.setdefault(owner.removesuffix("]"), []).append(word)
     by_words: dict[str, list[str]] = {}
     for owner, words in by_owner.items():
-        by_words.setdefault(_joined(words), []).extend(filter(None, [owner]))
+        by_words.setdefault(joined(words), []).extend(filter(None, [owner]))
     return "; ".join(
-        f"the {words} of {_joined(owners)}" if owners else f"the {words}"
+        f"the {words} of {joined(owners)}" if owners else f"the {words}"
         for words, owners in by_words.items()
     )
 
 
-def _joined(words: list[str]) -> str:
+def joined(words: list[str]) -> str:
+    """As in "a, b and c"."""
     return " and ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
 
 

@@ -18,7 +18,7 @@ each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 def blocks(page):
     return re.findall(
-        r"^```(python|console)\n(.*?)^```", page.read_text(encoding="utf-8"), re.S | re.M
+        r"^```(python|console|text)\n(.*?)^```", page.read_text(encoding="utf-8"), re.S | re.M
     )
 
 
@@ -46,13 +46,17 @@ def squeezed(text):
 
 
 @pytest.mark.parametrize("page", list(filter(blocks, PAGES)), ids=lambda page: page.name)
-def test_commands_and_snippets(page, tmp_path, monkeypatch):
+@pytest.mark.usefixtures("unpainted")
+def test_commands_and_snippets(page, tmp_path, monkeypatch, capsys):
+    """A text block is what the snippets before it print."""
     shutil.copytree(ROOT / "docs", tmp_path / "docs")
     monkeypatch.chdir(tmp_path)
     namespace = {}
     for language, text in blocks(page):
         if language == "python":
             exec(compile(text, page.name, "exec"), namespace)
+        elif language == "text":
+            assert squeezed(text) in squeezed(capsys.readouterr().out)
         else:
             for command in re.split(r"^\$ ", text, flags=re.M)[1:]:
                 run_command(command)

@@ -184,7 +184,7 @@ def check(
     _call("check", "Testing the claims", locals())
 
 
-@app.command(help="Estimate a rate for each of many groups, with a prior learnt from them all.")
+@app.command()
 def smooth(
     file: o.Table,
     by: o.By,
@@ -220,6 +220,7 @@ def smooth(
     figures: o.Figures = None,
     output: o.Output = None,
 ) -> None:
+    """Estimate a rate for each of many groups, with a prior learnt from them all."""
     _call("smooth", "Smoothing and checking", locals())
 
 

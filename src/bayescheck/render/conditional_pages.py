@@ -17,7 +17,7 @@ def derived(record: Record) -> Page:
     facts += [("shown at", _state(record["state"]))] if record["state"] else []
     page = page_of(record, "Closed forms", facts)
     if record["verdict"] == "agree":
-        return replace(page, reason="Each distribution was held to the model's density.")
+        return replace(page, reason="Each distribution is proportional to the model's density.")
     return replace(page, reason="No closed form was found.")
 
 

@@ -4,8 +4,12 @@ from bayescheck.render.digits import MISSING, percent, to_sd
 from bayescheck.render.page import Record, Table
 
 MOST_ROWS = 30
+MOST_SIDE_BY_SIDE = 3
+"""Parameters that get a table each."""
+
 _SD_MISSED = 1.5
 """A ratio that passes the check on the draws only where their sd is not tested."""
+_OF_ERRORS = " Error bounds the Monte Carlo error of the mean and the sd, in posterior sds."
 _SUMMARY = ("mean", "sd", "lower", "upper")
 
 
@@ -17,7 +21,7 @@ def interval_name(record: Record) -> str:
 def parameter_tables(record: Record) -> list[Table]:
     """The routes side by side for a few parameters; one row each for many."""
     found = record["parameters"]
-    if len(found) <= 3 and all(one.get("reference") for one in found.values()):
+    if len(found) <= MOST_SIDE_BY_SIDE and all(one.get("reference") for one in found.values()):
         return [_routes(name, one, record) for name, one in found.items()]
     shown = dict(list(found.items())[:MOST_ROWS])
     note = f"Lower and upper bound the {interval_name(record)}."
@@ -74,7 +78,7 @@ def _by_row(found: Record, record: Record, note: str) -> Table:
         methods = " and ".join(dict.fromkeys(one["method"].replace("-", " ") for one in references))
         note = f"Figures by {methods.replace('importance', 'importance sampling')}. {note}"
     if has_errors:
-        note += " The error, in sds, bounds that of the mean and the sd."
+        note += _OF_ERRORS
     return Table(header[: len(rows[0])], rows, note)
 
 
@@ -91,7 +95,8 @@ def _side_by_side(found: Record, record: Record, note: str) -> list[Table]:
         if nuts:
             mcse, ess, _, r_hat = _mixing(nuts, sd)
             routes[-1] += [to_sd(one["find_map"], sd), to_sd(nuts["mean"], sd), mcse, ess, r_hat]
-    note += " The error, in sds, bounds that of the mean and the sd." * has_errors
+    if has_errors:
+        note += _OF_ERRORS
     header = ["", "MLE", "MAP", "find_MAP", "NUTS mean", "MCSE", "ESS", "R-hat"]
     return [
         Table(

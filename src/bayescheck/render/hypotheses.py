@@ -46,10 +46,9 @@ def tables(record: Record) -> list[Table]:
 
 
 def bf01(record: Record) -> str:
-    found = record.get("bayes_factor")
-    return (
-        "withheld" if not found else "0" if found["log_bf01"] is None else _ratio(found["log_bf01"])
-    )
+    if not (found := record.get("bayes_factor")):
+        return "withheld"
+    return "0" if found["log_bf01"] is None else _ratio(found["log_bf01"])
 
 
 def _ratio(size: float) -> str:

@@ -8,6 +8,7 @@ from typing import Any
 from bayescheck.render import hypotheses, verdicts
 from bayescheck.render.digits import chance, general, rounded, to_sd
 from bayescheck.render.estimates import (
+    MOST_SIDE_BY_SIDE,
     approximation_tables,
     interval_name,
     parameter_tables,
@@ -15,6 +16,11 @@ from bayescheck.render.estimates import (
 )
 from bayescheck.render.likelihoods import likelihood
 from bayescheck.render.page import Page, Record, Table
+
+_MOST_IN_WORDS = 6
+"""Parameters that get a sentence each."""
+_SLIGHT = 0.25
+"""In posterior sds: a prior that moves nothing further hardly matters."""
 
 
 def page_of(record: Record, title: str, facts: Sequence[tuple[str, Any]] = (), **body: Any) -> Page:
@@ -46,8 +52,9 @@ def fit(record: Record, roles: Collection[str]) -> Page:
     title = f"{_kind(inputs)}, n = {general(record['n'])}"
     headline = [
         _in_words(name, one["reference"], record) for name, one in found.items() if one["reference"]
-    ][:6]
-    headline *= "formula" not in inputs or len(found) <= 3  # or else the table says it
+    ][:_MOST_IN_WORDS]
+    if "formula" in inputs and len(found) > MOST_SIDE_BY_SIDE:  # the first table says it
+        headline = []
     tables = parameter_tables(record) + hypotheses.tables(record)
     return page_of(
         record, title, facts, headline=headline + hypotheses.headlines(record), tables=tables
@@ -66,17 +73,16 @@ def sensitivity(record: Record, roles: Collection[str]) -> Page:
                 to_sd(figures[key], spread(figures))
                 for key in ("mean", "sd", "median", "lower", "upper")
             ]
-            rows.append([f"prior {i + 1}", *numbers, _evidence(one, 2) or "improper"])
-            rows[-1] += [hypotheses.bf01(one)] if has_null else []
-            rows[-1] += (
-                [chance(nan if found["prob_in_rope"] is None else found["prob_in_rope"])]
-                if has_range
-                else []
-            )
+            row = [f"prior {i + 1}", *numbers, _evidence(one, 2) or "improper"]
+            if has_null:
+                row.append(hypotheses.bf01(one))
+            if has_range:
+                row.append(chance(nan if found["prob_in_rope"] is None else found["prob_in_rope"]))
+            rows.append(row)
         header = [name, "mean", "sd", "median", "lower", "upper", "log evidence"]
         tables.append(Table(header + ["BF01"] * has_null + ["in range"] * has_range, rows))
         ends = max(moved["lower"], moved["upper"])
-        meaning = "hardly matters" if max(ends, moved["median"]) < 0.25 else "matters"
+        meaning = "hardly matters" if max(ends, moved["median"]) < _SLIGHT else "matters"
         headline.append(
             f"For {name} the prior {meaning}: the median moves by {moved['median']:.2g} "
             "posterior sd, "
@@ -212,10 +218,10 @@ def _evidence(record: Record, decimals: int) -> str | None:
 
 
 def _most_moved(record: Record) -> list[tuple[str, Record]]:
-    """Up to six parameters, in their own order. One that is tested is always among them."""
+    """A few parameters, in their own order. One that is tested is always among them."""
     moved, tested = record["movement"], record["inputs"].get("null") or ()
-    chosen = sorted(moved, key=lambda name: (name not in tested, -max(moved[name].values())))[:6]
-    return [(name, one) for name, one in moved.items() if name in chosen]
+    chosen = sorted(moved, key=lambda name: (name not in tested, -max(moved[name].values())))
+    return [(name, one) for name, one in moved.items() if name in chosen[:_MOST_IN_WORDS]]
 
 
 def _kind(inputs: Record) -> str:

@@ -4,6 +4,7 @@ from math import floor, log10
 
 import numpy as np
 
+from bayescheck.analysis.verdicts import joined
 from bayescheck.models.parameters import POSITIVE, REAL, UNIT
 from bayescheck.render.digits import to_sd
 from bayescheck.render.estimates import interval_name, spread
@@ -26,7 +27,7 @@ def pooling(view: View, kind: str) -> str:
     shifts += [f"a Normal effect of each {inputs.get('within')}"] * shape["has_parents"]
     if shifts:
         link = {"Beta": "logit of the mean", "Gamma": "log of the mean"}.get(kind, "mean")
-        text += f", with the {link} shifted by {_and(shifts)}"
+        text += f", with the {link} shifted by {joined(shifts)}"
     return text + (", as learnt earlier" if view.record["method"] == "fixed" else "")
 
 
@@ -87,8 +88,8 @@ def _components(view: View, kind: str, figures: list[Record]) -> str:
         )
     ]
     if view.record["inputs"]["population"] == "mixture":
-        return f"As a mixture, the groups lie {_and(parts)}."
-    return f"One {kind} does not fit, as the groups have {summary}: {_and(parts)}."
+        return f"As a mixture, the groups lie {joined(parts)}."
+    return f"One {kind} does not fit, as the groups have {summary}: {joined(parts)}."
 
 
 def _effect(view: View, kind: str, figures: Record, step: float) -> str:
@@ -110,7 +111,3 @@ def _share(share: float, least: float) -> str:
 
 def _rough(figures: Record) -> str:
     return to_sd(figures["median"], 10 * (spread(figures) or 0))
-
-
-def _and(items: list[str]) -> str:
-    return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))

@@ -12,7 +12,7 @@ from bayescheck.render import pages
 from bayescheck.render.page import Page, Record
 from bayescheck.results import curves, netcdf
 from bayescheck.results.base import record_of
-from bayescheck.results.marginals import PosteriorResult, modes_of
+from bayescheck.results.marginals import PosteriorResult, evidence_of, modes_of
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -95,12 +95,10 @@ class DrawsResult(PosteriorResult):
 
 def _of_posterior(report: Report) -> Record:
     reference = report.reference
-    has_evidence = reference is not None and report.log_evidence is not None
     return {
         "posterior": reference and reference.text,
         "claimed": [claim.text for claim in report.claims if claim.text],
         "modes": modes_of(reference),
-        "log_evidence": report.log_evidence,
-        "log_evidence_error": reference.evidence_error if reference and has_evidence else None,
+        **evidence_of(report),
         "approximation": report.approximation,
     }

@@ -38,7 +38,7 @@ from bayescheck.reading import ReadOptions
 from bayescheck.render import pages
 from bayescheck.render.page import Page, Record
 from bayescheck.results.base import record_of, whole
-from bayescheck.results.marginals import PosteriorResult, modes_of
+from bayescheck.results.marginals import PosteriorResult, evidence_of, modes_of
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -87,10 +87,7 @@ class FitResult(PosteriorResult):
             posterior=reference and reference.text,
             parameters=report.estimates(),
             modes=modes_of(reference),
-            log_evidence=report.log_evidence,
-            log_evidence_error=reference.evidence_error
-            if reference and report.log_evidence
-            else None,
+            **evidence_of(report),
             bayes_factor=bayes_factor,
             withheld=report.withheld,
             detectable_error=report.detectable_error,
@@ -133,7 +130,7 @@ class FitResult(PosteriorResult):
         return BayesFactor(**figures(found | {"widths": widths}))
 
     @property
-    def roles(self) -> set[str]:
+    def _roles(self) -> set[str]:
         """What the data hold beside their values, such as trials or exposure."""
         return {*self.observations, *(self.record["inputs"].get("columns") or ())}
 
@@ -256,7 +253,7 @@ class FitResult(PosteriorResult):
         return replace(result, sources=(*self.sources, *paths_of(source)))
 
     def page(self) -> Page:
-        return pages.fit(self.record, self.roles)
+        return pages.fit(self.record, self._roles)
 
     def _figures(self) -> list[Figure]:
         from bayescheck.render import fit_figures, model_figures

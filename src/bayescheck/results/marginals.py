@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from bayescheck.analysis.references import summaries
+from bayescheck.analysis.report import Report
 from bayescheck.models.distributions.base import Marginal
 from bayescheck.models.distributions.weighted import Interpolated
 from bayescheck.models.errors import InputError, unknown
@@ -46,6 +47,12 @@ class PosteriorResult(Result):
 
     def _rows(self) -> Mapping[str, Mapping[str, Any]]:
         return flattened(self.parameters)
+
+
+def evidence_of(report: Report) -> Record:
+    reference, log = report.reference, report.log_evidence
+    error = reference.evidence_error if reference and log is not None else None
+    return {"log_evidence": log, "log_evidence_error": error}
 
 
 def modes_of(reference: Posterior | None) -> list[Record]:

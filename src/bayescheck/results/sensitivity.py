@@ -48,7 +48,7 @@ class SensitivityResult(Result):
         return cast(Sequence[FitResult], self.parts)
 
     def page(self) -> Page:
-        return pages.sensitivity(self.record, self.fits[0].roles)
+        return pages.sensitivity(self.record, self.fits[0]._roles)
 
     def _rows(self) -> Mapping[str, Mapping[str, Any]]:
         return {
