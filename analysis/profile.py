@@ -45,7 +45,7 @@ def _profile(model: FamilyModel, index: int, x: Array) -> Array | None:
     count = _KNOTS_FOR_MANY_ROWS if model.is_costly else _KNOTS
     # Evenly spaced in the value and in its log, since the curve may be steep in either.
     even = np.linspace(x[0], x[-1], count)
-    knots = np.linspace(*places[[0, -1]], count)
+    knots = np.linspace(places[0], places[-1], count)
     if np.ptp(places) > 1 and space.curved[index]:
         knots = np.union1d(knots, space.ranges[index].to_free(even[1:-1]))
     logs = {best[index]: 0.0}
