@@ -29,22 +29,28 @@ def compile_density(
 ) -> Compiled:
     """`free` gives the shape of each of a model's value variables, of which the rest are graphs."""
     point = pt.dvector("point")
-    pieces, size = {}, 0
-    for variable, shape in free.items():
-        piece = point[size : size + prod(shape)].reshape(shape) if shape else point[size]
-        pieces[variable] = variable.type.filter_variable(piece.astype(variable.dtype))
+    pieces, size = [], 0
+    for shape in free.values():
+        pieces.append(point[size : size + prod(shape)].reshape(shape) if shape else point[size])
         size += prod(shape)
-    joined = pt.concatenate([value.ravel() for value in values]).astype("float64")
-    graphs = graph_replace([log_density, joined], pieces, strict=False)
+    # Slopes by piece are joined. One by `point` would be summed in a buffer, slow to compile.
+    slots = [piece.type() for piece in pieces]
+    typed = {
+        variable: variable.type.filter_variable(slot.astype(variable.dtype))
+        for variable, slot in zip(free, slots, strict=True)
+    }
+    graphs = graph_replace([log_density, *values], typed, strict=False)
     # Stabilise first: canonical form hides log1p(-sigmoid(x)), whose gradient then overflows.
-    log_density, joined = rewrite_pregrad(rewrite_graph(graphs, include=["stabilize"]))
-    gradient = pt.zeros_like(point)
+    log_density, *values = rewrite_pregrad(rewrite_graph(graphs, include=["stabilize"]))
     if with_gradient:
-        gradient = pt.grad(log_density, point, disconnected_inputs="ignore")
-    outputs = [log_density, gradient, joined]
+        gradient = pt.grad(log_density, slots, disconnected_inputs="ignore")
+    else:
+        gradient = [pt.zeros_like(point)]
+    joined = pt.concatenate([x.ravel().astype("float64") for x in (log_density, *gradient, *values)])
+    joined = graph_replace(joined, dict(zip(slots, pieces, strict=True)), strict=False)
     # An invalid parameter gives a density of zero, as it does in PyMC's own samplers.
     mode = pytensor.compile.get_mode("NUMBA").including("local_check_parameter_to_ninf_switch")
-    function = pytensor.function([point, inputs], outputs, mode=mode, on_unused_input="ignore")
+    function = pytensor.function([point, inputs], [joined], mode=mode, on_unused_input="ignore")
     dispatcher, address = native.entry_point(function.vm.jit_fn)
     cost = sum(map(_cost, ancestors([log_density])))
     return Compiled(dispatcher, address, partial(native.evaluate, address, cost), value_count, cost)

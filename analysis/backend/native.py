@@ -1,8 +1,8 @@
 """Call any compiled log density from machine code: in a loop, or as nutpie's callback.
 
 nutpie compiles a callback for each model, which takes seconds and is never cached. Every density
-here has one signature, `(point, inputs) -> (log density, gradient, values)`, so a single callback,
-cached on disk, serves them all through the density's address.
+here has one signature, `(point, inputs) -> [log density, *gradient, *values]`, so a single
+callback, cached on disk, serves them all through the density's address.
 """
 
 import inspect
@@ -23,13 +23,15 @@ from bayescheck.models.libraries import cached_on_disk
 
 _ARGUMENTS = types.UniTuple(types.float64[::1], 2)
 # Arrays of every memory order are passed alike, so "A" (any) stands for them all.
-_RESULTS = types.Tuple([types.Array(types.float64, ndim, "A") for ndim in (0, 1, 1)])
+_RESULTS = types.UniTuple(types.float64[:], 1)
 _DOUBLES = types.CPointer(types.double)
 _BROKEN, AT_WALL = 1, 2
 """The callback's codes. nutpie ends the trajectory at either, and calls that a divergence."""
 _NEAR = 100.0
 """In the peak's widths. A density that is zero only further out may just have overflowed."""
 _NO_SLOPE = 1e-10
+_HEAD = 6
+"""The numbers that `pack` puts before its arrays."""
 _CORES = os.cpu_count() or 1
 _CHEAPER = 4
 """A built-in model spends special functions on each input; a constant costs this much less."""
@@ -70,16 +72,15 @@ _call = intrinsic(_type_call)
 
 def _evaluate(address: int, inputs: Array, points: Array, results: Array) -> None:
     """Fill each row of `results` with as much of (log density, gradient, values) as it holds."""
-    size = points.shape[1]
     for i in range(len(points)):
         try:
-            log_density, gradient, values = _call(address, (points[i], inputs))
+            (found,) = _call(address, (points[i], inputs))
         except Exception:  # such as a matrix that is singular in floats
-            results[i] = np.nan
+            for j in range(results.shape[1]):
+                results[i, j] = np.nan
             continue
-        results[i, 0] = log_density.item()
-        for j in range(1, results.shape[1]):
-            results[i, j] = gradient[j - 1] if j <= size else values[j - 1 - size]
+        for j in range(results.shape[1]):
+            results[i, j] = found[j]
 
 
 def evaluate(address: int, cost: int, inputs: Array, points: Array, results: Array) -> None:
@@ -105,22 +106,24 @@ def pack(density: Density, centre: Array, sides: Array, funnel: Funnel, cell: Ar
 
 
 def _log_density(unsigned_size: int, z: Any, gradient_out: Any, out: Any, packed: Any) -> int:
-    size, charted = np.int64(unsigned_size), int(packed[2])
+    """`packed` is read by offsets: slices of it would double the time that this takes to compile."""
+    size, charted = np.int64(unsigned_size), np.int64(packed[2])
     axis, neck, mouth = packed[3], packed[4], packed[5]
-    first_input = 5 * size + charted * (size + 1)
-    numbers = numba.carray(packed, 6 + first_input + int(packed[1]))[6:]
-    chart = numbers[5 * size : first_input].reshape((charted, size + 1))
-    scratch = np.empty((3, size))
-    point, slope, bend = scratch[0], scratch[1], scratch[2]
+    centres, lefts, rights = _HEAD, _HEAD + size, _HEAD + 2 * size
+    lowers, uppers, chart = _HEAD + 3 * size, _HEAD + 4 * size, _HEAD + 5 * size
+    first_input = chart + charted * (size + 1)
+    inputs = numba.carray(packed, first_input + np.int64(packed[1]))[first_input:]
+
+    point, slope = np.empty(size), np.empty(size)
     total = 0.0
     for j in range(size):
-        left, right = numbers[size + j], numbers[2 * size + j]
-        point[j], slope[j], bend[j] = numbers[j] + right * z[j], right, 0.0
+        left, right = packed[lefts + j], packed[rights + j]
+        point[j], slope[j], gradient_out[j] = packed[centres + j] + right * z[j], right, 0.0
         if left != right:
             share = 1 / (1 + np.exp(z[j]))
             point[j] += (right - left) * np.logaddexp(0.0, -z[j])
             slope[j] += (left - right) * share
-            bend[j] = (right - left) * share * (1 - share) / slope[j]
+            gradient_out[j] = (right - left) * share * (1 - share) / slope[j]
             total += np.log(slope[j])
     if neck != mouth:
         opened, closed = 2 * (point[1] - neck), 2 * (point[1] - mouth)
@@ -128,32 +131,33 @@ def _log_density(unsigned_size: int, z: Any, gradient_out: Any, out: Any, packed
         point[0] = axis + (point[0] - axis) * np.exp(log_width)
         slope[0] *= np.exp(log_width)
         total += log_width
-    inner = np.zeros(charted) if charted else point
+    inner = np.empty(charted) if charted else point
     for i in range(charted):
+        row, shift = chart + i * (size + 1), 0.0
         for j in range(size):
-            inner[i] += chart[i, j + 1] * point[j]
-        inner[i] += chart[i, 0]
+            shift += packed[row + 1 + j] * point[j]
+        inner[i] = packed[row] + shift
+
     try:
-        log_density, gradient, _ = _call(int(packed[0]), (inner, numbers[first_input:]))
+        (found,) = _call(np.int64(packed[0]), (inner, inputs))
     except Exception:
         return _BROKEN
-    if charted:
-        inner_gradient, gradient = gradient, np.zeros(size)
-        for i in range(charted):
-            for j in range(size):
-                gradient[j] += chart[i, j + 1] * inner_gradient[i]
-    is_impossible, is_near = log_density.item() == -np.inf, True
+    is_impossible, is_near = found[0] == -np.inf, True
     for j in range(size):
-        is_impossible |= point[j] < numbers[3 * size + j] or point[j] > numbers[4 * size + j]
+        is_impossible |= (point[j] < packed[lowers + j]) | (point[j] > packed[uppers + j])
         is_near &= abs(z[j]) < _NEAR
     if is_impossible:
         return AT_WALL if is_near else _BROKEN
-    if neck != mouth:
-        flare = 1 / (1 + np.exp(-opened)) - 1 / (1 + np.exp(-closed))
-        bend[1] += slope[1] * flare * (1 + gradient[0] * (point[0] - axis))
-    total = out[0] = total + log_density.item()
+
+    total = out[0] = total + found[0]
     for j in range(size):
-        gradient_out[j] = gradient[j] * slope[j] + bend[j]
+        rise = 0.0 if charted else found[1 + j]
+        for i in range(charted):
+            rise += packed[chart + i * (size + 1) + 1 + j] * found[1 + i]
+        if j == 0 and neck != mouth:
+            flare = 1 / (1 + np.exp(-opened)) - 1 / (1 + np.exp(-closed))
+            gradient_out[1] += slope[1] * flare * (1 + rise * (point[0] - axis))
+        gradient_out[j] += rise * slope[j]
         if gradient_out[j] == 0:  # nutpie panics at a start with none, as coarse floats can give
             gradient_out[j] = _NO_SLOPE
         total += gradient_out[j]

@@ -60,7 +60,7 @@ def _gamma(x: Point, alpha: Tensor, scale: Tensor) -> Tensor:
     return log_power(x.log, alpha - 1) - x.value / scale - constant
 
 
-def _inverse_gamma(x: Point, alpha: Tensor, beta: Tensor) -> Tensor:
+def inverse_gamma(x: Point, alpha: Tensor, beta: Tensor) -> Tensor:
     log_ratio = pt.log(beta) - x.log
     return alpha * log_ratio - guarded_exp(log_ratio) - x.log - pt.gammaln(alpha)
 
@@ -72,11 +72,11 @@ def _kumaraswamy(x: Point, a: Tensor, b: Tensor) -> Tensor:
 
 
 def _log_normal(x: Point, mu: Tensor, sigma: Tensor) -> Tensor:
-    return _normal(x.log, mu, sigma) - x.log
+    return normal(x.log, mu, sigma) - x.log
 
 
 def _logit_normal(x: Point, mu: Tensor, sigma: Tensor) -> Tensor:
-    return _normal(x.log - x.log1m, mu, sigma) - x.log - x.log1m
+    return normal(x.log - x.log1m, mu, sigma) - x.log - x.log1m
 
 
 def _pareto(x: Point, alpha: Tensor, m: Tensor) -> Tensor:
@@ -171,7 +171,7 @@ def _skew_student_t(x: Point, a: Tensor, b: Tensor, mu: Tensor, sigma: Tensor) -
 
 
 def _skew_normal(x: Point, mu: Tensor, sigma: Tensor, alpha: Tensor) -> Tensor:
-    return log(2) + _normal(x.value, mu, sigma) + log_normal_cdf(alpha * (x.value - mu) / sigma)
+    return log(2) + normal(x.value, mu, sigma) + log_normal_cdf(alpha * (x.value - mu) / sigma)
 
 
 def _ex_gaussian(x: Point, mu: Tensor, sigma: Tensor, nu: Tensor) -> Tensor:
@@ -214,7 +214,7 @@ def _interpolated(x: Point, x_points: Tensor, pdf_points: Tensor) -> Tensor:
     return pt.log(from_left + from_right) - pt.log(widths[right - 1] * area)
 
 
-def _normal(value: Tensor, mu: Tensor, sigma: Tensor) -> Tensor:
+def normal(value: Tensor, mu: Tensor, sigma: Tensor) -> Tensor:
     return -pt.sqr((value - mu) / sigma) / 2 - pt.log(sigma) - LOG_ROOT_TWO_PI
 
 
@@ -227,7 +227,7 @@ _DENSITIES: dict[str, Callable[..., Tensor]] = {
     "Gumbel": _gumbel,
     "HalfCauchy": _half_cauchy,
     "HalfStudentT": _half_student_t,
-    "InverseGamma": _inverse_gamma,
+    "InverseGamma": inverse_gamma,
     "Kumaraswamy": _kumaraswamy,
     "LogNormal": _log_normal,
     "Logistic": _logistic,

@@ -124,13 +124,13 @@ class NormalInverseGamma:
         return self.alpha
 
     def log_density(self, *points: Point) -> Tensor:
-        import pymc as pm
+        from bayescheck.models.point import Square
+        from bayescheck.models.priors.densities import inverse_gamma, normal
 
-        mu, sigma = points[0].value, points[1].value
-        variance = pm.math.exp(2 * points[1].log)
-        scale = pm.logp(pm.InverseGamma.dist(self.alpha, self.beta), variance)
-        location = pm.logp(pm.Normal.dist(self.mu, sigma / self.lam**0.5), mu).sum()
-        return location + scale + np.log(2) + points[1].log
+        mu, sigma = points
+        scale = inverse_gamma(Square(sigma), self.alpha, self.beta)
+        location = normal(mu.value, self.mu, sigma.value / self.lam**0.5).sum()
+        return location + scale + np.log(2) + sigma.log
 
     def twin_logpdf(self, *values: Array) -> Array:
         mu, sigma = values
