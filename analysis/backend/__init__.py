@@ -18,17 +18,15 @@ class _Deferred(ModuleType):
         return getattr(import_module(self.__name__), name)
 
 
-def import_nutpie() -> Any:
-    """It imports all of ArviZ, Matplotlib included, for a conversion that is never used here."""
-    stand_in = _Deferred("arviz")
-    sys.modules.setdefault("arviz", stand_in)
+def import_deferring(name: str, *unused: str) -> Any:
+    """Import a module, and leave those that it would bring along until it uses them."""
+    stand_ins = {other: _Deferred(other) for other in unused if other not in sys.modules}
+    sys.modules.update(stand_ins)
     try:
-        import nutpie
-
-        return nutpie
+        return import_module(name)
     finally:
-        if sys.modules["arviz"] is stand_in:
-            del sys.modules["arviz"]
+        for other in stand_ins:
+            del sys.modules[other]
 
 
 def _import_without_a_cache() -> None:

@@ -106,7 +106,7 @@ def pack(density: Density, centre: Array, sides: Array, funnel: Funnel, cell: Ar
 
 
 def _log_density(unsigned_size: int, z: Any, gradient_out: Any, out: Any, packed: Any) -> int:
-    """`packed` is read by offsets: slices of it would double the time that this takes to compile."""
+    """`packed` is read by offsets: slices of it would be slow to compile."""
     size, charted = np.int64(unsigned_size), np.int64(packed[2])
     axis, neck, mouth = packed[3], packed[4], packed[5]
     centres, lefts, rights = _HEAD, _HEAD + size, _HEAD + 2 * size
