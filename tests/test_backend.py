@@ -41,6 +41,11 @@ def test_a_fit_uses_nothing_that_is_deprecated():
         assert bc.fit("poisson", [3], prior="Weibull(2, 3)", seed=1).verdict == "agree"
 
 
+def test_a_run_leaves_no_temporary_files(cli, tmp_path):
+    assert cli(*COIN, env=os.environ | {"TMPDIR": str(tmp_path)}).returncode == 0
+    assert not list(tmp_path.iterdir())
+
+
 @pytest.mark.parametrize("flags", ["floatX=float32", "numba__cache=False"])
 def test_pytensors_settings_change_nothing(cli, flags):
     done = cli(*COIN, "--seed", 1, env=os.environ | {"PYTENSOR_FLAGS": flags})
