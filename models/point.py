@@ -4,6 +4,7 @@ A posterior piled against a bound has its mass where the value underflows, or ro
 The free coordinate still knows the distance, and the log of it.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -43,7 +44,10 @@ class Point:
 
     def where(self, condition: Tensor) -> Self:
         """The same point, through which no gradient flows unless `condition` holds."""
-        return replace(self, source=pt.switch(condition, self.source, 0.5))
+        return self.changed(lambda source: pt.switch(condition, source, 0.5))
+
+    def changed(self, change: Callable[[Tensor], Tensor]) -> Self:
+        return replace(self, source=change(self.source))
 
 
 @dataclass(frozen=True)
@@ -114,8 +118,8 @@ class Square(Point):
         factors = self.source.log1m + pt.log1p(self.source.value)
         return pt.switch(near, factors, pt.log1p(-self.where(~near).value))
 
-    def where(self, condition: Tensor) -> Self:
-        return replace(self, source=self.source.where(condition))
+    def changed(self, change: Callable[[Tensor], Tensor]) -> Self:
+        return replace(self, source=self.source.changed(change))
 
 
 @dataclass(frozen=True)

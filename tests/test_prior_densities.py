@@ -273,6 +273,16 @@ COMPOSED = {
     "0.25*Gumbel(0, 1) + 0.75*Cauchy(0, 3)": lambda x: (
         part("Gumbel", 0, 1)(x) / 4 + part("Cauchy", 0, 3)(x) * 3 / 4
     ),
+    # So many parts are stacked by their form, though their supports and masses differ.
+    "0.125*Cauchy(0, 3) + 0.25*Pareto(3, 0.5) + 0.25*Cauchy(7, 0.1) + 0.125*Pareto(1, 2)"
+    " + 0.125*Truncated(Cauchy(0, 1), 1, inf) + 0.125*Truncated(Cauchy(0, 2), -2, 2)": lambda x: (
+        part("Cauchy", 0, 3)(x) / 8
+        + part("Cauchy", 7, 0.1)(x) / 4
+        + (part("Pareto", 3, 0.5)(x) / 4 if x > 0.5 else 0)
+        + (part("Pareto", 1, 2)(x) / 8 if x > 2 else 0)
+        + (part("Cauchy", 0, 1)(x) / 2 if x > 1 else 0)
+        + (part("Cauchy", 0, 2)(x) / 4 if abs(x) < 2 else 0)
+    ),
 }
 
 

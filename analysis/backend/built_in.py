@@ -134,7 +134,9 @@ def _split(record: Any) -> tuple[Hashable, Array]:
             return np.ndarray
         if isinstance(item, tuple):
             return (tuple, *map(shape_of, item))
-        if isinstance(item, Support):  # see transforms.Between
+        if isinstance(item, Prior):
+            item = item.stacked
+        if isinstance(item, Support) and not np.ndim(item.lower):  # see transforms.Between
             lower, upper = item.lower, item.upper
             return (Support, 0 if lower == 0 else shape_of(float(lower)),
                     1 if upper == 1 else shape_of(float(upper)))  # fmt: skip

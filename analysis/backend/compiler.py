@@ -46,7 +46,9 @@ def compile_density(
         gradient = pt.grad(log_density, slots, disconnected_inputs="ignore")
     else:
         gradient = [pt.zeros_like(point)]
-    joined = pt.concatenate([x.ravel().astype("float64") for x in (log_density, *gradient, *values)])
+    joined = pt.concatenate(
+        [x.ravel().astype("float64") for x in (log_density, *gradient, *values)]
+    )
     joined = graph_replace(joined, dict(zip(slots, pieces, strict=True)), strict=False)
     # An invalid parameter gives a density of zero, as it does in PyMC's own samplers.
     mode = pytensor.compile.get_mode("NUMBA").including("local_check_parameter_to_ninf_switch")

@@ -1,9 +1,10 @@
 """The prior on one parameter: a weighted mixture of components, usually of just one."""
 
-from dataclasses import dataclass
+from collections.abc import Hashable
+from dataclasses import dataclass, replace
 from functools import reduce
 from math import inf, log
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from bayescheck.models.distributions.root_inverse_gamma import RootInverseGamma
 from bayescheck.models.libraries import Tensor
 from bayescheck.models.parameters import Support
 from bayescheck.models.priors.component import IMPROPER, Component, double_precision, show
+from bayescheck.models.priors.stacking import form_of, stack
 from bayescheck.models.priors.standard import LARGEST
 
 if TYPE_CHECKING:
@@ -22,6 +24,8 @@ if TYPE_CHECKING:
 
 _LOWEST = -1e200
 """Somewhere below this, the compiled log density overflows to minus infinity."""
+_FEW_PARTS = 4
+"""A graph with a term for each of so few compiles sooner than one that loops over them."""
 _AT_A_JUMP = 1e-12
 """This near an edge of a mixture's component, rounding decides which side a value falls on."""
 
@@ -76,6 +80,18 @@ class Prior:
             return None
         return Mixture.of(self.weights, known) if len(known) > 1 else known[0]
 
+    @property
+    def stacked(self) -> Prior:
+        """For its graph alone: a mixture with one component, and an array of weights, a form."""
+        if len(self.components) <= _FEW_PARTS:
+            return self
+        places: dict[Hashable, list[int]] = {}
+        for i, part in enumerate(self.components):
+            places.setdefault(form_of(part), []).append(i)
+        parts = tuple(stack([self.components[i] for i in own]) for own in places.values())
+        weights: Any = tuple(np.array(self.weights, dtype=float)[own] for own in places.values())
+        return replace(self, components=parts, weights=weights)
+
     def outer_quantiles(self, p: Array) -> Array:
         """Of a proper prior. For a mixture, those of whichever component is furthest out."""
         each = np.array([_quantile(part, p) for part in self.components])
@@ -94,23 +110,32 @@ class Prior:
 
     def log_density(self, point: Point, support: Support) -> Tensor:
         """`point` is known to lie within `support`."""
-        import pytensor.tensor as pt
-
         from bayescheck.models.point import Square
 
         with double_precision():
             x = Square(point) if self.squared else point
-            if len(self.components) == 1:
+            if len(self.components) == 1 and not np.ndim(self.weights[0]):
                 total = self.components[0].log_density(x)
             else:
-                terms = []
-                for weight, part in zip(self.weights, self.components, strict=True):
-                    within = part.support == support and not self.squared
-                    density = part.log_density(x) if within else part.log_density_anywhere(x)
-                    terms.append(pt.log(pt.as_tensor(weight, dtype="float64")) + density)
-                top = pt.maximum(reduce(pt.maximum, terms), -1e300)
-                total = top + pt.log(sum(pt.exp(term - top) for term in terms))
+                total = self._mixed_log_density(x, support)
             return total + self._log_two + point.log if self.squared else total
+
+    def _mixed_log_density(self, point: Point, support: Support) -> Tensor:
+        import pytensor.tensor as pt
+        from pytensor.gradient import disconnected_grad
+
+        is_stacked = np.ndim(self.weights[0]) > 0
+        x, terms = point.changed(pt.shape_padright) if is_stacked else point, []
+        for weight, part in zip(self.weights, self.components, strict=True):
+            within = part.support == support and not self.squared
+            density = part.log_density(x) if within else part.log_density_anywhere(x)
+            terms.append(pt.log(pt.as_tensor(weight, dtype="float64")) + density)
+        highest = [term.max(axis=-1, keepdims=True) for term in terms] if is_stacked else terms
+        top = disconnected_grad(reduce(pt.maximum, highest, np.float64(-1e300)))
+        shares = [pt.exp(term - top) for term in terms]
+        if is_stacked:
+            top, shares = top[..., 0], [share.sum(axis=-1) for share in shares]
+        return top + pt.log(sum(shares))
 
     @np.errstate(all="ignore")
     def twin_logpdf(self, x: Array) -> Array:

@@ -12,6 +12,7 @@ from bayescheck.models.libraries import Tensor, pymc, scipy_stats
 from bayescheck.models.parameters import POSITIVE, REAL, Blocks, Constraint
 from bayescheck.models.priors.joint import NormalInverseGamma, Separate
 from bayescheck.models.priors.scalar import Prior
+from bayescheck.models.priors.stacking import form_of, stack
 
 if TYPE_CHECKING:
     from bayescheck.models.point import Point
@@ -176,16 +177,11 @@ class _StackedConjugate:
 
 def _form(prior: Prior) -> Hashable:
     """All but the numbers that can differ from one coefficient to the next."""
-    if len(prior.components) > 1 or prior.components[0].name == "Interpolated":
-        return str(prior)
-    (part,) = prior.components
-    keys = tuple(key for key, _ in part.arguments)
-    return part.name, keys, part.support, part.log_mass, part.concentrated
+    part, *others = prior.components
+    return str(prior) if others else (form_of(part), part.support)
 
 
 def _stack(priors: Sequence[Prior]) -> Prior:
-    if isinstance(_form(first := priors[0]), str):
+    if (first := priors[0]).components[1:]:
         return first
-    each = [dict(prior.components[0].arguments) for prior in priors]
-    arguments = tuple((key, np.array([own[key] for own in each], float)) for key in each[0])
-    return replace(first, components=(replace(first.components[0], arguments=arguments),))
+    return replace(first, components=(stack([prior.components[0] for prior in priors]),))
