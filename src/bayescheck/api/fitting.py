@@ -188,15 +188,14 @@ def fit(
     if (tested := null_of(null, chosen.space)) is not None:
         for model in models:
             tested.vet(model)
-    vetted = [
-        (routes_to(model, settings.seed, settings.interval.tails[0]), [*caveats, *model.vetted()])
-        for model in models
-    ]
+    # Vetting refuses what no route could answer, so it comes first.
+    warned = [[*caveats, *model.vetted()] for model in models]
+    ways = [routes_to(model, settings.seed, settings.interval.tails[0]) for model in models]
 
     def result(settings: Settings, null: Null | None) -> FitResult | SensitivityResult:
         fits = [
             replace(kind.of(routes, settings, own, named, null), sources=paths_of(source))
-            for routes, own in vetted
+            for routes, own in zip(ways, warned, strict=True)
         ]
         return SensitivityResult.of(fits) if isinstance(prior, list | tuple) else fits[0]
 

@@ -247,9 +247,10 @@ class FitResult(PosteriorResult):
         check = self.verdict is not Verdict.UNCHECKED
         settings = Settings(self.interval, seed_of(seed), check, ropes=ropes)
         named = {"family": inputs["family"], "columns": None}
+        caveats = [*caveats, *model.vetted()]
         routes = routes_to(model, settings.seed, self.interval.tails[0])
         null = null_of(inputs.get("null"), model.space)
-        result = self.of(routes, settings, [*caveats, *model.vetted()], named, null)
+        result = self.of(routes, settings, caveats, named, null)
         return replace(result, sources=(*self.sources, *paths_of(source)))
 
     def page(self) -> Page:
