@@ -53,6 +53,9 @@ class Optimum:
         """Roughly, and up to a constant that all peaks share."""
         return float(self.height + np.log(self.scale).sum())
 
+    def is_at(self, other: Optimum) -> bool:
+        return bool((np.abs(self.point - other.point) <= 10 * _STEP * self.scale).all())
+
 
 def with_scipy(
     size: int, objective: Objective, method: str, bounds: Any = None, **options: Any
@@ -82,7 +85,9 @@ def climb_from(
             only_rises(density, start, optimum.point) for optimum in optima
         ):
             optima.append(climb(density, start, maximise))
-    return sorted(optima, key=lambda optimum: -optimum.height)
+    optima.sort(key=lambda optimum: -optimum.height)
+    # A curved ridge leads to a peak that no straight path rises to.
+    return [one for i, one in enumerate(optima) if not any(map(one.is_at, optima[:i]))]
 
 
 def climb(density: Density, point: Array, maximise: Maximiser = with_scipy) -> Optimum:

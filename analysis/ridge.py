@@ -15,10 +15,11 @@ _MODE_HALVINGS = 24
 """These place a mode to within 1e-5 of a scale, or of its distance from the centre."""
 _WIDTH_HALVINGS = 9
 """These find a width to within a tenth."""
-_LOOSE = 0.3
-"""A log scale that is known better than this leaves no room for a funnel."""
+_LOOSE = 0.25
+"""A log scale that is known better than this leaves no room for a funnel or a wall."""
 _STEPS = np.linspace(-20, 20, 81)
 """In the log scale, from the peak."""
+_PEAK = len(_STEPS) // 2
 _VISITED = 9.0
 """Some thousands of draws reach this far below the top of a log density."""
 
@@ -33,27 +34,49 @@ class Funnel(NamedTuple):
     neck: float = 0.0
     mouth: float = 0.0
 
-    @classmethod
-    def of(cls, density: Density, peak: Optimum) -> Funnel:
-        space = density.space
-        if not (density.size == 2 and space.is_box and space.curved[1] and peak.scale[1] > _LOOSE):
-            return cls()
-        v = peak.point[1] + _STEPS
-        modes, widths = ridge(density, v, peak.point[0], peak.scale[0])
-        masses = density.log(np.column_stack([modes, v])) + np.log(widths)
-        visited = masses > masses.max() - _VISITED
-        if not visited.any():
-            return cls()
-        v, modes, widths = v[visited], modes[visited], widths[visited]
-        widening = np.log(widths / widths.min())
-        opening = widening.max()
-        fits = [cls(modes[0], neck, neck + opening) for neck in np.append(v, v[0] - 2)]
-        misfits = [np.ptp(widening - fit.log_width(v)) for fit in fits]
-        return fits[np.argmin(misfits)] if min(misfits) < opening - 1 else cls()
-
     def log_width(self, v: Array | float) -> Array:
         ramps = (np.logaddexp(0, 2 * (v - bend)) / 2 for bend in (self.neck, self.mouth))
         return np.asarray(np.subtract(*ramps))
+
+
+class Ridge(NamedTuple):
+    """The first coordinate's mode and width, and the log mass, along a loosely known log scale."""
+
+    v: Array
+    modes: Array
+    widths: Array
+    masses: Array
+
+    @classmethod
+    def of(cls, density: Density, peak: Optimum) -> Ridge | None:
+        space = density.space
+        if not (density.size == 2 and space.is_box and space.curved[1] and peak.scale[1] > _LOOSE):
+            return None
+        v = peak.point[1] + _STEPS
+        modes, widths = ridge(density, v, peak.point[0], peak.scale[0])
+        masses = density.log(np.column_stack([modes, v])) + np.log(widths)
+        return cls(v, modes, widths, masses) if np.isfinite(masses[_PEAK]) else None
+
+    @property
+    def funnel(self) -> Funnel:
+        visited = self.masses > self.masses.max() - _VISITED
+        v, modes, widths = self.v[visited], self.modes[visited], self.widths[visited]
+        widening = np.log(widths / widths.min())
+        opening = widening.max()
+        fits = [Funnel(modes[0], neck, neck + opening) for neck in np.append(v, v[0] - 2)]
+        misfits = [np.ptp(widening - fit.log_width(v)) for fit in fits]
+        return fits[np.argmin(misfits)] if min(misfits) < opening - 1 else Funnel()
+
+    @property
+    def sides(self) -> Array:
+        """Below the peak and above it, the sd of a Normal that would be visited as far out.
+
+        A spread that may be 0 slopes gently on one side of its log, and meets a wall on the other.
+        """
+        scores = np.sqrt(2 * np.maximum(self.masses[_PEAK] - self.masses, 0))
+        last = np.sqrt(2 * _VISITED)
+        falls = (np.maximum.accumulate(scores[_PEAK::way]).clip(max=10 * last) for way in (-1, 1))
+        return np.array([np.interp(last, fall, _STEPS[_PEAK:]) for fall in falls]) / last
 
 
 def ridge(density: Density, v: Array, centre: float, scale: float) -> tuple[Array, Array]:

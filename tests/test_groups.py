@@ -7,7 +7,9 @@ import pytest
 from scipy import optimize, special, stats
 
 import bayescheck as bc
-from bayescheck.analysis.routes import density_of
+from bayescheck.analysis.groups.learnt import with_hyperprior
+from bayescheck.analysis.groups.table import Groups
+from bayescheck.analysis.routes import Routes, density_of
 from bayescheck.models.populations.beta_binomial import BetaBinomial
 from bayescheck.models.populations.model import PooledModel
 from bayescheck.models.priors.text import PriorText
@@ -332,3 +334,14 @@ def test_a_dask_frame_is_reduced_on_its_workers():
 def test_bad_options(ads, options, words):
     with pytest.raises(bc.InputError, match=words):
         bc.smooth(ads, **CLICKS, **options)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_curved_ridge_has_one_peak(seed):
+    """Every start climbs to it. Taken for several, it would be sampled without its funnel."""
+    rng = np.random.default_rng(seed)
+    n = np.ceil(rng.lognormal(5, 1.5, 12))
+    groups = Groups(BetaBinomial(), 1.0 * rng.binomial(n.astype(int), 0.03), n, str)
+    groups, hyperprior = with_hyperprior(groups, "")
+    with np.errstate(all="ignore"):
+        assert len(Routes(groups.pooled(hyperprior)).peaks) == 1

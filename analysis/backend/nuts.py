@@ -13,7 +13,7 @@ from bayescheck.analysis.backend import import_deferring, native
 from bayescheck.analysis.density import Density
 from bayescheck.analysis.draws.chains import Effort, Sample
 from bayescheck.analysis.optimum import Optimum
-from bayescheck.analysis.ridge import Funnel
+from bayescheck.analysis.ridge import Funnel, Ridge
 from bayescheck.models.columns import Array
 from bayescheck.models.posterior import everywhere, is_within
 
@@ -23,6 +23,8 @@ nutpie = import_deferring("nutpie", "arviz")
 CHAINS = 4
 _WHITENED = Effort(tune=200, target_accept=0.8)
 """For a first run in whitened coordinates, which have little left to adapt to."""
+_IN_A_FUNNEL = 0.92
+"""The least target acceptance. At the usual one, a run in five diverges and has to be repeated."""
 _FAIR_SHARE = 4
 """In log mass, below the heaviest peak."""
 _RETREAT = 0.25 ** np.arange(20)[:, None]
@@ -87,8 +89,12 @@ def _chains(
     """The function gives the points, and nutpie's statistics."""
     peak, scale = heavy[0].point, heavy[0].scale
     left, right = _scales(density, heavy[0]) if len(heavy) == 1 else (scale, scale)
-    funnel = Funnel.of(density, heavy[0]) if len(heavy) == 1 else Funnel()
+    ridge = Ridge.of(density, heavy[0]) if len(heavy) == 1 else None
+    funnel = ridge.funnel if ridge else Funnel()
+    if ridge and left[1] == right[1]:
+        left[1], right[1] = ridge.sides
     if funnel.neck != funnel.mouth:  # then the first coordinate is sampled as it is at the neck
+        effort = replace(effort, target_accept=max(effort.target_accept, _IN_A_FUNNEL))
         narrowing, peak = np.exp(-funnel.log_width(peak[1])), peak.copy()
         peak[0] = funnel.axis + (peak[0] - funnel.axis) * narrowing
         left, right = (np.array([narrowing, 1]) * side for side in (left, right))
