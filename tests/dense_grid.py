@@ -10,9 +10,9 @@ USUAL = Interval()
 
 
 class DenseGrid:
-    """The hierarchy in SciPy alone, on an even grid of free coordinates."""
+    """The hierarchy in SciPy alone, on an even grid of free coordinates. It keeps some `rows`."""
 
-    def __init__(self, kind, x, size, first, second, hyperpriors, by_shape=False):
+    def __init__(self, kind, x, size, first, second, hyperpriors, by_shape=False, rows=slice(None)):
         x, size = np.array(x, float), np.array(size, float)
         u, v = (axis.reshape(-1, 1) for axis in np.meshgrid(first, second))
         a, b, log_jacobian = np.exp(u), np.exp(v), u + v
@@ -35,7 +35,7 @@ class DenseGrid:
             family, shapes = stats.norm, (variance * (a / b**2 + x / size**2), variance**0.5)
         weights = special.softmax(logs[:, 0] + terms.sum(axis=1))
         kept = weights > 1e-16
-        self.weights, self.each = weights[kept], family(*(shape[kept] for shape in shapes))
+        self.weights, self.each = weights[kept], family(*(shape[kept][:, rows] for shape in shapes))
 
     def cdf(self, x):
         return self.weights @ self.each.cdf(x)

@@ -13,6 +13,7 @@ from bayescheck.analysis.groups.lift_chances import LiftChances
 from bayescheck.analysis.groups.mixtures import inverted
 from bayescheck.analysis.groups.refinement import Levels, refine
 from bayescheck.analysis.groups.rows import in_chunks
+from bayescheck.analysis.groups.skeleton import interpolated
 from bayescheck.models.columns import Array
 from bayescheck.models.parameters import REAL
 
@@ -37,18 +38,34 @@ class Lifts:
     slack: float = 1
     """As `refine` takes it."""
 
-    def of(self, rows: Indices, probes: Indices) -> tuple[Array, bool]:
-        """The quantiles, and then the chance of being the lower; and whether the rule settled."""
+    def of(self, rows: Indices, probes: Indices, plane: Array | None = None) -> tuple[Array, bool]:
+        """The quantiles, and then the chance of being the lower; and whether the rule settled.
+
+        Given the rows' points in the `plane` of their data, most are interpolated.
+        """
         levels, settled = self._levels(probes)
-        cost = self.pairs(probes, *levels).cost
+        typical = self.pairs(probes, *levels)
+        cost = len(self.probabilities) * typical.cost
 
-        def compute(part: Indices) -> Array:
-            pairs = self.pairs(rows[part], *levels)
+        def figures(some: Indices) -> Array:
+            pairs = self.pairs(some, *levels)
             points = self._points(pairs)
-            quantiles = points[:-1] if pairs.groups.support == REAL else np.expm1(points[:-1])
-            return np.vstack([quantiles, pairs.cdf(points[-1], np.arange(len(part)))])
+            return np.vstack([points[:-1], pairs.cdf(points[-1], np.arange(len(some)))])
 
-        return in_chunks(compute, len(rows), len(self.probabilities) * cost), settled
+        def compute(which: Indices) -> Array:
+            return in_chunks(lambda part: figures(rows[which[part]]), len(which), cost)
+
+        if plane is None:
+            found = compute(np.arange(len(rows)))
+        else:
+            found = interpolated(compute, plane, self._allowed, cost)
+        quantiles = found[:-1] if typical.groups.support == REAL else np.expm1(found[:-1])
+        return np.vstack([quantiles, found[-1].clip(0, 1)]), settled
+
+    def _allowed(self, figures: Array) -> Array:
+        spread = np.ptp(figures[:-1], axis=0) / np.ptp(ndtri(self.probabilities))
+        of_chance = np.full(len(spread), 1 / _PER_SCORE)
+        return self.allowed * np.array([*[spread] * len(self.probabilities), of_chance])
 
     def _levels(self, probes: Indices) -> tuple[Levels, bool]:
         pairs = cache(lambda *levels: self.pairs(probes, *levels))

@@ -1,7 +1,7 @@
 """P(best) and the expected loss in a hierarchy, on a rule that is just fine enough."""
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 
@@ -10,9 +10,15 @@ from bayescheck.analysis.groups.distinct import Indices
 from bayescheck.analysis.groups.gauss import FINEST
 from bayescheck.analysis.groups.joint import AVERAGED, Joint
 from bayescheck.analysis.groups.refinement import refine
+from bayescheck.analysis.groups.skeleton import Skeleton
 from bayescheck.models.columns import Array
 
-_STAND_INS = 60
+WIDEST = 2.0
+"""Of a patch. On a wider one, the weights would be too wild to make a contest at all."""
+
+_STAND_INS = 30
+_INTERPOLATED = AVERAGED.probability / 5
+"""Relative: the most that a polynomial of lower degree may be off."""
 _SETTLED = 1 / 8
 """Of the tolerance, for each of two axes. The rest allows for slow convergence."""
 _PANEL_ERROR = AVERAGED.probability / 100
@@ -23,21 +29,27 @@ _IN_ALL = 4
 
 
 def averaged(
-    joints: Callable[[int, int], Joint], copies: Array, means: Array, spreads: Array, sign: int
+    joints: Callable[[int, int], Joint],
+    points: Array,
+    copies: Array,
+    means: Array,
+    spreads: Array,
+    sign: int,
 ) -> tuple[Array, bool]:
     """The two figures, and whether they settled. A loss has no meaning where `spreads` is NaN."""
     accuracy = ranking.Accuracy(_PANEL_ERROR, _LEFT_OUT / copies.sum())
 
     @cache
     def whole(*levels: int) -> Array:
-        return ranking.by_integration(joints(*levels), every, copies, sign, accuracy)
+        contest = partial(ranking.by_integration, joints(*levels), sign=sign, accuracy=accuracy)
+        return whole_contest(contest, skeleton, copies, spreads)
 
-    every = np.arange(len(copies))
+    skeleton = Skeleton.of(points, WIDEST)
     rows, counts = stand_ins(whole(0, 0)[0], copies)
 
     @cache
     def part(*levels: int) -> Array:
-        if len(rows) == len(every):
+        if len(rows) == len(copies):
             return whole(*levels)
         return ranking.by_integration(joints(*levels), rows, counts, sign, accuracy)
 
@@ -51,11 +63,30 @@ def averaged(
     return np.array([best, loss[leader] + (scores[leader] - scores)]), settled
 
 
-def stand_ins(best: Array, copies: Array, most: int = _STAND_INS) -> tuple[Indices, Array]:
+def whole_contest(
+    contest: Callable[[Indices, Array], Array], skeleton: Skeleton, copies: Array, spreads: Array
+) -> Array:
+    """P(best) and the loss of every group, from a contest of some rows with so many copies each.
+
+    The best of all depends on the groups by a sum of logs, which is interpolated with the figures.
+    """
+    least_spread = np.fmin.reduce(spreads, initial=np.inf)
+
+    def allowed(figures: Array) -> Array:
+        best, loss = np.abs(figures).mean(axis=1, keepdims=True)
+        return _INTERPOLATED * np.array([best + 1 / copies.sum(), loss + least_spread])
+
+    found = skeleton.settled(lambda some: contest(some.rows, some.weights(copies)), allowed)
+    return np.array([found[0].clip(0, 1), found[1]])
+
+
+def stand_ins(best: Array, copies: Array, most: int | None = None) -> tuple[Indices, Array]:
     """A few groups, and how many each stands for, whose contest is like that of them all.
 
     They are a systematic sample by the chance of being best, so the leaders are all there.
     """
+    if most is None:  # a few more than that cost less than a second pass over them all
+        most = _STAND_INS if len(best) > 2 * _STAND_INS else len(best)
     if len(best) <= most:
         return np.arange(len(best)), copies
     order = np.argsort(best)

@@ -12,6 +12,7 @@ from bayescheck.analysis.groups.far_tails import Ladder, Moment
 from bayescheck.analysis.groups.population_prior import CENTRAL, Matched, population_prior
 from bayescheck.analysis.groups.refinement import refine
 from bayescheck.analysis.groups.rows import COLUMNS, TOLERANCE, Posteriors, spreads
+from bayescheck.analysis.groups.skeleton import interpolated
 from bayescheck.analysis.groups.table import Groups
 from bayescheck.analysis.references.summaries import Interval
 from bayescheck.models.columns import Array
@@ -26,6 +27,8 @@ _PROBES = 10
 """The groups on which the cells are refined: six extremes, and some ordinary ones."""
 _SETTLED = TOLERANCE / 8
 """For each of two axes. The rest allows for slow convergence, and for groups that are no probe."""
+_INTERPOLATED = TOLERANCE / 25
+"""The most that a polynomial of lower degree may be off. The one that is used does far better."""
 _FINEST = 6
 """The last level that is used: 32 cells a normal score, or 32 slices a panel."""
 _NAMED = 3
@@ -89,7 +92,14 @@ def _average(
         return probed(*levels), moments, settled
     # The group with the least data is a probe, and is the first to lose a moment.
     every = ladder.moments(posteriors) if moments.any() else np.zeros((2, len(posteriors)))
-    return _without(cut(*levels).rows(posteriors, interval), every), every, settled
+    cells = cut(*levels)
+    table = interpolated(
+        lambda which: cells.rows(posteriors[which], interval),
+        posteriors.points(cut(0, 0).heaviest),
+        lambda some: _INTERPOLATED * spreads(some, interval),
+        len(cells.weights),
+    )
+    return _without(table, every), every, settled
 
 
 def _without(table: Array, moments: Array) -> Array:

@@ -51,6 +51,11 @@ class Cells:
     whole_slices: bool
     """Each slice is one cell."""
 
+    @property
+    def heaviest(self) -> Array:
+        """Typical hyperparameters."""
+        return np.asarray(self.points[..., -1].mean(axis=1))
+
     def rows(self, posteriors: Posteriors, interval: Interval, near: Array | None = None) -> Array:
         """One row for each of `COLUMNS`. The search for the ends starts from the table `near`."""
 

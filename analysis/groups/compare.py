@@ -110,7 +110,7 @@ class Comparison:
         joint, below = self.joint, None
         if isinstance(joint, Hierarchy):
             route = self._second_route(joint)
-            check = LiftCheck(route.typical(), self.baseline, contrast, AVERAGED)
+            check = LiftCheck(route.typical(), self.baseline, contrast, AVERAGED, route.points)
             below = partial(route.below, self.baseline, contrast)
         else:
             check = LiftCheck(joint, self.baseline, contrast)
@@ -141,7 +141,9 @@ class Comparison:
         if isinstance(self.joint, Hierarchy):
             means = self.smoothed.rows[0, first]
             unit = np.where(self._lacks_loss, np.nan, self._spreads)[first]
-            found, settled = averaged_ranking.averaged(self._joint, copies, means, unit, self.sign)
+            found, settled = averaged_ranking.averaged(
+                self._joint, self._points, copies, means, unit, self.sign
+            )
         else:
             every = np.arange(len(first))
             found, settled = ranking.by_integration(self._joint(), every, copies, self.sign), True
@@ -164,7 +166,8 @@ class Comparison:
                 probes = spread_of(joint.sigma[first], joint.nu[first], _PROBES_OF_T)
             else:
                 probes = spread_of(self.groups.raw[first], self.groups.size[first], _PROBES)
-            found, settled = rule.of(np.arange(len(first)), np.array(probes))
+            points = self._points if pooled else None
+            found, settled = rule.of(np.arange(len(first)), np.array(probes), points)
         found = found[:, inverse]
         found[:, self.baseline] = 0, 0, 0, np.nan
         return found, settled
@@ -183,6 +186,13 @@ class Comparison:
             return Joint.independent(joint[first])
         posteriors = Posteriors.of(self.groups, first)
         return Joint.pooled(posteriors, joint.gauss_rules(within, across))
+
+    @cached_property
+    def _points(self) -> Array:
+        """Of a hierarchy's distinct groups."""
+        assert isinstance(self.joint, Hierarchy)
+        posteriors = Posteriors.of(self.groups, self.groups.distinct.first)
+        return posteriors.points(self.joint.gauss_rules(0, 0).heaviest)
 
     @cached_property
     def _spreads(self) -> Array:

@@ -74,6 +74,11 @@ def by_node(
     )
 
 
+def leaders_by(scores: Array, copies: Array) -> Indices:
+    """The groups that place the threshold. A skeleton's negative copies need all the others."""
+    return np.argsort(-scores)[: _LEADERS if copies.min() >= 0 else None]
+
+
 @dataclass(frozen=True)
 class _Contest:
     """Places are free coordinates times `sign`, so that the best is always the furthest right."""
@@ -134,7 +139,7 @@ class _Contest:
     def _threshold(self) -> Array:
         """At each node, a place that the best of all almost surely lies beyond."""
         typical = self.groups.free_mode[:, self.weights.argmax()]
-        chosen = np.argsort(-self.sign * typical)[:_LEADERS]
+        chosen = leaders_by(self.sign * typical, self.copies)
         leaders, tail = self.groups[chosen], self.accuracy.tail
         low = self._quantile(leaders, tail).max(axis=0)
         high = (self.sign * leaders.free_mode).max(axis=0)

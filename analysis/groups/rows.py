@@ -34,6 +34,8 @@ _CHUNK = 200_000
 _WORTH_A_THREAD = 2000
 """Evaluations of a distribution function that outlast the start of a thread."""
 _MOST_THREADS = 8
+_NARROWING = 4
+"""In sds: about where the best of many groups lies, and so how far a change of scale moves it."""
 
 
 @dataclass(frozen=True)
@@ -63,6 +65,18 @@ class Posteriors:
             return priors[None]
         x, size = self.data
         return self.population.update(priors, x[:, None], size[:, None])
+
+    def points(self, hyperparameters: Array) -> Array:
+        """Axis by group: where each one's data put its posterior, and how far they narrow it.
+
+        Under typical hyperparameters, a step of 1 on either axis changes a tail about as much.
+        """
+        if self.data is None:
+            return np.zeros((2, 1))
+        (x, size), prior = self.data, self.population.prior(*hyperparameters)
+        # With x left out, groups of one size lie on a line, which takes fewer nodes.
+        own, blank = (self.population.update(prior, seen, size) for seen in (x, 0 * x))
+        return np.array([(own.mean - prior.mean) / own.sd, _NARROWING * np.log(blank.sd)])
 
     def extremes(self, count: int) -> Indices:
         """The places of the groups that are likely to be the hardest, and of some others."""

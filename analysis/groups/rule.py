@@ -16,6 +16,11 @@ class Rule:
     weights: Array
     log_integral: float = nan
 
+    @property
+    def heaviest(self) -> Array:
+        """Typical hyperparameters."""
+        return self.values[:, self.weights.argmax()]
+
     def pruned(self, stakes: Array, dropped: float) -> Rule:
         """Without the nodes of least stake, which add up to at most `dropped`."""
         order = np.argsort(stakes)

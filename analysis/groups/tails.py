@@ -4,13 +4,14 @@ from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import ndtr, ndtri
 
-from bayescheck.analysis.groups.cells import cutter
+from bayescheck.analysis.groups.cells import Cells, cutter
 from bayescheck.analysis.groups.distinct import Indices
 from bayescheck.analysis.groups.joint import AVERAGED
 from bayescheck.analysis.groups.refinement import refine
 from bayescheck.analysis.groups.rows import Posteriors, in_chunks
+from bayescheck.analysis.groups.skeleton import interpolated
 from bayescheck.analysis.groups.table import Groups, Hierarchy
 from bayescheck.analysis.routes import density_of
 from bayescheck.models.columns import Array
@@ -77,8 +78,28 @@ def averaged_tail(groups: Groups, hierarchy: Hierarchy, tail: Tail) -> tuple[Arr
         return float(np.abs(fine - coarse).max() / _SETTLED)
 
     levels, settled = refine(probed, change, (0, 0), (_FINEST, _FINEST))
-    below = cut(*levels).below(posteriors, tail.threshold) if any(levels) else rough
+    below = rough
+    if any(levels):
+        points = posteriors.points(cut(0, 0).heaviest)
+        below = _below(cut(*levels), posteriors, tail.threshold, points, rough)
     return tail.given(below)[groups.distinct.inverse], settled
+
+
+def _below(
+    cells: Cells, posteriors: Posteriors, threshold: float, points: Array, rough: Array
+) -> Array:
+    """Interpolated in normal scores, which keep a small probability's digits as far as they go."""
+    is_sure = np.minimum(rough, 1 - rough) < _SMALL
+    doubtful, below = posteriors[np.flatnonzero(~is_sure)], np.empty(len(rough))
+    below[is_sure] = cells.below(posteriors[np.flatnonzero(is_sure)], threshold)
+    scores = interpolated(
+        lambda which: ndtri(cells.below(doubtful[which], threshold).clip(0, 1))[None],
+        points[:, ~is_sure],
+        lambda _: _SETTLED,
+        len(cells.weights),
+    )
+    below[~is_sure] = ndtr(scores[0])
+    return below
 
 
 def probes_of(posteriors: Posteriors, chances: Array) -> Indices:

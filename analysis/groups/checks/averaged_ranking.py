@@ -5,19 +5,21 @@ The rule is refined on a few groups, and the coarsest that was as good for those
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from itertools import product
 
 import numpy as np
 
-from bayescheck.analysis.groups.averaged_ranking import gaps, stand_ins
+from bayescheck.analysis.groups.averaged_ranking import WIDEST, gaps, stand_ins, whole_contest
 from bayescheck.analysis.groups.checks import ranking
 from bayescheck.analysis.groups.checks.lifts import Pairs
+from bayescheck.analysis.groups.checks.sample import turned
 from bayescheck.analysis.groups.distinct import Indices
 from bayescheck.analysis.groups.joint import AVERAGED, Contrast, Joint
 from bayescheck.analysis.groups.refinement import Levels, refine
 from bayescheck.analysis.groups.rows import Posteriors, in_chunks, spread_of
 from bayescheck.analysis.groups.rule import Rule, Rules
+from bayescheck.analysis.groups.skeleton import Skeleton
 from bayescheck.analysis.verdicts import Check
 from bayescheck.models.columns import Array
 from bayescheck.models.distributions.base import Groupwise
@@ -59,19 +61,26 @@ class SecondRoute:
         chosen, counts = stand_ins(printed[0, first], copies)
         rows, tail = first[chosen], _LEFT_OUT / len(inverse)
 
-        @cache
-        def summed(whole: bool, *levels: int) -> tuple[Array, float]:
+        def summed(levels: Levels, which: Indices, copies: Array) -> tuple[Array, float]:
             joint = self._joint(self._heavier(self.rules(*levels), rows, spreads))
-            which = (first, copies) if whole else (rows, counts)
-            return ranking.stieltjes(joint, *which, sign, unit, _CELL_ERROR, tail)
+            return ranking.stieltjes(joint, which, copies, sign, unit, _CELL_ERROR, tail)
 
         def change(coarse: Array, fine: Array) -> float:
             return float(gaps(coarse, fine, counts, spreads[rows]).max() / _SETTLED)
 
         whole = len(rows) < len(first)
-        levels, error = _adequate(lambda *at: summed(False, *at)[0], change, 2, thrifty=whole)
-        found, inner_error = summed(whole, *levels)
-        error = max(error, inner_error / AVERAGED.probability) if settled else np.inf
+        probed = cache(lambda *levels: summed(levels, rows, counts))
+        levels, error = _adequate(lambda *at: probed(*at)[0], change, 2, thrifty=whole)
+        inner_errors = []
+
+        def contest(which: Indices, copies: Array) -> Array:
+            found, inner_error = summed(levels, first[which], copies) if whole else probed(*levels)
+            inner_errors.append(inner_error)
+            return found
+
+        skeleton = Skeleton.of(turned(self.points[:, first]), WIDEST)
+        found = whole_contest(contest, skeleton, copies, spreads)
+        error = max(error, inner_errors[-1] / AVERAGED.probability) if settled else np.inf
         best, loss = gaps(printed, found[:, inverse], np.ones(len(inverse)), spreads)
         # Each row's mean and loss must add up to the same: the mean of the best.
         tops = (sign * means + printed[1])[~np.isnan(spreads)]
@@ -128,6 +137,10 @@ class SecondRoute:
     def typical(self) -> Groupwise:
         """The groups' posteriors at the rule's centre."""
         return self._joint(self.rules(0, 0)).of(np.arange(len(self.posteriors)))[:, 0]
+
+    @cached_property
+    def points(self) -> Array:
+        return self.posteriors.points(self.rules(0, 0).heaviest)
 
     def _joint(self, rule: Rule) -> Joint:
         return Joint.pooled(self.posteriors, rule)

@@ -1,7 +1,7 @@
 """A hierarchy's rows and population prior, against a trapezoid rule that mixes SciPy's posteriors.
 
-The rule is refined on a few groups. Every row is then tested on the coarsest rule that was as good
-for those, and any that looks wrong there gets a finer rule of its own before it is blamed.
+The rule is refined on a few groups. The rows that decide the rest are then tested on the coarsest
+rule that was as good for those, and any that looks wrong gets a finer rule before it is blamed.
 """
 
 from abc import ABC, abstractmethod
@@ -15,6 +15,7 @@ import numpy as np
 from bayescheck.analysis.density import Density
 from bayescheck.analysis.groups.averaging import AveragedRows
 from bayescheck.analysis.groups.checks.rows import ROW_FIGURES, check_update, distinct_rows, gaps
+from bayescheck.analysis.groups.checks.sample import deciding_rows
 from bayescheck.analysis.groups.checks.trapezoid import FAR, trapezoid
 from bayescheck.analysis.groups.distinct import Indices
 from bayescheck.analysis.groups.population_prior import CENTRAL
@@ -120,9 +121,7 @@ def second_rules(groups: Groups, density: Density, quadrature: Quadrature) -> Ru
     # However wide a vague prior is in the log, the data act on it within a factor of e or so.
     scale = np.where(density.space.curved, np.minimum(scale, 1), scale)
     reach = np.array([np.ptp(marginal.edges) for marginal in quadrature.marginals])
-    if not all(
-        groups.population.distribution.support.bounded
-    ):  # then a moment may diverge further out
+    if not all(groups.population.distribution.support.bounded):  # a moment may diverge further out
         reach = np.where(density.space.curved, np.maximum(reach, FAR), reach)
     return trapezoid(density, median if peak.on_edge else peak.point, scale, reach)
 
@@ -153,10 +152,22 @@ class Trial(ABC):
     def gaps(self, rule: Rule, rows: Indices) -> Array:
         """Figure by group, in units of which `TOLERANCE` is allowed."""
 
+    @abstractmethod
+    def printed(self) -> tuple[Array, Array | float]:
+        """Figure by group, and those units."""
+
     def run(self, probes: Indices | None = None) -> Finding:
         """The rule is first refined on `probes`, or else on the extreme groups."""
         probes = self.posteriors.extremes(_PROBES) if probes is None else probes
-        pending, levels, findings = np.arange(len(self.posteriors)), _FIRST_LEVELS, []
+        points, (figures, units) = self.posteriors.points(self.rules(0, 0).heaviest), self.printed()
+        rows = deciding_rows(points, figures, _ADEQUATE * units)
+        found = self._on(rows, probes)
+        if len(rows) < len(self.posteriors) and _CLEAR < found.gap <= TOLERANCE:
+            return self._on(np.arange(len(self.posteriors)), probes)  # too close to infer the rest
+        return found
+
+    def _on(self, pending: Indices, probes: Indices) -> Finding:
+        levels, findings = _FIRST_LEVELS, []
         for count in range(_MOST_ROUNDS):
             probed = self._probed(probes)
             levels, found = self._settle(probed, probes, levels)
@@ -212,6 +223,9 @@ class _Rows(Trial):
     """The figures that are not printed."""
     interval: Interval
 
+    def printed(self) -> tuple[Array, Array]:
+        return self.table, spreads(self.table, self.interval)
+
     def pruned(self, levels: Levels, probes: Indices) -> Rule:
         """Without the nodes that matter neither to a tail nor to the probes' moments."""
         rule, table = self.rules(*levels), self.table[:, probes]
@@ -220,11 +234,7 @@ class _Rows(Trial):
         shifts = np.abs(each.mean - table[0][:, None])
         moments = np.array([shifts / units[0], (np.hypot(shifts, each.sd) / units[1]) ** 2])
         moments = moments[~self.skipped[:2, probes]].max(axis=0, initial=0)
-        shares = rule.weights * np.fmax(moments, 1 / self.interval.tails[0])
-        order = np.argsort(shares)
-        kept = order[np.cumsum(shares[order]) > _DROPPED]
-        weights = rule.weights[kept]
-        return replace(rule, values=rule.values[:, kept], weights=weights / weights.sum())
+        return rule.pruned(rule.weights * np.fmax(moments, 1 / self.interval.tails[0]), _DROPPED)
 
     def gaps(self, rule: Rule, rows: Indices) -> Array:
         priors = self.posteriors.population.prior(*rule.values)

@@ -14,6 +14,7 @@ from numpy.polynomial import chebyshev
 from scipy.special import ndtr
 
 from bayescheck.analysis.groups.checks.ranking import ROUNDING, distinct, judged, resolution
+from bayescheck.analysis.groups.checks.sample import deciding_rows
 from bayescheck.analysis.groups.distinct import Indices
 from bayescheck.analysis.groups.joint import EXACT, Contrast, Tolerance, scaled_logit
 from bayescheck.analysis.references.summaries import Interval
@@ -40,6 +41,8 @@ _MOST_PANELS = 50_000
 """At once. Only noise, which no halving removes, takes more."""
 _PEAK = 0.4
 """Of the standard Normal's density: the probability in a small step from the median."""
+_IN_LINE = 1 / 5
+"""Of the tolerance: how far a figure may lie from the polynomial through others."""
 _CHUNK = 500
 _ROUTE = "a second integral"
 
@@ -51,6 +54,8 @@ class LiftCheck:
     baseline: int
     contrast: Contrast
     tolerance: Tolerance = EXACT
+    points: Array | None = None
+    """The groups' in the plane of their data, if some may decide the rest."""
 
     def run(
         self,
@@ -61,10 +66,34 @@ class LiftCheck:
         settled: bool,
     ) -> list[Check]:
         """Of the median, the interval and P(better). `settled` is of the printed route."""
-        name, tolerance = self.contrast.name, self.tolerance.probability
+        tolerance = self.tolerance.probability
         printed = np.array([columns[c] for c in (*self.contrast.columns, "prob_beats_baseline")])
         rows = distinct(*vars(self.groups).values(), *printed)[0]
         rows = rows[rows != self.baseline]
+        some = self._deciding(rows, printed)
+        checks = self._on(some, below, printed, sign, interval, settled)
+        is_close = any(tolerance / 2 < (check.discrepancy or 0) <= tolerance for check in checks)
+        if is_close and len(some) < len(rows):  # too close to infer the rest
+            return self._on(rows, below, printed, sign, interval, settled)
+        return checks
+
+    def _deciding(self, rows: Indices, printed: Array) -> Indices:
+        if self.points is None:
+            return rows
+        steps = self._stepped(printed[:3, rows], 1, rows) - printed[:3, rows]
+        allowed = np.vstack([steps, np.full(len(rows), self.tolerance.probability)]) * _IN_LINE
+        return rows[deciding_rows(self.points[:, rows], printed[:, rows], allowed)]
+
+    def _on(
+        self,
+        rows: Indices,
+        below: Below,
+        printed: Array,
+        sign: int,
+        interval: Interval,
+        settled: bool,
+    ) -> list[Check]:
+        name, tolerance = self.contrast.name, self.tolerance.probability
         beats = printed[3, rows]
         # The chance of being the lower is one more point of the lift's distribution function.
         lifts = np.vstack([printed[:3, rows], np.zeros(len(rows))])

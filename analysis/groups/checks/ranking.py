@@ -10,6 +10,7 @@ import numpy as np
 
 from bayescheck.analysis.groups.distinct import Indices
 from bayescheck.analysis.groups.joint import EXACT, Joint
+from bayescheck.analysis.groups.ranking import leaders_by
 from bayescheck.analysis.groups.rows import in_chunks
 from bayescheck.analysis.verdicts import Check, Figure, Verdict
 from bayescheck.models.columns import Array
@@ -24,7 +25,6 @@ _TAIL = 1e-13
 """What is left out of each group: nothing to the tolerance, even in a million of them."""
 _MOST_CELLS = 5000
 """For one node: ten times what the roughest tables take."""
-_LEADERS = 2000
 _FIRST_EDGES = np.linspace(0, 1, 5)
 _STEPS = np.linspace(0, 1, 9)
 _CHUNK = 100_000
@@ -133,7 +133,7 @@ def stieltjes(
 def _range(groups: Groupwise, copies: Array, sign: int, tail: float) -> tuple[Array, Array]:
     """At each node, a place that the best lies beyond; and how far beyond it each group reaches."""
     modes, (near, far) = sign * groups.free_mode, (tail, 1 - tail)[::sign]
-    leaders = np.argsort(-modes[:, 0])[:_LEADERS]
+    leaders = leaders_by(modes[:, 0], copies)
     low = (sign * groups[leaders].free_ppf(near)).max(axis=0)
     places = low + np.outer(_STEPS, modes.max(axis=0) - low)
     below = groups[leaders].free_cdf(sign * places[:, None])
@@ -175,7 +175,7 @@ def _extrapolated(
     better, good = (4 * fine - medium) / 3, (4 * medium - coarse) / 3
     change = (better - good) / 15
     of_shares, of_gains = np.split(np.abs(change), [len(cell)])
-    errors = np.maximum(np.bincount(cell, copies * of_shares, count) / 2, of_gains)
+    errors = np.maximum(np.bincount(cell, np.abs(copies) * of_shares, count) / 2, of_gains)
     # Where one step holds most of a cell's mass, the three sums can agree and all be wrong.
     masses = np.diff(np.exp(log_all), axis=0)
     lumpy = masses.max(axis=0) > masses.sum(axis=0) / 2

@@ -91,6 +91,9 @@ class _Tails(Trial):
     tail: Tail
     chances: Array
 
+    def printed(self) -> tuple[Array, float]:
+        return self.chances[None], _UNIT
+
     def pruned(self, levels: Levels, probes: Indices) -> Rule:
         rule = self.rules(*levels)
         return rule.pruned(rule.weights, _DROPPED)

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from bayescheck.analysis.groups import rows, smoothing
 from bayescheck.analysis.groups.decision import Decision, decisions
@@ -38,6 +39,11 @@ class Answer:
 
 def answer(counted: Counted) -> Answer:
     """All that the options ask for."""
+    with threadpool_limits(1, "blas"):  # its idle threads spin on the cores that the rows need
+        return _answer(counted)
+
+
+def _answer(counted: Counted) -> Answer:
     options, tally = counted.options, counted.tally()
     described = describe(counted.read.keys, tally, options)
     parents, keys = described.predictors.parents, labels_among(counted.read.keys, options)
