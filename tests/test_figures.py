@@ -45,6 +45,11 @@ def test_parameters_are_greek_and_labels_stay_as_typed():
     assert [axes.get_xlabel() for axes in figure.axes] == [r"θ[$\frac{$]", "θ[mu]"]
 
 
+def test_priors_in_a_legend_are_greek_too():
+    (figure,) = bc.fit("bernoulli", [1], prior=[None, "Beta(2, 2)"], check=False).plot()
+    assert figure.legends[0].get_texts()[1].get_text() == "2: θ ~ Beta(alpha=2, beta=2)"
+
+
 def test_a_column_with_a_greek_name_is_not_a_symbol():
     table = pd.DataFrame(np.random.default_rng(0).normal(size=(30, 2)), columns=["y", "delta"])
     figures = bc.fit("normal", table, formula="y ~ delta", seed=1).plot()

@@ -89,7 +89,7 @@ def sensitivity(
                 x,
                 density,
                 color=colour,
-                label=f"{i + 1}: {style.shortened(rounded(fit['inputs']['prior']), 80)}",
+                label=f"{i + 1}: {_prior_label(fit, symbols)}",
             )
             bars.hlines(
                 [i] * len(found["region"]), *np.array(found["region"]).T, color=colour, lw=2
@@ -105,3 +105,9 @@ def sensitivity(
         entry.set(**style.literal())
     figure.set_figheight(figure.get_figheight() + 0.22 * len(posteriors))
     return figure
+
+
+def _prior_label(fit: Record, symbols: Mapping[str, str]) -> str:
+    clauses = (clause.partition(" ~ ") for clause in rounded(fit["inputs"]["prior"]).split("; "))
+    text = "; ".join(symbols.get(name, name) + tilde + law for name, tilde, law in clauses)
+    return style.shortened(text, 80)

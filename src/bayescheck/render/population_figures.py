@@ -31,7 +31,7 @@ def population(view: View, prior: Mixture, replicates: Array, rows: Array) -> Fi
         np.histogram(x, edges)[0] / np.diff(edges) / x.size for x in (raw, replicates)
     )
     axes.stairs(seen, edges, fill=True, color=style.ORANGE, alpha=0.5, label="raw values")
-    axes.stairs(expected, edges, color="black", lw=0.9, label="raw values it predicts")
+    axes.stairs(expected, edges, color="black", lw=0.9, label="predicted raw values")
     x = np.linspace(edges[0], edges[-1], 801)
     # Averaged over each small step, a density that is infinite at a bound stays on the page.
     parts = np.array([np.diff(part.cdf(x)) / np.diff(x) for part in prior.distributions])

@@ -26,8 +26,8 @@ def coefficients(record: Record, count: int, first: int = 0) -> Figure:
     figure.set_figheight(figure.get_figheight() + 0.8)
     for axes, (name, found) in zip(panels, shown, strict=True):
         for figures, level, colour, label in (
-            (found["reference"], 0.0, style.BLUE, "reference"),
-            (found["nuts"], -0.5, style.GREY, "NUTS"),
+            (found["reference"], 0.0, style.BLUE, "posterior"),
+            (found["nuts"], -0.5, style.GREY, "NUTS draws"),
         ):
             if figures and None not in (ends := [figures[k] for k in ("lower", "median", "upper")]):
                 axes.plot(ends, [level] * 3, "o-", color=colour, markevery=[1], ms=4, label=label)
