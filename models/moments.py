@@ -1,7 +1,8 @@
 """Sums over each group's rows that can be merged batch by batch, and that never cancel."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 from math import comb
 
 import numpy as np
@@ -19,24 +20,33 @@ class Central:
     order: int = 2
 
     def of_rows(self, values: Array, weights: Array) -> Columns:
-        """The sums about zero are kept too, for a check on the merging."""
-        sums = {self.column(k): np.zeros(len(values)) for k in range(1, self.order + 1)}
-        sums[self.column("plain 1")] = weights * values
-        sums[self.column("plain 2")] = weights * values**2
-        return sums | {self.column(0): weights}
+        """A row is its own centre, so it has no sums about that. Those about zero are kept for
+        a check on the merging."""
+        first = weights * values
+        plain = {self.column("plain 1"): first, self.column("plain 2"): first * values}
+        return plain | {self.column(0): weights}
+
+    @property
+    def moving(self) -> list[str]:
+        """The columns that change with the centre."""
+        return [self.column(k) for k in range(1, self.order + 1)]
 
     def column(self, k: int | str) -> str:
         return f"{self.name} {k}"
 
     def centre(self, sums: Columns) -> Array:
         top, bottom = sums[self.top], sums[self.bottom]
-        return np.divide(top, bottom, out=np.zeros(len(top)), where=bottom > 0)
+        return top / (bottom if bottom.all() else np.where(bottom > 0, bottom, np.inf))
 
     def about(self, sums: Columns, centre: Array) -> Columns:
         """The same sums about another centre, by the binomial theorem."""
-        shift, moved = self.centre(sums) - centre, {}
+        shift, weights = self.centre(sums) - centre, sums[self.column(0)]
+        if self.column(1) not in sums:  # Each is one row.
+            terms = accumulate([weights * shift, *[shift] * (self.order - 1)], np.multiply)
+            return dict(zip(self.moving, terms, strict=True))
+        moved = {}
         for k in range(1, self.order + 1):
-            total = sums[self.column(0)]
+            total = weights
             for j in range(1, k + 1):
                 total = total * shift + comb(k, j) * sums[self.column(j)]
             moved[self.column(k)] = total
@@ -52,11 +62,20 @@ class Reduction:
     moments: tuple[Central, ...] = ()
     """Those among them that move with their group's centre."""
 
-    def merged(self, parts: Columns, groups: Array) -> dict[str, Array]:
-        """The sums of the parts that `groups` gives the same number."""
-        moving = {m.column(k) for m in self.moments for k in range(1, m.order + 1)}
-        sums = {name: np.bincount(groups, x) for name, x in parts.items() if name not in moving}
+    def merged(self, parts: Sequence[tuple[Columns, Array]], count: int) -> dict[str, Array]:
+        """Each part is some rows or earlier sums, and which of `count` groups each belongs to.
+
+        They are added from first to last, so that the parts' sizes change no plain total.
+        """
+        moving = [name for moments in self.moments for name in moments.moving]
+        plain = [name for name in parts[0][0] if name not in moving]
+        sums = {name: np.zeros(count) for name in (*plain, *moving)}
+        for columns, groups in parts:
+            for name in plain:
+                np.add.at(sums[name], groups, columns[name])
         for moments in self.moments:
-            moved = moments.about(parts, moments.centre(sums)[groups])
-            sums |= {name: np.bincount(groups, x) for name, x in moved.items()}
-        return {name: np.asarray(x, np.float64) for name, x in sums.items()}
+            centres = moments.centre(sums)
+            for columns, groups in parts:
+                for name, terms in moments.about(columns, centres.take(groups)).items():
+                    np.add.at(sums[name], groups, terms)
+        return sums

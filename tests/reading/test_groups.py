@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 from distributed import Client, LocalCluster
 
+from bayescheck.analysis.groups.tallies.measurements import VALUES, of_values
 from bayescheck.models.columns import Kind
 from bayescheck.models.errors import InputError
 from bayescheck.models.moments import Reduction
@@ -74,6 +75,43 @@ def test_sums_match_pandas_and_do_not_depend_on_batches(events, saved, small_blo
     np.testing.assert_allclose(whole.sums["values"], expected["sum"], atol=1e-12)
     streamed = read_groups(saved(events.to_csv()), ["site", "slot"], *X)
     assert streamed.sums["values"].tolist() == whole.sums["values"].tolist()
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        lambda x: pd.Categorical(x, categories=range(50, -1, -1)),
+        lambda x: pd.Categorical(x.astype(str)),
+        lambda x: pd.Categorical(x.astype(str).mask(x.index == 700)),
+        lambda x: pd.cut(x, [-1, 3, 20, 50]),
+        lambda x: x.astype(str),
+        lambda x: x.astype(str).mask(x.index == 700, "07"),
+        lambda x: x.astype(str).mask(x.index == 700, "9" * 19),
+    ],
+    ids=["unused", "text", "blank", "intervals", "digits", "padded", "long"],
+)
+def test_labels_and_moments_match_pandas_over_many_rounds(events, labels, monkeypatch):
+    for name in ("typed.BATCH_ROWS", "sums.BATCH_ROWS"):
+        monkeypatch.setattr(f"bayescheck.reading.{name}", 150)
+    monkeypatch.setattr("bayescheck.reading.sums._SLICE", 64)
+    monkeypatch.setattr("bayescheck.reading.numbering._MANY", 10)
+    frame = events.assign(slot=labels(events.slot), x=events.x + 1000)
+    groups = read_groups(frame, ["slot"], *X, Reduction(of_values, (VALUES,)))
+    rows = frame.x.groupby(frame.slot.astype(str).fillna(""), sort=False)
+    assert joined_labels(groups.keys).to_pylist() == rows.size().index.tolist()
+    assert groups.sums["rows"].tolist() == rows.size().tolist()
+    for k in (2, 3, 4):
+        expected = rows.agg(lambda x, k=k: ((x - x.mean()) ** k).sum())
+        np.testing.assert_allclose(groups.sums[VALUES.column(k)], expected, atol=1e-8)
+
+
+def test_a_categorical_joins_text_and_loses_its_excluded_labels(tmp_path):
+    pd.DataFrame({"ad": pd.Categorical(list("babbcb") * 3)}).to_parquet(tmp_path / "monday")
+    pd.DataFrame({"ad": list("dca")}).to_parquet(tmp_path / "tuesday")
+    files = [tmp_path / "monday", tmp_path / "tuesday"]
+    groups = read_groups(files, ["ad"], {}, {}, ReadOptions(exclude="ad=a"))
+    assert groups.keys["ad"].to_pylist() == ["b", "c", "d"]
+    assert groups.sums["rows"].tolist() == [12, 4, 1]
 
 
 def test_addends_are_summed_in_place_of_the_columns(saved):

@@ -18,7 +18,7 @@ from bayescheck.models.regression.design import Design
 from bayescheck.models.regression.syntax import Formula
 from bayescheck.reading import ReadOptions
 from bayescheck.reading.labels import labeller
-from bayescheck.reading.sums import numbered
+from bayescheck.reading.numbering import numbered
 from bayescheck.reading.table import locate
 
 MOST_COEFFICIENTS = 30

@@ -9,7 +9,7 @@ from bayescheck.models.columns import Array, Columns, Kind
 from bayescheck.models.errors import Caveat, InputError, unknown
 from bayescheck.models.regression.design import Design
 from bayescheck.models.regression.syntax import Formula
-from bayescheck.reading import is_frame
+from bayescheck.reading import is_dask, is_pandas
 from bayescheck.reading.ledger import quote
 from bayescheck.reading.table import fold, label_text
 from bayescheck.reading.variables import Piece, Wanted, dtypes_of
@@ -50,7 +50,7 @@ def levels_of(formula: Formula, pieces: Sequence[Levels], source: Any) -> dict[s
             labels = sorted(seen, key=lambda label: (float(label), label))
         except ValueError:
             labels = sorted(seen)
-        if is_frame(source) and hasattr(source, "iloc"):
+        if is_pandas(source) or is_dask(source):
             own = map(label_text, getattr(dtypes_of(source)(name), "categories", ()))
             labels = list(dict.fromkeys([*(label for label in own if label in seen), *labels]))
         if variable.baseline is not None:

@@ -28,6 +28,7 @@ __all__ = [
     "Source",
     "is_dask",
     "is_frame",
+    "is_pandas",
     "paths_in",
     "read_groups",
     "read_rows",
@@ -39,8 +40,15 @@ _PLAIN_SUMS = Reduction()
 
 
 def is_dask(source: object) -> bool:
-    """Whether `source` is a Dask DataFrame."""
-    module = sys.modules.get("dask.dataframe")
+    return _is_frame_of("dask.dataframe", source)
+
+
+def is_pandas(source: object) -> bool:
+    return _is_frame_of("pandas", source)
+
+
+def _is_frame_of(library: str, source: object) -> bool:
+    module = sys.modules.get(library)
     return module is not None and isinstance(source, module.DataFrame)
 
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from bayescheck.reading.table import Mask, matches, mentions
+from bayescheck.reading.table import TEXT, Mask, as_cells, matches, mentions
 
 BLANKS = ["", ".", "-", "--", "---", "–", "—", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "\\n"]
 BLANKS += ["null", "none"]
@@ -107,8 +107,10 @@ def decimal_mark(
 def _mark_nearby(columns: Sequence[pa.Array]) -> str | None:
     """The mark used by the table's columns of numbers, if they agree."""
     marks = set()
-    for column in columns:
-        cells = pc.replace_substring_regex(column[:GLANCE], r"[\p{Z}%\p{Sc}]", "")
+    for column in (as_cells(column[:GLANCE]) for column in columns):
+        if column.type != TEXT:
+            continue
+        cells = pc.replace_substring_regex(column, r"[\p{Z}%\p{Sc}]", "")
         if not matches(cells, r".*\pL{4}.*").any():
             marks |= {mark for mark, count in zip(".,", votes(cells), strict=True) if count}
     return marks.pop() if len(marks) == 1 else None

@@ -131,7 +131,7 @@ class _Observer:
     def _numbers(self, batch: Batch) -> dict[str, Array]:
         try:
             return {
-                role: self.readers[role].read(batch.columns[place], batch.text_columns)
+                role: self.readers[role].read(batch.columns[place], batch.columns)
                 for role, place in self.places.items()
             }
         except BadValueError as error:

@@ -17,6 +17,7 @@ from urllib.parse import unquote
 import pyarrow as pa
 
 from bayescheck.models.errors import InputError
+from bayescheck.reading import is_pandas
 from bayescheck.reading.exports.delimited import read_delimited
 from bayescheck.reading.labels import doubts_of_last_row
 from bayescheck.reading.ledger import Event, Ledger
@@ -130,9 +131,7 @@ def _beneath(folder: Path) -> Iterator[Path]:
 
 
 def _read_frame(frame: object, request: Request, ledger: Ledger) -> Table:
-    import pandas as pd
-
-    if isinstance(frame, pd.DataFrame):
+    if is_pandas(frame):
         if not request.options.keep_totals:
             ledger.remarks += doubts_of_last_row(frame)
         return read_frame(frame, request)

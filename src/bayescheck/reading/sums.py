@@ -1,30 +1,37 @@
 """Sums by label, in memory that grows with the groups and not with the rows."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import batched
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from bayescheck.models.columns import Array
+from bayescheck.models.columns import Array, Columns
 from bayescheck.models.errors import InputError
 from bayescheck.models.moments import Reduction
 from bayescheck.reading.labels import doubts, tidied
 from bayescheck.reading.ledger import Event, Ledger
-from bayescheck.reading.observations import observe
+from bayescheck.reading.numbering import Keys, Numbering, number_together
+from bayescheck.reading.observations import Observations, observe
+from bayescheck.reading.overlap import one_behind
 from bayescheck.reading.records import Groups, Request
-from bayescheck.reading.table import BATCH_ROWS, TEXT, Indices, Table, as_cells, as_text
+from bayescheck.reading.table import BATCH_ROWS, TEXT, Table, as_cells
 
 MOST_GROUPS = 20_000_000
 
+_LONGEST_ROUND = 5_000_000
+"""Rows. Three rounds are in memory at a time."""
+_SLICE = 2**15
+"""Rows whose terms fit the processor's cache."""
 _OF_LABELS = ("blank-labels", "rounded-labels")
 """The caveats that are found afresh from all the groups."""
 _EARLIER = "In the earlier rows: "
 
 
 class Sums(NamedTuple):
-    keys: dict[str, pa.Array]
+    keys: Keys
     columns: dict[str, Array]
 
     @property
@@ -38,15 +45,57 @@ NOTHING = Sums({}, {"rows": np.empty(0)})
 def sum_tables(
     tables: Iterable[Table], request: Request, ledger: Ledger, reduction: Reduction
 ) -> Sums:
-    total, waiting, rows_waiting = NOTHING, [], 0
-    for labels, columns, rows in observe(tables, request, ledger):
-        terms = reduction.addends(columns)
-        waiting.append(Sums(labels, {**terms, "rows": np.ones(rows)}))
-        rows_waiting += rows
-        # A merge hashes every known label again, so it waits for enough rows to repay that.
-        if rows_waiting >= max(BATCH_ROWS, min(3 * total.size, MOST_GROUPS // 4)):
-            total, waiting, rows_waiting = merge([total, *waiting], reduction), [], 0
-    return merge([total, *waiting], reduction) if waiting else total
+    """Three steps run side by side: reading rows, numbering their groups, and adding them up."""
+    keys: Keys = {}
+    total = NOTHING
+
+    def rounds() -> Iterator[list[Observations]]:
+        waiting: list[Observations] = []
+        for batch in observe(tables, request, ledger):
+            waiting.append(batch)
+            # Every known label is hashed again, so a round waits for enough rows to repay that.
+            if sum(x.rows for x in waiting) >= min(max(BATCH_ROWS, 4 * known), _LONGEST_ROUND):
+                yield waiting
+                waiting = []
+        if waiting:
+            yield waiting
+
+    def number(batches: list[Observations]) -> tuple[Numbering, list[Columns]]:
+        nonlocal keys
+        found = _numbering([*filter(None, [keys]), *(batch.labels for batch in batches)])
+        keys = found.keys
+        return found, [batch.columns for batch in batches]
+
+    def add(numbered: tuple[Numbering, list[Columns]]) -> int:
+        nonlocal total
+        total = _with_rows(total, *numbered, reduction)
+        return total.size
+
+    # Taken from the results, and not from `total`, so that the threads' timing changes no bit.
+    known = 0
+    for known in one_behind(add, one_behind(number, rounds())):  # noqa: B007
+        pass
+    return total
+
+
+def _with_rows(
+    earlier: Sums, found: Numbering, batches: Sequence[Columns], reduction: Reduction
+) -> Sums:
+    """`found` numbers the earlier groups, if there are any, and then each batch's rows."""
+    slices = (
+        (columns, groups, slice(start, start + _SLICE))
+        for columns, groups in zip(batches, found.groups[-len(batches) :], strict=True)
+        for start in range(0, len(groups), _SLICE)
+    )
+    sums, places = earlier.columns, found.groups[0]
+    # A merge goes over every group, so it takes several rows for each.
+    for some in batched(slices, 1 + 4 * found.size // _SLICE, strict=False):
+        parts = [(sums, places)] if len(sums["rows"]) else []
+        for columns, groups, rows in some:
+            terms = reduction.addends({role: x[rows] for role, x in columns.items()})
+            parts.append(({**terms, "rows": np.ones(len(groups[rows]))}, groups[rows]))
+        sums, places = reduction.merged(parts, found.size), np.arange(found.size)
+    return Sums(found.keys, dict(sums))
 
 
 def finished(sums: Sums, reduction: Reduction, request: Request, ledger: Ledger) -> Groups:
@@ -82,41 +131,15 @@ def continued(
 
 
 def merge(parts: Sequence[Sums], reduction: Reduction) -> Sums:
-    """Add up rows with equal keys from first to last, so that batch sizes change no total."""
+    """Add up the groups that have equal keys."""
     if not (parts := [part for part in parts if part.size]):
         return NOTHING
-    # By position, since files may differ in the case of a name.
-    pieces = zip(*(part.keys.values() for part in parts), strict=True)
-    keys = dict(zip(parts[0].keys, map(_joined, pieces), strict=True))
-    groups = numbered(keys.values())
-    # Groups are numbered as they appear, so each starts where the running maximum rises.
-    firsts = np.flatnonzero(np.diff(np.maximum.accumulate(groups), prepend=-1))
-    if len(firsts) > MOST_GROUPS:
+    found = _numbering([part.keys for part in parts])
+    placed = list(zip((part.columns for part in parts), found.groups, strict=True))
+    return Sums(found.keys, reduction.merged(placed, found.size))
+
+
+def _numbering(parts: Sequence[Keys]) -> Numbering:
+    if (found := number_together(parts)).size > MOST_GROUPS:
         raise InputError(f"--by makes over {MOST_GROUPS:,} groups. Group by something coarser.")
-    columns = {name: np.concatenate([p.columns[name] for p in parts]) for name in parts[0].columns}
-    labels = {name: labels.take(firsts) for name, labels in keys.items()}
-    return Sums(
-        labels, columns if len(firsts) == len(groups) else reduction.merged(columns, groups)
-    )
-
-
-def _joined(labels: Sequence[pa.Array]) -> pa.Array:
-    """As text if the parts' types differ, so that 7 in one file is "7" in another."""
-    alike = all(some.type == labels[0].type for some in labels)
-    return pa.concat_arrays(labels if alike else list(map(as_text, labels)))
-
-
-def numbered(keys: Iterable[pa.Array]) -> Indices:
-    """Each row's group, numbered in order of first appearance."""
-    groups, *others = map(_codes, keys)
-    for codes in others:
-        groups = _codes(pa.array(groups * (codes.max() + 1) + codes))
-    return groups
-
-
-def _codes(array: pa.Array) -> Indices:
-    stored = getattr(array, "storage", array)
-    # Arrow hashes no nested value, and tells 0.0 from -0.0.
-    is_awkward = pa.types.is_nested(stored.type) or pa.types.is_floating(stored.type)
-    hashable = as_text(array) if is_awkward else stored
-    return np.asarray(hashable.dictionary_encode(null_encoding="encode").indices, np.int64)
+    return found

@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime, time
+from functools import lru_cache
 
 import numpy as np
 import pyarrow as pa
@@ -28,7 +29,8 @@ class UnknownColumnError(InputError):
 
 @dataclass(frozen=True)
 class Batch:
-    """Some rows, by column. Text has the type `TEXT` and no nulls."""
+    """Some rows, by column. Text has the type `TEXT` and no nulls, except that labels which are
+    to be summed by may stay as a dictionary."""
 
     columns: Sequence[pa.Array]
     lines: Indices
@@ -43,10 +45,6 @@ class Batch:
 
     def take(self, rows: Indices | list[int]) -> Batch:
         return Batch([column.take(rows) for column in self.columns], self.lines[rows], self.is_last)
-
-    @property
-    def text_columns(self) -> list[pa.Array]:
-        return [column for column in self.columns if column.type == TEXT]
 
 
 @dataclass(frozen=True)
@@ -85,6 +83,7 @@ def value_columns(header: Sequence[str], request: Request) -> list[int]:
     return [locate(header, name) for name in request.names.values()]
 
 
+@lru_cache(maxsize=4096)
 def fold(name: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split()).strip("\ufeff")
 
@@ -127,8 +126,13 @@ def line_ends(data: bytes) -> int:
     return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
 
 
+def lengths(cells: pa.Array) -> Indices:
+    """In bytes."""
+    return np.asarray(pc.binary_length(cells))
+
+
 def is_empty(cells: pa.Array) -> Mask:
-    return np.array(pc.equal(pc.utf8_trim_whitespace(cells), ""))
+    return np.array(pc.utf8_is_space(cells)) | (lengths(cells) == 0)
 
 
 def label_text(value: object) -> str:

@@ -50,7 +50,7 @@ def read_parquet(stream: IO[bytes], request: Request, keys: Mapping[str, str]) -
 
     stored = [name for name in header if name in own]
     parts = file.iter_batches(BATCH_ROWS, columns=stored, use_threads=False)
-    return Table(header, _numbered(map(columns, parts)))
+    return _table(header, map(columns, parts), request)
 
 
 def read_stream(frame: object, request: Request) -> Table:
@@ -67,7 +67,7 @@ def read_stream(frame: object, request: Request) -> Table:
         for part in reader
         for start in range(0, len(part), BATCH_ROWS)
     )
-    return Table([reader.schema.names[i] for i in places], _numbered(parts))
+    return _table([reader.schema.names[i] for i in places], parts, request)
 
 
 def read_frame(frame: pd.DataFrame, request: Request, unit: str = "row") -> Table:
@@ -83,7 +83,7 @@ def read_frame(frame: pd.DataFrame, request: Request, unit: str = "row") -> Tabl
         [from_objects(columns[i].array[start : start + BATCH_ROWS], i in numeric) for i in places]
         for start in range(0, len(frame), BATCH_ROWS)
     )
-    return Table([header[i] for i in places], _numbered(parts), unit)
+    return _table([header[i] for i in places], parts, request, unit)
 
 
 def read_json_lines(blocks: Iterator[str], request: Request, source: str) -> Table:
@@ -140,8 +140,23 @@ def _wanted(header: Sequence[str], request: Request) -> list[int]:
     return sorted({locate(header, name) for name in request.wanted})
 
 
-def _numbered(parts: Iterable[Sequence[pa.Array]]) -> Iterator[Batch]:
-    end = 1
-    for columns in parts:
-        start, end = end, end + len(columns[0])
-        yield Batch([as_cells(column) for column in columns], np.arange(start, end))
+def _table(
+    header: Sequence[str], parts: Iterable[Sequence[pa.Array]], request: Request, unit: str = "row"
+) -> Table:
+    labels = {locate(header, name) for name in request.by if request.is_summed}
+    labels.difference_update(value_columns(header, request))
+
+    def batches() -> Iterator[Batch]:
+        end = 1
+        for part in parts:
+            start, end = end, end + len(part[0])
+            cells = [x if i in labels and _is_coded(x) else as_cells(x) for i, x in enumerate(part)]
+            yield Batch(cells, np.arange(start, end))
+
+    return Table(header, batches(), unit)
+
+
+def _is_coded(labels: pa.Array) -> bool:
+    """Whether they are quicker to group by their codes, as a Categorical's are."""
+    is_dictionary = pa.types.is_dictionary(labels.type) and not labels.null_count
+    return is_dictionary and 2 * len(labels.dictionary) < len(labels)

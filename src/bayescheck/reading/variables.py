@@ -2,8 +2,6 @@
 
 import gc
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextvars import copy_context
 from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any
@@ -16,10 +14,11 @@ from threadpoolctl import threadpool_limits
 
 from bayescheck.models.columns import Kind
 from bayescheck.models.errors import Caveat, InputError
-from bayescheck.reading import is_dask, numerals
+from bayescheck.reading import is_dask, is_pandas, numerals
 from bayescheck.reading.labels import tidied
 from bayescheck.reading.ledger import Ledger
 from bayescheck.reading.observations import Observations, observe
+from bayescheck.reading.overlap import one_behind
 from bayescheck.reading.partitions import gather
 from bayescheck.reading.records import ReadOptions, Request, Source
 from bayescheck.reading.sources import open_tables
@@ -82,7 +81,7 @@ def read_variables[T](
         for result in results:
             keep(result)
         return ledger.close()
-    if isinstance(source, pd.DataFrame):
+    if is_pandas(source):
         types = dtypes_of(source)
         categorical = {k: x for k, x in wanted.either.items() if hasattr(types(x), "categories")}
         either = {k: x for k, x in wanted.either.items() if k not in categorical}
@@ -99,8 +98,11 @@ def read_variables[T](
 
         wanted = wanted.decided(are_numbers)
         every = chain([replace(first, batches=chain(head, first.batches))], tables)
-        for result in _one_behind(reduce, _pieces(every, wanted, wanted.request(options), ledger)):
-            keep(result)
+        pieces = _pieces(every, wanted, wanted.request(options), ledger)
+        with threadpool_limits(1, "blas"):
+            for result in one_behind(reduce, pieces):
+                keep(result)
+                gc.collect(0)  # Design matrices lie in cycles, and the command line never collects.
     pa.default_memory_pool().release_unused()
     return ledger.close()
 
@@ -120,19 +122,6 @@ def as_variables(columns: Mapping[str, pa.Array], wanted: Wanted, options: ReadO
     table = Table(header, [Batch(cells, np.arange(1, len(cells[0]) + 1))], unit="group")
     request = wanted.request(ReadOptions(decimal=options.decimal, keep_totals=True))
     return _joined(list(observe([table], request, Ledger(source="The table"))), wanted)
-
-
-def _one_behind[T](reduce: Callable[[Piece], T], pieces: Iterable[Piece]) -> Iterator[T]:
-    """Reduce each piece on a second core, while the next is read."""
-    context = copy_context()  # which holds NumPy's settings
-    with ThreadPoolExecutor(1) as pool, threadpool_limits(1, "blas"):
-        waiting: list[Future[T]] = []
-        for piece in pieces:
-            waiting.append(pool.submit(context.run, reduce, piece))
-            if waiting[1:]:
-                yield waiting.pop(0).result()
-                gc.collect(0)  # Design matrices lie in cycles, and the command line never collects.
-        yield from (last.result() for last in waiting)
 
 
 def dtypes_of(frame: Any) -> Callable[[str], Any]:

@@ -4,6 +4,7 @@ import csv
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from io import StringIO
 from itertools import chain
 
 import numpy as np
@@ -16,6 +17,7 @@ from bayescheck.reading.exports.grid import FOOTER_SEARCH_ROWS, Grid
 from bayescheck.reading.exports.header import HEADER_SEARCH_ROWS, Row, count_named, find_header
 from bayescheck.reading.ledger import Event, Ledger
 from bayescheck.reading.numerals import is_value
+from bayescheck.reading.overlap import one_behind
 from bayescheck.reading.records import LONE, Request
 from bayescheck.reading.table import TEXT, Batch, Table, fold, line_ends
 
@@ -23,7 +25,7 @@ _THREAD_BYTES = 2**19
 
 
 def read_delimited(blocks: Iterator[str], request: Request, ledger: Ledger) -> Table:
-    lines = [f"{line}\n" for line in next(blocks).split("\n")[:-1]]
+    lines = _lines(next(blocks))
     dialect, head = _head(lines, request)
     header = find_header(head, request, f"{ledger.source}, line")
     above = [Row(i, [line.strip()]) for i, line in enumerate(lines[: head[0].line - 1], 1)]
@@ -36,6 +38,11 @@ def read_delimited(blocks: Iterator[str], request: Request, ledger: Ledger) -> T
     body = chain(["".join(lines[first - 1 :])], blocks)
     batches = _Parser(grid, dialect, first).batches(map(dialect.separated, body))
     return grid.table(batches, dialect.separator)
+
+
+def _lines(text: str) -> list[str]:
+    """Unlike `splitlines`, this ends them only at a line feed."""
+    return StringIO(text, newline="\n").readlines()
 
 
 def _head(lines: Sequence[str], request: Request) -> tuple[Dialect, list[Row]]:
@@ -56,6 +63,14 @@ def _head(lines: Sequence[str], request: Request) -> tuple[Dialect, list[Row]]:
     return dialect, rows
 
 
+def _parted(text: str) -> tuple[str, str]:
+    """Before the lines that are searched for a footer."""
+    cut = len(text)
+    for _ in range(FOOTER_SEARCH_ROWS + 1):
+        cut = max(text.rfind("\n", 0, cut), 0)
+    return (text[: cut + 1], text[cut + 1 :]) if cut else ("", text)
+
+
 @dataclass
 class _Parser:
     grid: Grid
@@ -64,27 +79,31 @@ class _Parser:
     """The number of the first line not yet parsed."""
 
     def batches(self, blocks: Iterator[str]) -> Iterator[Batch]:
-        pending = ""
-        for block in blocks:
-            # The last lines wait for the next block: if there is none, they may be a footer.
-            text = pending + block
-            cut = len(text)
-            for _ in range(FOOTER_SEARCH_ROWS + 1):
-                cut = max(text.rfind("\n", 0, cut), 0)
-            body, pending = (text[: cut + 1], text[cut + 1 :]) if cut else ("", text)
-            if (regular := self._regular(body)) and (own := self.grid.whole(regular)):
-                self.line += len(regular)
+        tail = unfinished = ""
+
+        def bodies() -> Iterator[str]:
+            """The last lines wait for the next block: if there is none, they may be a footer."""
+            nonlocal tail
+            for block in blocks:
+                body, tail = _parted(tail + block)
+                yield body
+
+        for body, columns in one_behind(lambda body: (body, self._regular(body)), bodies()):
+            if unfinished:
+                body, columns = unfinished + body, None
+            lines = self.line + np.arange(len(columns[0]) if columns else 0)
+            if columns and (own := self.grid.whole(Batch(columns, lines))):
+                self.line += len(lines)
                 yield own
             else:
                 rows, unfinished = self._irregular(body)
-                pending = unfinished + pending
                 yield self.grid.batch(rows)
-        rows, unfinished = self._irregular(pending)
+        rows, unfinished = self._irregular(unfinished + tail)
         if unfinished:
             raise self._stray_quote()
         yield self.grid.batch(rows, is_last=True)
 
-    def _regular(self, text: str) -> Batch | None:
+    def _regular(self, text: str) -> list[pa.Array] | None:
         """Parse with Arrow, many times quicker, if each line is one full row."""
         last_line = text[text.rfind("\n", 0, -1) + 1 :]
         if last_line.count('"') % 2 or self._has_spaced_quotes(text):
@@ -104,11 +123,11 @@ class _Parser:
             return None
         if len(table) != line_ends(data):
             return None
-        return Batch([c.combine_chunks() for c in table.columns], self.line + np.arange(len(table)))
+        return [column.combine_chunks() for column in table.columns]
 
     def _irregular(self, text: str) -> tuple[list[Row], str]:
         """Parse rows of any length and height. Also gives the text of an unfinished last row."""
-        lines = [f"{line}\n" for line in text.split("\n")[:-1]]
+        lines = _lines(text)
         spaced = self._has_spaced_quotes(text)
         # An open quote swallows the extra line, which is how an unfinished row shows.
         reader = csv.reader(

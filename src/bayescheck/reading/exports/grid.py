@@ -165,9 +165,11 @@ class Grid:
         """Rows that name the columns again, as in files joined end to end."""
         repeats = np.full(len(batch), bool(self.telling))
         for i in self.telling:
+            name, cells = self.header.names[i], batch.columns[i]
             if repeats.any():
-                name = self.header.names[i]
-                repeats &= np.array(pc.is_in(batch.columns[i], texts([name, f"\ufeff{name}"])))
+                repeats &= np.array(pc.ends_with(cells, name))  # which is quicker than `is_in`
+            if repeats.any():
+                repeats &= np.array(pc.is_in(cells, texts([name, f"\ufeff{name}"])))
         if repeats.any():
             first = f"{self.unit} {batch.lines[repeats.argmax()]}"
             self.ledger.record(Event.HEADER, int(repeats.sum()), first)

@@ -17,6 +17,7 @@ from bayescheck.reading.table import (
     Mask,
     has_letters,
     is_empty,
+    lengths,
     locate,
     matches,
     mentions,
@@ -167,7 +168,7 @@ class Search:
         if (named := self.named & counted).any():
             yield self._of(TOTALS, named, self._named_column(), evidence.of_half)
         for key in self.layout.keys:
-            if (blank := np.array(pc.equal(self.batch.columns[key], "")) & counted).any():
+            if (blank := (lengths(self.batch.columns[key]) == 0) & counted).any():
                 yield self._of(f"blank {key}", blank, key, evidence.of_half)
 
     def largest(self, counted: Mask) -> Suspect:
