@@ -1,3 +1,4 @@
+import gc
 import subprocess
 import sys
 
@@ -5,6 +6,9 @@ import pytest
 from typer.testing import CliRunner
 
 from bayescheck.cli.commands import app
+
+# With PyMC loaded, each full collection is slow.
+gc.set_threshold(200_000)
 
 
 @pytest.fixture

@@ -21,13 +21,8 @@ CLICKS = "--successes clicks --trials impressions"
 ROOT = Path(__file__).parents[1]
 
 
-def test_json_is_the_python_result_and_nothing_else_is_printed(cli):
-    done = cli(*COIN, "--json", "--seed", 1)
-    assert (done.returncode, done.stderr) == (0, "")
-    assert (
-        json.loads(done.stdout)
-        == bc.fit("bernoulli", successes=712, trials=1000, prior="Beta(2, 2)", seed=1).to_dict()
-    )
+def coin():
+    return bc.fit("bernoulli", successes=712, trials=1000, prior="Beta(2, 2)", seed=1)
 
 
 def test_the_printed_table(invoke):
@@ -53,7 +48,7 @@ def test_the_printed_table(invoke):
 
 
 def test_the_command_prints_what_python_does(invoke):
-    result = bc.fit("bernoulli", successes=712, trials=1000, prior="Beta(2, 2)", seed=1)
+    result = coin()
     assert invoke(*COIN, "--seed", 1).stdout == f"{result}\n"
     assert invoke(*COIN, "--seed", 1, "--verbose").stdout == f"{result.to_text(verbose=True)}\n"
 
@@ -100,9 +95,9 @@ for line in sys.argv[1:]:
     assert printed.splitlines() == [f"{line} {status}" for line, status in statuses.items()]
 
 
-def test_standard_input_to_parquet(cli, ads, tmp_path):
+def test_standard_input_to_parquet(invoke, ads, tmp_path):
     args = shlex.split(f"smooth - --by ad {CLICKS} --prior 'Beta(5, 95)' --no-check --json")
-    done = cli(*args, "--output", tmp_path / "rates.parquet", input=ads.read_text())
+    done = invoke(*args, "--output", tmp_path / "rates.parquet", input=ads.read_text())
     assert "groups" not in json.loads(done.stdout)
     assert pd.read_parquet(tmp_path / "rates.parquet")["mean"][0] == pytest.approx(53 / 1100)
 
@@ -113,10 +108,12 @@ def test_two_processes_share_a_cold_cache_with_no_compiler(cli, tmp_path):
         "NUMBA_CACHE_DIR": str(tmp_path),
         "PATH": "",
     }
+    args = [*COIN, "--json", "--seed", 1]
     with ThreadPoolExecutor() as pool:
-        runs = list(pool.map(lambda _: cli(*COIN, "--seed", 1, env=cold), range(2)))
-    runs.append(cli(*COIN, "--seed", 1, env=cold))
+        runs = list(pool.map(lambda _: cli(*args, env=cold), range(2)))
+    runs.append(cli(*args, env=cold))
     assert {(run.returncode, run.stdout, run.stderr) for run in runs} == {(0, runs[0].stdout, "")}
+    assert json.loads(runs[0].stdout) == coin().to_dict()
 
 
 @pytest.mark.skipif(os.name != "posix", reason="sends SIGINT")
