@@ -11,6 +11,7 @@ from bayescheck.analysis.groups.learnt import with_hyperprior
 from bayescheck.analysis.groups.table import Groups
 from bayescheck.analysis.routes import Routes, density_of
 from bayescheck.models.populations.beta_binomial import BetaBinomial
+from bayescheck.models.populations.gamma_poisson import GammaPoisson
 from bayescheck.models.populations.model import PooledModel
 from bayescheck.models.priors.text import PriorText
 
@@ -101,6 +102,41 @@ def test_the_reduced_likelihood_matches_mpmath_up_to_the_binomial_limit(spread):
         expected = float(exact(*points[0]) - exact(*points[1]))
     ours = density.log(density.space.to_free(np.array(points)))
     assert ours[0] - ours[1] == pytest.approx(expected, abs=1e-7)
+
+
+@pytest.mark.parametrize("population", [BetaBinomial("spread"), GammaPoisson()], ids=str)
+@pytest.mark.parametrize("spread", [5.0, 1e-4, 1e-7])
+def test_nothing_cancels_among_huge_groups_that_are_alike(population, spread):
+    k, n = np.array([30_000_214_668, 30_000_014_118, 0.0]), np.array([1e12, 1e12, 9])
+    prior = with_hyperprior(Groups(population, k, n, str), "spread ~ HalfNormal(0.5)")[1]
+    density = density_of(PooledModel(population, prior, k, n))
+
+    def exact(mean, spread):
+        m, c, gamma = mpmath.mpf(mean), mpmath.mpf(spread) ** -2, mpmath.loggamma
+        if isinstance(population, GammaPoisson):
+            return sum(
+                gamma(c + x) - gamma(c) - c * mpmath.log(m / c) - (c + x) * mpmath.log(c / m + y)
+                for x, y in zip(k, n, strict=True)
+            )
+        a, b = m * c, (1 - m) * c
+        return sum(
+            mpmath.log(mpmath.beta(a + x, b + (y - x)) / mpmath.beta(a, b))
+            for x, y in zip(k, n, strict=True)
+        )
+
+    points = [(0.03, spread), (0.0300001, 2 * spread)]
+    with mpmath.workdps(50):
+        expected = float(exact(*points[0]) - exact(*points[1]))
+    ours = density.terms(density.space.to_free(np.array(points)))[1]
+    assert ours[0] - ours[1] == pytest.approx(expected, abs=1e-7)
+
+
+@pytest.mark.parametrize("roles", [("successes", "trials"), ("values", "exposure")])
+def test_huge_groups_that_are_alike_agree(roles):
+    frame = table([30_000_214_668, 30_000_014_118, 30_000_027_507], 10**12)
+    columns = dict(zip(roles, ("clicks", "impressions"), strict=True))
+    result = bc.smooth(frame, by="ad", hyperprior="spread ~ HalfNormal(0.5)", seed=1, **columns)
+    assert result.verdict == "agree"
 
 
 @pytest.mark.parametrize("rate", [1e-6, 1e-3, 0.5, 1 - 1e-5])

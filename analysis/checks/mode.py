@@ -32,6 +32,8 @@ _HEIGHT_ROUNDING = 1e-12
 """Relative to a log density."""
 _HIGHER = 1e-6
 """A point is higher than a converged optimum only by more than this, in the log."""
+_NOISE_MARGIN = 10
+"""Times a density's typical rounding. Where large terms cancel, its height says nothing of that."""
 
 
 @dataclass(frozen=True)
@@ -58,8 +60,8 @@ def check_mode(
     if mode.kind == "interior" and top.optimum is not None:
         find_map = _values(density, top.optimum.point)[0]
     found = top.values[0] if find_map is None else find_map
-    gap = None
-    if false := [point for point in interior_modes if not _is_peak(density, point, bulk)]:
+    gap, noise = None, _NOISE_MARGIN * density.noise(bulk.centre, bulk.scale)
+    if false := [point for point in interior_modes if not _is_peak(density, point, bulk, noise)]:
         place = listed(_values(density, false[0])[0])
         verdict, detail = Verdict.DISAGREE, f"The density has no peak at {place}."
     elif mode.point is None:
@@ -69,7 +71,7 @@ def check_mode(
         gap = float(
             np.max((np.abs(found - wanted) - 4 * np.spacing(np.abs(wanted))).clip(0) / spreads)
         )
-        verdict, detail = _of_one_mode(routes.model, density, mode, top, gap, spreads)
+        verdict, detail = _of_one_mode(routes.model, density, mode, top, gap, spreads, noise)
     covers = figures_of("map", space.variables) + ("modes",) * bool(listed_modes)
     return Check("mode", verdict, detail, covers, gap, MODE_TOLERANCE), find_map
 
@@ -82,7 +84,7 @@ def _of_no_mode(top: _Top, spreads: Array) -> tuple[Verdict, str]:
 
 
 def _of_one_mode(
-    model: Model, density: Density, mode: Mode, top: _Top, gap: float, spreads: Array
+    model: Model, density: Density, mode: Mode, top: _Top, gap: float, spreads: Array, noise: float
 ) -> tuple[Verdict, str]:
     wanted, space = np.array(mode.point), density.space
     ties_are_sharp = _rounding(top.height) <= _HIGHER
@@ -102,7 +104,8 @@ def _of_one_mode(
         if gap <= MODE_TOLERANCE and as_high:
             where = "the reference's mode" if mode.kind == "interior" else "that boundary"
             return Verdict.AGREE, f"find_MAP is within {max(gap, TIE):.0e} sd of {where}."
-        if not top.optimum.converged or height > top.optimum.height + _HIGHER:
+        is_blurred = noise > _HIGHER and height > top.height - noise
+        if is_blurred or not top.optimum.converged or height > top.optimum.height + _HIGHER:
             return Verdict.INCONCLUSIVE, f"find_MAP stopped {gap:.2g} sd from the reference's mode."
     found, given = listed(top.values[0]), listed(wanted)
     return Verdict.DISAGREE, f"The density is highest at {found}, but the reference gives {given}."
@@ -156,13 +159,13 @@ def _around(optimum: Optimum) -> Array:
     return np.vstack([optimum.point, optimum.point + np.vstack(steps)])
 
 
-def _is_peak(density: Density, point: Array, bulk: Bulk) -> bool:
+def _is_peak(density: Density, point: Array, bulk: Bulk, noise: float) -> bool:
     steps = np.diag(10 * MODE_TOLERANCE * np.minimum(density.local_scale(point), bulk.scale))
     # A mode on the edge of a ledge may round to the wrong side of it.
     nudges = np.maximum(TIE * steps, np.diag(4 * np.spacing(np.abs(point))))
     height = density.log(np.vstack([point, point + nudges, point - nudges])).max()
     beside = density.log(np.vstack([point + steps, point - steps]))
-    return bool(beside.max() <= height + _HIGHER + _rounding(height))
+    return bool(beside.max() <= height + _HIGHER + _rounding(height) + noise)
 
 
 def _spreads(density: Density, reference: Posterior, bulk: Bulk) -> Array:

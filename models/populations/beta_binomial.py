@@ -20,6 +20,7 @@ from bayescheck.models.families.statistics import Totals
 from bayescheck.models.libraries import Frozen, Tensor, pymc, scipy_stats
 from bayescheck.models.model import cancellation
 from bayescheck.models.parameters import POSITIVE, UNIT, ParameterSpace
+from bayescheck.models.populations.deviances import Deviances
 from bayescheck.models.populations.histogram import NO_SPREAD, Histogram
 from bayescheck.models.populations.population import SHAPES, Form, Population
 
@@ -32,6 +33,7 @@ class _Likelihood:
     pooled_rate: float
     counts: Histogram
     """Successes, failures and trials."""
+    deviances: Deviances | None
     form: Form
 
     @property
@@ -52,8 +54,10 @@ class _Likelihood:
         if self.form == "logit":
             log_c += pt.softplus(log_odds) + pt.softplus(-log_odds)
         log_c = pt.minimum(log_c, NO_SPREAD)
-        return self.counts.rising(
-            log_c - pt.softplus(-log_odds), log_c - pt.softplus(log_odds), log_c
+        shapes = log_c - pt.softplus(-log_odds), log_c - pt.softplus(log_odds)
+        total = self.counts.rising(*shapes, log_c, large_terms=self.deviances is None)
+        return (
+            total if self.deviances is None else total + self.deviances.large_terms(log_c, *shapes)
         )
 
 
@@ -80,7 +84,8 @@ class BetaBinomial(Population):
     def likelihood(self, x: Array, size: Array) -> _Likelihood:
         pooled = float((x.sum() + 0.5) / (size.sum() + 1))
         counts = Histogram.stacked([Histogram.of(c) for c in (x, size - x, size)], (1, 1, -1))
-        return _Likelihood(pooled, counts, self.form)
+        deviances = Deviances.if_needed(size.sum(), self.on_link(x, size), size, x, size - x)
+        return _Likelihood(pooled, counts, deviances, self.form)
 
     def prior(self, first: Numbers, second: Numbers) -> Beta:
         if self.form == "shapes":

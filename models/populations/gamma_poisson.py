@@ -16,11 +16,15 @@ from bayescheck.models.families.statistics import Totals
 from bayescheck.models.libraries import Frozen, Tensor, pymc
 from bayescheck.models.model import cancellation
 from bayescheck.models.parameters import POSITIVE, ParameterSpace
+from bayescheck.models.populations.deviances import Deviances
 from bayescheck.models.populations.histogram import NO_SPREAD, Histogram
 from bayescheck.models.populations.population import SHAPES, Population
 
 if TYPE_CHECKING:
     from bayescheck.models.point import Point
+
+_AS_POISSON = 1e10
+"""Beyond this shape, PyMC's negative binomial is a Poisson, which shows in counts as large."""
 
 
 @dataclass(frozen=True)
@@ -29,6 +33,7 @@ class _Likelihood:
     counts: Histogram
     exposures: Histogram
     """Weighted by groups, and by their counts."""
+    deviances: Deviances | None
     by_shape: bool
 
     @property
@@ -41,6 +46,9 @@ class _Likelihood:
         first, second = points[0].log, points[1].log
         log_mean, log_shape = (first - second, first) if self.by_shape else (first, -2 * second)
         log_shape = pt.minimum(log_shape, NO_SPREAD)
+        if self.deviances is not None:
+            large = self.deviances.large_terms(log_shape - log_mean, log_shape)
+            return self.counts.rising(log_shape, large_terms=False) + large
         groups, counts = self.exposures.weights
         odds = self.exposures.x * pt.exp(log_mean - log_shape)
         terms = pt.exp(log_shape) * groups * pt.log1p(odds) + counts * pt.log1p(1 / odds)
@@ -62,7 +70,8 @@ class GammaPoisson(Population):
 
     def likelihood(self, x: Array, size: Array) -> _Likelihood:
         histograms = Histogram.of(x), Histogram.of(size, x)
-        return _Likelihood(_pooled(x, size), *histograms, by_shape=self.form == "shapes")
+        deviances = Deviances.if_needed(x.sum(), self.on_link(x, size), size, x)
+        return _Likelihood(_pooled(x, size), *histograms, deviances, by_shape=self.form == "shapes")
 
     def prior(self, first: Numbers, second: Numbers) -> Gamma:
         if self.form == "shapes":
@@ -77,7 +86,9 @@ class GammaPoisson(Population):
 
     def rounding(self, prior: Gamma, x: Array, size: Array) -> Array:
         # Its negative binomial takes 1 - p, which is inexact where the exposure is small.
-        return np.asarray(cancellation(prior.alpha + x * (1 + prior.beta / size)))
+        lost = cancellation(prior.alpha + x * (1 + prior.beta / size))
+        as_poisson = ((x - prior.mean * size) ** 2 + x) / (2 * prior.alpha)
+        return np.asarray(lost + np.where(prior.alpha > _AS_POISSON, as_poisson, 0))
 
     def marginal(self, prior: Gamma, size: Array) -> Frozen:
         return self.family.predictive(prior, {"exposure": size})

@@ -16,6 +16,8 @@ from bayescheck.models.libraries import Tensor
 
 NO_SPREAD = 70.0
 """The log concentration beyond which groups are alike to the last digit."""
+LEAST_LOG = -300.0
+"""Of a shape. Its square is still a float."""
 
 _NODES = chebyshev.chebpts1(20)
 _FROM_MOMENTS = np.linalg.inv(chebyshev.chebvander(_NODES, len(_NODES) - 1))
@@ -68,11 +70,12 @@ class Histogram:
             np.hstack(x), (np.hstack([sign * w for sign, w in zip(signs, weights, strict=True)]),)
         )
 
-    def rising(self, *log_as: Tensor) -> Tensor:
+    def rising(self, *log_as: Tensor, large_terms: bool = True) -> Tensor:
         """The sum of log Gamma(a + x) - log Gamma(a), up to a constant; one a for each row.
 
         The plain difference cancels when either a or x is large. This is Stirling's form of
-        -log Beta(a, x), whose terms grow only with the smaller of the two.
+        -log Beta(a, x), whose terms grow only with the smaller of the two. Those
+        that do grow can be left out, for `Deviances` to supply.
         """
         import pytensor.tensor as pt
 
@@ -82,9 +85,10 @@ class Histogram:
             self.weights[0].reshape(shape),
             pt.stack(log_as)[:, None],
         )
-        a = pt.exp(pt.maximum(log_a, -300))
-        main = (a - 0.5) * pt.log1p(x / a) + (x - 0.5) * pt.log1p(a / x) + 0.5 * pt.log(a + x)
-        main += pt.minimum(log_a + 300, 0)  # below that floor it is a straight line in log a
+        a = pt.exp(pt.maximum(log_a, LEAST_LOG))
+        main = pt.minimum(log_a - LEAST_LOG, 0) - pt.log1p(x / a) / 2  # a line below that floor
+        if large_terms:
+            main += a * pt.log1p(x / a) + x * pt.log1p(a / x)
         # The last term is the same all along a row, and costs as much as all the others.
         shared = weights.sum(axis=1) * _remainder(a[:, 0])
         return (weights * (main + _remainder(a + x))).sum() - shared.sum()
