@@ -3,6 +3,8 @@
 import os
 import sys
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
@@ -18,15 +20,16 @@ class _Deferred(ModuleType):
         return getattr(import_module(self.__name__), name)
 
 
-def import_deferring(name: str, *unused: str) -> Any:
-    """Import a module, and leave those that it would bring along until it uses them."""
-    stand_ins = {other: _Deferred(other) for other in unused if other not in sys.modules}
+@contextmanager
+def deferring(*names: str) -> Iterator[None]:
+    """What is imported within leaves these modules until it uses them."""
+    stand_ins = {name: _Deferred(name) for name in names if name not in sys.modules}
     sys.modules.update(stand_ins)
     try:
-        return import_module(name)
+        yield
     finally:
-        for other in stand_ins:
-            del sys.modules[other]
+        for name in stand_ins:
+            del sys.modules[name]
 
 
 def _import_without_a_cache() -> None:

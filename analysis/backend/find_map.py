@@ -14,13 +14,13 @@ from pymc.model.transform.optimization import freeze_model
 from pytensor.graph.basic import Apply
 from pytensor.graph.op import Op
 
-from bayescheck.analysis.backend import import_deferring
+from bayescheck.analysis.backend import deferring
 from bayescheck.analysis.backend.graphs import INTERPRETED, building
 from bayescheck.analysis.optimum import Objective
 from bayescheck.models.columns import Array
 
-# `pm.find_MAP` needs it. Finding that these two are not installed takes it a fifth of a second.
-import_deferring("arviz_base", "jax", "numpyro")
+with deferring("jax", "numpyro"):  # finding that they are not installed takes a fifth of a second
+    import arviz_base  # noqa: F401  # `pm.find_MAP` would import it
 
 
 def find_map(size: int, objective: Objective, method: str, **options: Any) -> Array:

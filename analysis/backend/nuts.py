@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pyarrow
 
-from bayescheck.analysis.backend import import_deferring, native
+from bayescheck.analysis.backend import deferring, native
 from bayescheck.analysis.density import Density
 from bayescheck.analysis.draws.chains import Effort, Sample
 from bayescheck.analysis.optimum import Optimum
@@ -17,8 +17,8 @@ from bayescheck.analysis.ridge import Funnel, Ridge
 from bayescheck.models.columns import Array
 from bayescheck.models.posterior import everywhere, is_within
 
-nutpie = import_deferring("nutpie", "arviz")
-"""It wants ArviZ, and so Matplotlib, only for a conversion that is never used here."""
+with deferring("arviz"):  # and so Matplotlib, for a conversion that is never used here
+    import nutpie
 
 CHAINS = 4
 _WHITENED = Effort(tune=200, target_accept=0.8)
