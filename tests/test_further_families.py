@@ -76,6 +76,14 @@ def test_censored_exponential_lifetimes_stay_conjugate():
     assert result.update([4]).record["posterior"] == "Gamma(alpha=5, beta=34)"
 
 
+@pytest.mark.parametrize("prior", [None, "alpha ~ Gamma(3, 2)"])
+def test_an_update_under_a_default_that_follows_the_data_is_one_fit_on_all(prior):
+    first, later, options = [3, 5, 9, 4], [40, 70, 55], {"prior": prior, "check": False}
+    updated = bc.fit("weibull", first, **options).update(later)
+    whole = bc.fit("weibull", first + later, **options)
+    assert updated.log_evidence == pytest.approx(whole.log_evidence, abs=1e-6)
+
+
 def test_a_default_prior_follows_the_units():
     x = stats.weibull_min(2).rvs(20, random_state=0)
     one, other = (bc.fit("weibull", x * unit, check=False).summary()["mean"] for unit in (1, 1e9))

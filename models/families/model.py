@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 
@@ -61,6 +61,16 @@ class FamilyModel(BuiltInModel):
 
     def given(self, statistics: Totals) -> Self:
         return replace(self, data=Data(statistics))
+
+    def updated(self, data: Data) -> Self:
+        """On more data. A default prior that followed the scale of the old follows theirs."""
+        if not (self.family.needs_rows and isinstance(self.prior, Separate)):
+            return replace(self, data=data)
+        defaults = (self.family.prior("", one.statistics) for one in (self.data, data))
+        old, new = (cast(Separate, default).priors for default in defaults)
+        triples = zip(self.prior.priors, old, new, strict=True)
+        priors = tuple(fresh if own == stale else own for own, stale, fresh in triples)
+        return replace(self, prior=replace(self.prior, priors=priors), data=data)
 
     @cached_property
     def graph_prior(self) -> GraphPrior:

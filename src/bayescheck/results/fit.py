@@ -238,7 +238,7 @@ class FitResult(PosteriorResult):
         source, roles = observations.sort_out(data, given)
         reading = ReadOptions(missing, encoding, decimal, sheet, header, keep_totals, exclude)
         both, caveats = observations.with_more(self.family_model, source, roles, by, reading)
-        inputs, model = self.record["inputs"], replace(self.family_model, data=both)
+        inputs, model = self.record["inputs"], self.family_model.updated(both)
         ends = (inputs.get("rope") or {}).items()
         ropes = {
             k: (-inf if low is None else low, inf if high is None else high)
