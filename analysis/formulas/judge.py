@@ -15,6 +15,7 @@ from bayescheck.analysis.formulas.confirmation import are_confirmed, spread
 from bayescheck.analysis.formulas.counterexamples import Counterexample, simplest
 from bayescheck.analysis.formulas.curves import Curve, curve_of
 from bayescheck.analysis.formulas.hints import Hint, hint
+from bayescheck.analysis.formulas.outcome import Outcome
 from bayescheck.analysis.formulas.sweep import ON_REQUEST, Sweep
 from bayescheck.analysis.formulas.trial import tried
 from bayescheck.analysis.verdicts import Verdict
@@ -23,6 +24,8 @@ from bayescheck.models.errors import InputError, unknown
 
 _THOROUGH = 2
 """Cases in which a pass is settled precisely too."""
+_PLAINLY_WRONG, _THINNING = 20, 6
+"""Each failure is settled precisely, which is slow. After so many, one case in so many is tried."""
 _SCREENED = 12
 """Cases that rank a claim's readings."""
 
@@ -92,13 +95,11 @@ def _preference(judged: Judged) -> tuple[bool, ...]:
 
 
 def _judge(claim: Claim, sweep: Sweep, cases: Sequence[Case]) -> Judged:
-    few = spread(cases, _THOROUGH)
-    outcomes = [
-        (case, outcome) for case in cases if (outcome := tried(claim, case, thorough=case in few))
-    ]
+    trials = list(_trials(claim, cases))
+    outcomes = [(case, outcome) for case, outcome in trials if outcome]
     failing = [(case, outcome) for case, outcome in outcomes if not outcome.holds]
     passing = [case for case, outcome in outcomes if outcome.holds]
-    counts = len(outcomes), len(cases) - len(outcomes), len(failing)
+    counts = len(outcomes), len(trials) - len(outcomes), len(failing)
 
     def plain(verdict: Verdict, detail: str) -> Judged:
         return Judged(Judgement(claim.text, verdict, detail, *counts))
@@ -123,6 +124,15 @@ def _judge(claim: Claim, sweep: Sweep, cases: Sequence[Case]) -> Judged:
     judgement = Judgement(claim.text, Verdict.DISAGREE, detail, *counts, text, example)
     # A fresh case holds no compiled code, so the result can be pickled.
     return Judged(judgement, partial(curve_of, claim, case.under(), outcome), lesson)
+
+
+def _trials(claim: Claim, cases: Sequence[Case]) -> Iterator[tuple[Case, Outcome | None]]:
+    few, failures = spread(cases, _THOROUGH), 0
+    for i, case in enumerate(cases):
+        if failures < _PLAINLY_WRONG or i % _THINNING == 0:
+            outcome = tried(claim, case, thorough=case in few)
+            failures += outcome is not None and not outcome.holds
+            yield case, outcome
 
 
 def _why_untested(claim: Claim, cases: Sequence[Case]) -> str:
