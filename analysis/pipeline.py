@@ -1,12 +1,10 @@
 """The one pipeline: a model's posterior by every route, each printed figure held to another."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, ExitStack, nullcontext
+from contextlib import ExitStack
 from dataclasses import replace
 from functools import cache
 from typing import Any, cast
-
-from threadpoolctl import threadpool_limits
 
 from bayescheck.analysis.checks import claims as claim_checks
 from bayescheck.analysis.checks import points, premises
@@ -31,6 +29,7 @@ from bayescheck.analysis.settings import PointClaims, Settings
 from bayescheck.analysis.user_routes import UserRoutes
 from bayescheck.analysis.verdicts import Check, Verdict, figures_of, in_words, kind_of
 from bayescheck.analysis.weighed_routes import WeighedRoutes, routes_to
+from bayescheck.models.blas import one_blas_thread
 from bayescheck.models.errors import InputError
 from bayescheck.models.families.model import FamilyModel
 from bayescheck.models.model import BuiltInModel, Model
@@ -54,7 +53,7 @@ def crosscheck(
     if isinstance(model, BuiltInModel | Held) or model.closed_form is not None:
         routes = routes_to(model, settings.seed, settings.interval.tails[0])
         return crosscheck_along(routes, claims, settings, reference)
-    with _cores_for(None):
+    with one_blas_thread():
         routes = UserRoutes.to(cast(Any, model), settings.seed)
         report = _along(routes, claims, settings)
         is_settled = report.trusted_draws is not None or report.verdict is Verdict.DISAGREE
@@ -71,13 +70,8 @@ def crosscheck_along(
     reference: Posterior | None = None,
 ) -> Report:
     """Routes keep what they find, so a second call with checks on does not repeat the reference."""
-    with _cores_for(routes):
+    with one_blas_thread():
         return _along(routes, claims, settings, reference)
-
-
-def _cores_for(routes: Routes | None) -> AbstractContextManager[Any]:
-    """BLAS's idle threads spin on the cores that a large density is evaluated on."""
-    return nullcontext() if type(routes) is Routes else threadpool_limits(1, "blas")
 
 
 def _along(

@@ -5,11 +5,13 @@ import shutil
 import subprocess
 import sys
 import warnings
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 import pymc as pm
 import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import bayescheck as bc
 from bayescheck.analysis.backend.read_model import read_model
@@ -77,3 +79,10 @@ with pm.Model():
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
+
+
+def test_fits_on_several_threads_give_blas_its_threads_back():
+    with threadpool_limits(2, "blas"), ThreadPoolExecutor(4) as pool:
+        before = threadpool_info()
+        list(pool.map(lambda k: bc.fit("poisson", [k], seed=k), range(1, 9)))
+        assert all(library in threadpool_info() for library in before)

@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-from threadpoolctl import threadpool_limits
 
+from bayescheck.models.blas import one_blas_thread
 from bayescheck.models.columns import Kind
 from bayescheck.models.errors import Caveat, InputError
 from bayescheck.reading import is_dask, is_pandas, numerals
@@ -99,7 +99,7 @@ def read_variables[T](
         wanted = wanted.decided(are_numbers)
         every = chain([replace(first, batches=chain(head, first.batches))], tables)
         pieces = _pieces(every, wanted, wanted.request(options), ledger)
-        with threadpool_limits(1, "blas"):
+        with one_blas_thread():
             for result in one_behind(reduce, pieces):
                 keep(result)
                 gc.collect(0)  # Design matrices lie in cycles, and the command line never collects.

@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from bayescheck.analysis.groups import rows, smoothing
 from bayescheck.analysis.groups.decision import Decision, decisions
@@ -18,6 +17,7 @@ from bayescheck.inputs.arguments import present
 from bayescheck.inputs.earlier import earlier_of
 from bayescheck.inputs.predictors import Described, describe, labels_among
 from bayescheck.inputs.tables import Counted
+from bayescheck.models.blas import one_blas_thread
 from bayescheck.models.columns import Columns
 from bayescheck.models.distributions.blend import Blend
 from bayescheck.models.distributions.normal import Normal
@@ -39,7 +39,7 @@ class Answer:
 
 def answer(counted: Counted) -> Answer:
     """All that the options ask for."""
-    with threadpool_limits(1, "blas"):  # its idle threads spin on the cores that the rows need
+    with one_blas_thread():
         return _answer(counted)
 
 
