@@ -30,8 +30,11 @@ def process(command: Sequence[Any], env: Mapping[str, str] | None = None, cwd: A
 def side_by_side(theirs: Callable[[], Any], ours: Callable[[], Any], repeats: int) -> str:
     """Median seconds of each, run in turn, and their ratio."""
     times = [(seconds(theirs), seconds(ours)) for _ in range(repeats)]
-    slow, fast = map(median, zip(*times, strict=True))
-    return f"{slow:.3g} / {fast:.3g} = **{slow / fast:.{1 if slow > fast / 5 else 2}f}×**"
+    return ratio(*map(median, zip(*times, strict=True)))
+
+
+def ratio(slow: float, fast: float) -> str:
+    return f"{slow:.3g} / {fast:.3g} = **{slow / fast:.{1 if slow > fast else 2}f}×**"
 
 
 def heading(title: str, *columns: str) -> None:
