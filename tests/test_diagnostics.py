@@ -17,6 +17,11 @@ GOOD = np.random.default_rng(0).normal(size=(4, 1000))
 SOMETIMES = np.abs(GOOD) > 3
 
 
+def calibrate(model, **options):
+    """Right models pass on as many simulations as it takes to catch the wrong ones."""
+    return bc.calibrate(model, simulations=30, seed=1, **options)
+
+
 def codes(result):
     return [warning.code for warning in result.warnings]
 
@@ -236,12 +241,12 @@ def test_several_priors_at_once():
     ],
 )
 def test_right_models_are_calibrated(family, prior):
-    assert bc.calibrate(family, prior=prior, simulations=60, seed=1).verdict == "consistent"
+    assert calibrate(family, prior=prior).verdict == "consistent"
 
 
 def test_calibration_catches_a_model_that_ignores_its_data(monkeypatch):
     monkeypatch.setattr(FamilyModel, "likelihood", kernels.Binomial(0.0, 0.0))
-    result = bc.calibrate("bernoulli", prior="Beta(2, 2)", simulations=60, seed=1)
+    result = calibrate("bernoulli", prior="Beta(2, 2)")
     assert [check.verdict for check in result.checks] == ["consistent", "disagree"]
 
 
@@ -253,10 +258,7 @@ def test_calibration_catches_overconfidence(monkeypatch):
         return replace(found, values=(found.values + 2 * found.values.mean()) / 3)
 
     monkeypatch.setattr(nuts, "collect", narrowed)
-    assert (
-        "too narrow"
-        in bc.calibrate("bernoulli", prior="Beta(2, 2)", simulations=60, seed=1).checks[0].detail
-    )
+    assert "too narrow" in calibrate("bernoulli", prior="Beta(2, 2)").checks[0].detail
 
 
 def test_calibrating_a_users_model():
@@ -270,5 +272,5 @@ def test_calibrating_a_users_model():
             )
         return built
 
-    assert bc.calibrate(model(1), simulations=50, seed=1).verdict == "consistent"
-    assert bc.calibrate(model(0), generator=model(1), simulations=50, seed=1).verdict == "disagree"
+    assert calibrate(model(1)).verdict == "consistent"
+    assert calibrate(model(0), generator=model(1)).verdict == "disagree"

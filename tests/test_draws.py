@@ -101,7 +101,7 @@ def test_cmdstan_files_without_their_warmup(tmp_path, options):
     assert_same_draws(bc.diagnose(stan_files(tmp_path, **options)))
 
 
-def test_cmdstan_names_and_limits_are_its_own(tmp_path, cli):
+def test_cmdstan_names_and_limits_are_its_own(tmp_path, invoke, unpainted):
     files = stan_files(tmp_path, "#   max_depth = 3\n")
     result = bc.diagnose(files, variables="theta")
     assert result.checks[0].name == "tree_depth"
@@ -109,7 +109,7 @@ def test_cmdstan_names_and_limits_are_its_own(tmp_path, cli):
     result.save(tmp_path / "saved")
     assert bc.load(tmp_path / "saved").draws.names == result.draws.names
     files = stan_files(tmp_path, "#   max_depth = 12\n", depth=10)
-    assert cli("diagnose", *files).returncode == 0
+    assert invoke("diagnose", *files).exit_code == 0
     assert (
         bc.check_draws(files, {"theta": stats.norm([[1, 2, 3], [4, 5, 6]])}).verdict == "consistent"
     )
