@@ -1,6 +1,5 @@
 """Arguments that every function treats alike."""
 
-import os
 import re
 import secrets
 from collections.abc import Callable, Mapping, Sequence
@@ -14,7 +13,7 @@ import numpy as np
 from bayescheck.models.columns import Array, Kind, validate
 from bayescheck.models.errors import InputError, unknown
 from bayescheck.models.libraries import parameters_of
-from bayescheck.reading import paths_in
+from bayescheck.reading import expanded, paths_in
 
 type Given = Any
 """With a table, the name of a column. Without one: a number, numbers, or text such as "4,6,8"."""
@@ -53,7 +52,7 @@ def seed_of(seed: int | None) -> int:
 def paths_of(source: Any) -> tuple[Path, ...]:
     """What no output may replace. Standard input may be redirected from a file."""
     paths = ("/dev/stdin" if path == "-" else path for path in paths_in(source))
-    return tuple(Path(os.path.expanduser(path)).absolute() for path in paths)  # noqa: PTH111
+    return tuple(expanded(path).absolute() for path in paths)
 
 
 def present(**arguments: Any) -> dict[str, Any]:

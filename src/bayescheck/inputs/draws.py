@@ -11,7 +11,7 @@ from bayescheck.analysis.draws import statistics
 from bayescheck.analysis.draws.reading import ByChain
 from bayescheck.inputs.draw_tables import from_tables, read_table
 from bayescheck.models.errors import InputError
-from bayescheck.reading import is_frame, paths_in, refuse_repeats
+from bayescheck.reading import expanded, is_frame, paths_in, refuse_repeats
 
 _HDF5 = b"\x89HDF"
 _ENCODINGS = "_FillValue", "missing_value", "scale_factor", "add_offset", "coordinates"
@@ -22,7 +22,7 @@ def open_draws(source: Any) -> Any:
     library = type(source).__module__.partition(".")[0]
     if library == "cmdstanpy":  # Its files give the limit on depth, which ArviZ leaves out.
         source = getattr(source, "runset", source).csv_files
-    if paths := [os.path.expanduser(path) for path in paths_in(source)]:  # noqa: PTH111
+    if paths := [str(expanded(path)) for path in paths_in(source)]:
         return _read_files(paths)
     if is_frame(source) or (isinstance(source, dict) and {"chain", "draw"} <= source.keys()):
         return from_tables({"The table": _as_pandas(source)})

@@ -4,6 +4,7 @@ from dataclasses import fields
 from typing import Any
 
 import numpy as np
+import pyarrow.compute as pc
 
 from bayescheck.analysis.groups.distinct import Indices
 from bayescheck.analysis.groups.structured.smoothing import Earlier
@@ -22,8 +23,6 @@ def shape_in(population: dict[str, Any]) -> Shape:
 
 def earlier_of(counted: Counted, parents: Indices | None) -> Earlier | None:
     """An earlier group whose label comes again is left out, so that no row can count twice."""
-    import pyarrow.compute as pc
-
     if counted.options.learnt is None:
         return None
     if not (shape := shape_in(counted.options.learnt)).has_parents:

@@ -80,13 +80,14 @@ def observed_regression(
     caveats = read_variables(source, wanted, options, reduce, pieces.keep)
     design = Design(formula, levels_of(formula, [one.levels for one in pieces.found], source))
     regression, caveats = kind(family, design), (*caveats, *near_twins(design))
+    rows = None
     if all(one.rows for one in pieces.found):
         rows = recoded_by(design, [(one.levels, one.rows or {}) for one in pieces.found])
         if not pieces.is_linear:
             return regression, Data.of(regression, _informative(rows)), caveats
     batches = [_on(design, one) for one in pieces.found]
     statistics = sum(batches[1:], batches[0])
-    if all(one.rows for one in pieces.found):
+    if rows is not None:
         return regression, Data(statistics, rows, subsample_of(rows)), caveats
     sample = recoded_by(design, [(one.levels, one.sample) for one in pieces.found])
     return regression, Data(statistics, None, subsample_of(sample), batches), caveats

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from bayescheck.models.errors import InputError
-from bayescheck.reading import ReadOptions, Source, paths_in
+from bayescheck.reading import ReadOptions, Source, expanded, paths_in
 from bayescheck.reading.records import PARQUET_SUFFIXES
 
 _SAMPLED = 16_384
@@ -44,7 +44,7 @@ def refuse_counted(source: Source, options: ReadOptions, counted: Sequence[Stamp
 def _files(source: Source) -> Iterator[Path]:
     """No pipe is among them, since it can be read only once."""
     for name in paths_in(source):
-        path = Path(os.path.expanduser(name))  # noqa: PTH111
+        path = expanded(name)
         files = _parts(path) if path.is_dir() else [path]
         yield from (f for f in files if name != "-" and os.access(f, os.R_OK) and f.is_file())
 

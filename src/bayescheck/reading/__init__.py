@@ -17,6 +17,7 @@ from bayescheck.reading.records import (
     Request,
     Rows,
     Source,
+    expanded,
     paths_in,
     refuse_repeats,
 )
@@ -26,6 +27,7 @@ __all__ = [
     "Groups",
     "ReadOptions",
     "Source",
+    "expanded",
     "is_dask",
     "is_frame",
     "is_pandas",

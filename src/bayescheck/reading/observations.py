@@ -32,9 +32,11 @@ from bayescheck.reading.table import (
     locate,
     texts,
 )
-from bayescheck.reading.values import COUNTS, RATES_ARE_NOT_COUNTS, ValueReader
+from bayescheck.reading.values import RATES_ARE_NOT_COUNTS, ValueReader
 
 MOST_ROWS = 200_000_000
+
+_MAY_COUNT_NONE = Kind.OUTCOME, Kind.COUNT, Kind.AMOUNT
 
 
 class Observations(NamedTuple):
@@ -154,16 +156,15 @@ class _Observer:
     def _validate(self, batch: Batch, columns: dict[str, Array]) -> None:
         try:
             validate_kinds(columns, self.request.kinds)
-            if (
-                self.by and self.request.is_summed
-            ):  # A group's other rows may have room for this one's events.
+            # A group's other rows may have room for this one's events.
+            if self.by and self.request.is_summed:
                 self._note(Event.LATE, batch, overfull(columns))
             else:
                 validate_room(columns)
         except BadValueError as error:
             kind, value = self.request.kinds[error.role], columns[error.role][error.row]
             advice = "Correct the row, or check that the right column is named."
-            if kind in COUNTS and 0 < value < 100 and not value.is_integer():
+            if kind.is_whole and 0 < value < 100 and not value.is_integer():
                 advice = RATES_ARE_NOT_COUNTS
             elif kind is Kind.OUTCOME and value > 1:
                 advice = "If a row holds several trials, use --successes with --trials."
@@ -209,11 +210,7 @@ def _resolve_blanks(columns: Columns, request: Request, rows: int) -> tuple[Mask
             f"the count is blank though {request.names[size]!r} is not. "
             "Use --missing zero if a blank means none, or --missing drop if it means unknown.",
         )
-    elif missing == "zero" and request.kinds.get(observed) in (
-        Kind.OUTCOME,
-        Kind.COUNT,
-        Kind.AMOUNT,
-    ):
+    elif missing == "zero" and request.kinds.get(observed) in _MAY_COUNT_NONE:
         zero = blank[observed]
 
     for role in sorted(columns.keys() - {observed}):

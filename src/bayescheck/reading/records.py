@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from bayescheck.models.columns import Array, Kind
@@ -105,6 +106,11 @@ def paths_in(source: Any) -> list[str]:
     items = source if isinstance(source, list | tuple) else [source]
     are_paths = all(isinstance(item, str | os.PathLike) for item in items)
     return list(map(os.fspath, items)) if are_paths else []
+
+
+def expanded(path: str) -> Path:
+    """Unlike `Path.expanduser`, this leaves alone a name such as `~data.csv`."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
 
 
 def refuse_repeats(paths: Iterable[str]) -> None:

@@ -1,7 +1,6 @@
 """Opening a source as a table. A file's format is told by its first bytes, not by its name."""
 
 import gzip
-import os
 import re
 import shutil
 import sys
@@ -26,6 +25,7 @@ from bayescheck.reading.records import (
     ReadOptions,
     Request,
     Source,
+    expanded,
     paths_in,
     refuse_repeats,
 )
@@ -87,7 +87,7 @@ def _read_files(paths: list[str], request: Request, ledger: Ledger) -> Generator
     files: list[tuple[str, dict[str, str]]] = []
     for path in paths:
         ledger.source = path
-        folder = Path(os.path.expanduser(path))  # noqa: PTH111
+        folder = expanded(path)
         files += _parquet_files(folder, ledger) if folder.is_dir() else [(path, {})]
     refuse_repeats(path for path, _ in files)
     ledger.has_several_files = len(files) > 1
@@ -145,7 +145,7 @@ def _open(path: str, stack: ExitStack) -> IO[bytes]:
     """The file's bytes, uncompressed, in a stream that can be rewound."""
     stream: IO[bytes]
     if path != "-":
-        stream = stack.enter_context(Path(os.path.expanduser(path)).open("rb"))  # noqa: PTH111, SIM115
+        stream = stack.enter_context(expanded(path).open("rb"))
     elif sys.stdin is None or sys.stdin.isatty():
         raise InputError("Nothing is piped to standard input. Pipe a table in, or name a file.")
     else:

@@ -47,7 +47,7 @@ def sum_tables(
 ) -> Sums:
     """Three steps run side by side: reading rows, numbering their groups, and adding them up."""
     keys: Keys = {}
-    total = NOTHING
+    total, known = NOTHING, 0
 
     def rounds() -> Iterator[list[Observations]]:
         waiting: list[Observations] = []
@@ -72,9 +72,8 @@ def sum_tables(
         return total.size
 
     # Taken from the results, and not from `total`, so that the threads' timing changes no bit.
-    known = 0
-    for known in one_behind(add, one_behind(number, rounds())):  # noqa: B007
-        pass
+    for size in one_behind(add, one_behind(number, rounds())):
+        known = size
     return total
 
 

@@ -12,16 +12,8 @@ from bayescheck.models.columns import Array, BadValueError, Kind
 from bayescheck.reading import numerals
 from bayescheck.reading.ledger import quote
 from bayescheck.reading.records import READS_TWO_WAYS
-from bayescheck.reading.table import (
-    TEXT,
-    Indices,
-    as_text,
-    matches,
-    mentions,
-    texts,
-)
+from bayescheck.reading.table import TEXT, Indices, as_text, matches, mentions, texts
 
-COUNTS = (Kind.OUTCOME, Kind.COUNT, Kind.POSITIVE_COUNT)
 RATES_ARE_NOT_COUNTS = (
     "A rate cannot stand in for a count, as it does not say how much data is behind it: "
     "name the column of counts."
@@ -46,10 +38,8 @@ class ValueReader:
         if self.mark is None:
             point, comma = numerals.votes(cells[: numerals.GLANCE])
             self.mark = "." if point > comma else None
-        # Arrow is slow to fail on many cells, so it tries a few first.
-        with suppress(pa.ArrowInvalid):
-            self._bare(cells[: numerals.GLANCE])
-            return self._bare(cells)
+        if (bare := self._bare(cells)) is not None:
+            return bare
 
         cells = pc.utf8_trim_whitespace(cells)
         words = numerals.OUTCOME_WORDS if self.kind is Kind.OUTCOME else numerals.BLANK_WORDS
@@ -74,16 +64,18 @@ class ValueReader:
             return np.full(len(cells), np.nan)
         return _floats(cells)
 
-    def _bare(self, cells: pa.Array) -> Array:
-        """Numbers as programs write them. Raises `ArrowInvalid` if there is anything else."""
-        if self.mark != "." and mentions(cells, r"\."):
-            raise pa.ArrowInvalid("A point may group thousands.")
-        return _floats(cells)
+    def _bare(self, cells: pa.Array) -> Array | None:
+        """Numbers as programs write them; None if there is anything else."""
+        if self.mark != "." and mentions(cells, r"\."):  # A point may group thousands.
+            return None
+        with suppress(pa.ArrowInvalid):
+            _floats(cells[: numerals.GLANCE])  # Arrow is slow to fail on many cells.
+            return _floats(cells)
+        return None
 
     def _numerals(self, typed: pa.Array, rows: Indices, neighbours: Sequence[pa.Array]) -> Array:
-        with suppress(pa.ArrowInvalid):
-            self._bare(typed[: numerals.GLANCE])
-            return self._bare(typed)
+        if (bare := self._bare(typed)) is not None:
+            return bare
 
         def refuse(index: int | np.intp, problem: str) -> BadValueError:
             shown = quote(typed[int(index)].as_py())
@@ -99,9 +91,7 @@ class ValueReader:
 
         cells = numerals.plain(typed)
         if self.mark is None:
-            self.mark = numerals.decimal_mark(
-                cells, self.kind in COUNTS, self.separator, neighbours
-            )
+            self.mark = numerals.decimal_mark(cells, self.kind.is_whole, self.separator, neighbours)
         if self.mark is None and (two_ways := numerals.reads_two_ways(cells)).any():
             if self.kind is Kind.AMOUNT:  # whether it holds counts is known only at the end
                 self.mark = numerals.decimal_mark(cells, True, self.separator, neighbours)
@@ -122,7 +112,7 @@ class ValueReader:
 
     def _why_unreadable(self, cell: pa.Array) -> str:
         if matches(cell, r".*\d ?%")[0]:
-            if self.kind in COUNTS:
+            if self.kind.is_whole:
                 return f"is a rate. {RATES_ARE_NOT_COUNTS}"
             return "is a percentage, which reads two ways. Write it without the % sign."
         if any(numerals.votes(cell)):

@@ -23,7 +23,6 @@ from bayescheck.reading.table import (
     mentions,
     value_columns,
 )
-from bayescheck.reading.values import COUNTS
 
 _SUMS = "gesamt(summe|ergebnis)|summe|[合总總小][计計]|汇总|彙總|итого|합계"
 _STEMS = f"total|gesamt|{_SUMS}"
@@ -92,7 +91,7 @@ class Layout:
         self.keys = [locate(header, name) for name in request.by] or others[:1]
         """The columns that name the rows."""
         self.labels = list(dict.fromkeys([*self.keys, *others[:_LABEL_COLUMNS]]))
-        self.is_measured = not any(kind in COUNTS for kind in request.kinds.values())
+        self.is_measured = not any(kind.is_whole for kind in request.kinds.values())
         self.is_partial = bool(request.options.exclusions)
 
 
