@@ -8,6 +8,7 @@ from scipy import integrate, optimize, special, stats
 
 import bayescheck as bc
 import regressions
+from bayescheck.models.regression.kernels import Logits
 from lattice import lattice
 
 
@@ -333,3 +334,13 @@ def test_several_priors_are_compared(table, tmp_path):
     result.save(tmp_path)
     assert result.verdict == "agree"
     assert "For x the prior matters" in repr(bc.load(tmp_path))
+
+
+@pytest.mark.parametrize("rows", [1, 1000, 2345])
+def test_single_trials_add_up_to_scipys_log_likelihood(rows):
+    rng = np.random.default_rng(rows)
+    successes = 1.0 * rng.integers(2, size=rows)
+    logits = rng.normal(size=(4, rows)) * [[0], [1], [30], [1e5]]
+    exact = special.log_expit(np.where(successes, logits, -logits)).sum(axis=1)
+    found = Logits(successes, np.ones(rows), 0.0, is_large=False).total(logits)
+    assert found == pytest.approx(exact, rel=1e-13, abs=1e-15)

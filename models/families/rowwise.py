@@ -57,7 +57,10 @@ class RowKernel(ABC):
         return np.diag(np.sqrt([np.sum(part) for part in self.information]))
 
     def log_likelihood(self, *values: Numbers) -> Numbers:
-        return self.terms(*(np.asarray(x)[..., None] for x in values)).sum(axis=-1)
+        return self.total(*(np.asarray(x)[..., None] for x in values))
+
+    def total(self, *values: Numbers) -> Array:
+        return np.asarray(self.terms(*values).sum(axis=-1))[()]
 
 
 @dataclass(frozen=True)

@@ -20,8 +20,10 @@ from bayescheck.models.scatter import Scatter
 if TYPE_CHECKING:
     from bayescheck.models.point import Point
 
-_BLOCK = 2**15
+_BLOCK = 2**16
 """Numbers at a time, which stay in the processor's cache."""
+_FACTORS = 1000
+"""A product of so many numbers up to 2 is still a float."""
 _TINY = np.finfo(float).tiny
 
 
@@ -57,6 +59,17 @@ class Logits(RowKernel):
         softplus = np.maximum(x, 0) + np.log1p(np.exp(-np.abs(x)))
         return np.asarray(self.successes * x - self.trials * softplus)
 
+    def total(self, *values: Numbers) -> Array:
+        """With one trial a row, one log serves many rows, in a third of the time."""
+        if self._signs is None:
+            return super().total(*values)
+        margins = values[0] * self._signs
+        linear = np.minimum(margins, 0).sum(axis=-1)
+        factors = np.exp(np.copysign(margins, -1, out=margins), out=margins)
+        factors += 1
+        products = np.multiply.reduceat(factors, np.arange(0, len(self.trials), _FACTORS), axis=-1)
+        return np.asarray(linear - np.log(products).sum(axis=-1))
+
     def centred(self, *points: Point) -> Tensor:
         import pytensor.tensor as pt
 
@@ -68,6 +81,10 @@ class Logits(RowKernel):
         # Spelt so that PyTensor keeps it: its softplus and gradient take half as long again.
         softplus = (x + abs(x)) / 2 + pt.log(0.5 + 0.5 * pt.exp(-abs(x))) + np.log(2)
         return (self.successes * x - self.trials * softplus).sum()
+
+    @cached_property
+    def _signs(self) -> Array | None:
+        return 2 * self.successes - 1 if (self.trials == 1).all() else None
 
     @property
     def _rows(self) -> kernels.Binomial:
@@ -133,7 +150,7 @@ class Linked:
         step = -(-_BLOCK // len(self.matrix))
         for some in (rows[i : i + step] for i in range(0, len(rows), step)):
             first = self.link.to_value(some[:, : len(self.fit)] @ self.matrix.T)
-            found.append(self.rows.terms(first, *some.T[len(self.fit) :, :, None]).sum(axis=1))
+            found.append(self.rows.total(first, *some.T[len(self.fit) :, :, None]))
         return np.concatenate(found).reshape(table.shape[:-1])[()]
 
     def centred(self, *points: Point) -> Tensor:
