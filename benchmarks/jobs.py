@@ -67,6 +67,7 @@ def _joint(pm: Any, x: Any) -> Any:
     return pm.Normal("y", pm.Normal("mu", 0, sigma), sigma, observed=x)
 
 
+_SHAPES = np.arange(3, 61, 3)
 _CLICKS = {"by": "ad", "successes": "k", "trials": "n"}
 _SEPARATE = "mu ~ Normal(0, 10); sigma ~ HalfNormal(5)"
 
@@ -93,6 +94,16 @@ FITS = {
         ),
         rows=10,
         prior="0.8*Beta(20, 80) + 0.2*Beta(80, 20)",
+    ),
+    "bernoulli, mixture of 20": _fit(
+        "bernoulli",
+        _tosses,
+        lambda pm, x: pm.Bernoulli(
+            "y",
+            pm.Mixture("p", np.full(20, 0.05), pm.Beta.dist(_SHAPES, 63 - _SHAPES)),
+            observed=x,
+        ),
+        prior=" + ".join(f"0.05*Beta({a}, {63 - a})" for a in _SHAPES),
     ),
     "geometric, Beta": _fit(
         "geometric",
@@ -163,6 +174,12 @@ FITS = {
     ),
     "normal, NormalInverseGamma": _fit(
         "normal", _heights, _joint, prior="NormalInverseGamma(0, 1, 3, 2)"
+    ),
+    "normal, `sigma^2 ~ PowerLaw(-1)`": _fit(
+        "normal",
+        _heights,
+        lambda pm, x: pm.Normal("y", pm.Flat("mu"), pm.math.exp(pm.Flat("log_sigma")), observed=x),
+        prior="sigma^2 ~ PowerLaw(-1)",
     ),
     "lognormal, separate priors": _fit(
         "lognormal",

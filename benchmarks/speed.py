@@ -16,7 +16,6 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
-import arviz as az
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -129,25 +128,7 @@ def others(folder: Path) -> None:
     fit = our_command(COIN, file)
     for label, command in (("--help", [CLI, "--help"]), ("fit --no-check", [*fit, "--no-check"])):
         row(f"`{label}`", "the script", side_by_side(script, partial(process, command), 3))
-    draws = folder / "ours" / "draws.nc"
-    summary = [
-        sys.executable,
-        "-c",
-        f"import arviz as az; d = az.from_netcdf({str(draws)!r}); az.summary(d); az.diagnose(d)",
-    ]
-    row(
-        "`diagnose`",
-        "a script of `az.summary` and `az.diagnose`",
-        side_by_side(partial(process, summary), partial(process, [CLI, "diagnose", draws]), 3),
-    )
     result, claims = bc.load(folder / "ours"), {"theta": stats.beta(2 + k, 2 + n - k)}
-    row(
-        "`bc.check_draws`",
-        "`az.summary`",
-        side_by_side(
-            partial(az.summary, result.idata), partial(bc.check_draws, result.idata, claims), 9
-        ),
-    )
     bc.check_model(result.model, claims)
     row(
         "`bc.check_model`",
@@ -187,21 +168,13 @@ def sampling_loop() -> None:
 
 
 def large(folder: Path) -> None:
-    heading("Large inputs", "job", "seconds", "peak MB")
+    heading("Large tables", "job", "seconds", "peak MB")
 
     def measure(label: str, command: list[Any]) -> None:
         # A child's peak memory starts at its parent's size, so a small process launches it.
         launcher = [sys.executable, HERE / "timing.py", *command]
         row(label, *subprocess.check_output(launcher, text=True).split())
 
-    name = "normal mean, Normal"
-    process(our_command(name, saved(new_data(name), folder)))
-    measure("`fit`, 1,000 rows", our_command(name, folder / "data.csv"))
-    file = saved(new_data(name, 10_000), folder)
-    measure("`fit`, 10 million rows", our_command(name, file))
-    measure(
-        "the same with `--no-check`, which is all reading", our_command(name, file, "--no-check")
-    )
     for times in (10, 100):
         measure(
             f"`smooth --output`, {times * 10_000:,} groups",
@@ -217,23 +190,6 @@ def large(folder: Path) -> None:
         pa.table({"ad": ads, "k": k, "n": n}), by_user := folder / "users.parquet"
     )
     measure("`smooth`, 10 million rows that scatter", [CLI, "smooth", by_user, *clicks])
-    rates = RNG.beta(2, 60, 100_000)
-    schema = pa.schema({"ad": pa.int64(), "click": pa.int8()})
-    for log, writer in (
-        (folder / "log.csv", pyarrow.csv.CSVWriter),
-        (folder / "log.parquet", pyarrow.parquet.ParquetWriter),
-    ):
-        with writer(log, schema) as sink:
-            for _ in range(100):
-                ads = RNG.integers(len(rates), size=1_000_000)
-                sink.write_table(
-                    pa.table([ads, RNG.random(len(ads)) < rates[ads]], schema.names).cast(schema)
-                )
-        measure(
-            f"`smooth`, 100 million events in {log.suffix}",
-            [CLI, "smooth", log, "--by=ad", "--successes=click"],
-        )
-        log.unlink()
 
 
 def memory(_folder: Path) -> None:
@@ -262,7 +218,7 @@ def cmdstan(folder: Path) -> None:
         table = new_data(name)
         ours, repeats = (
             partial(process, our_command(name, saved(table, folder))),
-            5 if name == COIN else 1,
+            25 if name == COIN else 1,
         )
         ours()
         our_call(name, table)

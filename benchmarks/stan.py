@@ -19,8 +19,12 @@ model { p ~ beta(2, 2); x ~ bernoulli(p); }
 """
 GROUPS = """
 data { int rows; array[rows] int k; array[rows] int n; }
-parameters { real<lower=0, upper=1> m; real<lower=0> s; }
-model { s ~ normal(0, 0.5); k ~ beta_binomial(n, m / s^2, (1 - m) / s^2); }
+parameters { real m; real<lower=0> s; }
+model {
+  m ~ normal(logit((sum(k) + 0.5) / (sum(n) + 1)), 2);
+  s ~ normal(0, 1);
+  k ~ beta_binomial(n, 1 / (s^2 * inv_logit(-m)), 1 / (s^2 * inv_logit(m)));
+}
 """
 
 
@@ -32,7 +36,7 @@ def build(folder: Path, program: str) -> None:
 def run(folder: Path, table: pd.DataFrame) -> None:
     (folder / "data.json").write_text(json.dumps({"rows": len(table), **table.to_dict("list")}))
     # From Stan's random starts, chains on the groups get stuck where beta_binomial cancels.
-    (folder / "start.json").write_text(json.dumps({"p": 0.5, "m": 0.05, "s": 0.2}))
+    (folder / "start.json").write_text(json.dumps({"p": 0.5, "m": -3, "s": 0.5}))
     data = ["data", "file=data.json", "init=start.json", "output"]
     process(["./model", "optimize", *data, "file=mode.csv"], cwd=folder)
     chains = [["./model", "sample", f"id={i + 1}", *data, f"file=chain{i}.csv"] for i in range(4)]
