@@ -43,6 +43,15 @@ def stand_in(model: StructuredModel, fit: Fit, seed: int) -> tuple[StructuredMod
     probes = Probes(fit.point[None], (fit.data.unit_weights @ fit.rows)[None])
     probes += Probes.at(fit.likelihood, fit.point + steps)
     sample, tried, wants_a_patch = None, [], True
+
+    def trial(model: StructuredModel, points: Array, weights: Array) -> tuple[float, Probes]:
+        exact = Probes.at(fit.likelihood, points[rng.choice(len(points), count, p=weights)])
+        error = _error(model, exact)
+        if model.patch and model.patch.is_closed:
+            cut_off = weights @ (model.patch.reach(points) > _EDGE)
+            error = max(error, TOLERANCE * cut_off / _AT_THE_EDGE)
+        return error, exact
+
     for attempt in range(_ROUNDS):
         model = _centred(replace(model, reduced=reduced(fit, probes), patch=None))
         if model.work > (_QUICK if wants_a_patch else _TOO_SLOW):
@@ -52,25 +61,23 @@ def stand_in(model: StructuredModel, fit: Fit, seed: int) -> tuple[StructuredMod
         else:
             values, weights = WeighedRoutes(model, seed).weighted(_PILOT, attempt)
             points = space.to_free(values)
-        exact = Probes.at(fit.likelihood, points[rng.choice(len(points), count, p=weights)])
-        error = _error(model, exact)
-        if model.patch and model.patch.is_closed:
-            cut_off = weights @ (model.patch.reach(points) > _EDGE)
-            error = max(error, TOLERANCE * cut_off / _AT_THE_EDGE)
+        error, exact = trial(model, points, weights)
         if error < _HOPELESS or not model.patch:  # or else the points are not the posterior's
             sample = points, weights
         if model.patch and TOLERANCE < error < _HOPELESS and model.work <= _SLOW:
             model = replace(model, patch=None)
             error = _error(model, exact)
-        tried.append((error, len(exact.points), model))
+        tried.append((error, model, points, weights))
         if error <= TOLERANCE or (attempt and model.work > _SLOW and error <= _ROUGH):
             break
         wants_a_patch &= error < _HOPELESS
         further = points[rng.choice(len(points), count, p=weights)]
         further += (_WIDER - 1) * (further - weights @ points)
         probes, count = probes + exact + Probes.at(fit.likelihood, further), max(count, size)
-    error, count, model = min(tried, key=lambda one: np.nan_to_num(one[0], nan=np.inf))
-    return model, _check(model, error, count)
+    if len(tried) > 1:  # the least of several errors would flatter the one that is chosen by it
+        _, model, points, weights = min(tried, key=lambda one: np.nan_to_num(one[0], nan=np.inf))
+        error, exact = trial(model, points, weights)
+    return model, _check(model, error, len(exact.points))
 
 
 def _centred(model: StructuredModel) -> StructuredModel:
