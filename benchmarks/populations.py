@@ -21,7 +21,7 @@ import pandas as pd
 
 import bayescheck as bc
 import timing
-from simulated_tables import KINDS, ROLES, oracle, simulate, threshold
+from simulated_tables import KINDS, MEDIAN_SIZE, RATE, ROLES, oracle, simulate, threshold
 from timing import heading, row, side_by_side
 
 FDR, TESTS = 0.05, 500
@@ -195,6 +195,48 @@ def large(groups: int) -> None:
             row(kind, *clock.split(), *json.loads(file.with_suffix(".json").read_text()))
 
 
+def one_table(family: str, groups: int, is_flat: bool) -> tuple[pd.DataFrame, dict[str, Any]]:
+    """With its columns' roles. The true rates are all `RATE`, or vary about it by 41%."""
+    rng = np.random.default_rng(1)
+    truth = np.full(groups, RATE) if is_flat else rng.gamma(6, RATE / 6, groups)
+    if family == "measurements":
+        ad = np.repeat(np.arange(groups), rng.integers(2, 12, groups))
+        table = pd.DataFrame({"ad": ad, "value": rng.normal(truth[ad], RATE)})
+        return table, {"values": "value"}
+    size = np.ceil(rng.lognormal(np.log(MEDIAN_SIZE), 1.5, groups)).astype(int)
+    clicks = rng.binomial(size, truth) if family == "successes" else rng.poisson(size * truth)
+    table = pd.DataFrame({"ad": np.arange(groups), "clicks": clicks, "impressions": size})
+    return table, ROLES[family]
+
+
+def flat(sizes: list[int]) -> None:
+    jobs = {
+        "smooth": bc.smooth,
+        "smooth --above": partial(bc.smooth, above=RATE),
+        "compare": bc.compare,
+    }
+    heading(
+        "Seconds in a warm process: one true rate / varied", "data", "groups", *jobs, "verdicts"
+    )
+    for family in ("successes", "counts", "measurements"):
+        table, roles = one_table(family, 100, is_flat=True)
+        bc.compare(table, by="ad", **roles)  # so that nothing is left to import or compile
+        for groups in sizes:
+            tables, cells, verdicts = (
+                [one_table(family, groups, x)[0] for x in (True, False)],
+                [],
+                [],
+            )
+            for job in jobs.values():
+                times = []
+                for table in tables:
+                    start = time.perf_counter()
+                    verdicts.append(job(table, by="ad", seed=1, **roles).verdict)
+                    times.append(time.perf_counter() - start)
+                cells.append(f"{times[0]:.2g} / {times[1]:.2g} = **{times[0] / times[1]:.1f}×**")
+            row(family, f"{groups:,}", *cells, tally(verdicts))
+
+
 def speed(file: Path, repeats: int, groups: int) -> None:
     beside_pymc(first_tests(file), repeats)
     large(groups)
@@ -221,6 +263,10 @@ def main() -> None:
     command.add_argument("--repeats", type=int, default=1)
     command.add_argument("--groups", type=int, default=1_000_000)
     command.set_defaults(run=speed)
+
+    command = commands.add_parser("flat", help="groups with one true rate, beside varied ones")
+    command.add_argument("sizes", nargs="*", type=int, default=[10_000, 100_000])
+    command.set_defaults(run=flat)
 
     command = commands.add_parser("smooth-file", help="the subprocess of `speed`")
     command.add_argument("file", type=Path)
