@@ -10,6 +10,7 @@ from bayescheck.analysis.groups.distinct import Indices
 from bayescheck.analysis.groups.gauss import FINEST
 from bayescheck.analysis.groups.joint import AVERAGED, Joint
 from bayescheck.analysis.groups.refinement import refine
+from bayescheck.analysis.groups.rows import systematic
 from bayescheck.analysis.groups.skeleton import Skeleton
 from bayescheck.models.columns import Array
 
@@ -92,7 +93,7 @@ def stand_ins(best: Array, copies: Array, most: int | None = None) -> tuple[Indi
     order = np.argsort(best)
     shares = np.nan_to_num(best * copies)[order].clip(0) + 0.1 / len(best)
     chances = np.minimum(most * shares / shares.sum(), 1)
-    chosen = np.diff(np.floor(np.cumsum(chances) + 0.5), prepend=0) > 0
+    chosen = systematic(chances)
     return order[chosen], copies[order][chosen] / chances[chosen]
 
 

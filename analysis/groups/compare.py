@@ -8,7 +8,7 @@ import numpy as np
 
 from bayescheck.analysis.groups import averaged_ranking, lifts, ranking
 from bayescheck.analysis.groups.averaged_lifts import Lifts
-from bayescheck.analysis.groups.checks.averaged_ranking import SecondRoute
+from bayescheck.analysis.groups.checks.averaged_ranking import RankingCheck
 from bayescheck.analysis.groups.checks.lifts import LiftCheck
 from bayescheck.analysis.groups.checks.ranking import check_best
 from bayescheck.analysis.groups.distinct import Indices
@@ -96,7 +96,7 @@ class Comparison:
         joint, columns = self.joint, found.columns
         if isinstance(joint, Hierarchy):
             settled = "prob_best" not in found.unsettled
-            checks = self._second_route(joint).check_best(
+            checks = self._ranking_check(joint).check_best(
                 columns, self.smoothed.rows[0], self._spreads, self.sign, settled
             )
         else:
@@ -109,7 +109,7 @@ class Comparison:
         assert self.baseline is not None
         joint, below = self.joint, None
         if isinstance(joint, Hierarchy):
-            route = self._second_route(joint)
+            route = self._ranking_check(joint)
             check = LiftCheck(route.typical(), self.baseline, contrast, AVERAGED, route.points)
             below = partial(route.below, self.baseline, contrast)
         else:
@@ -119,9 +119,9 @@ class Comparison:
             below or check.independent, found.columns, self.sign, self.interval, settled
         )
 
-    def _second_route(self, hierarchy: Hierarchy) -> SecondRoute:
+    def _ranking_check(self, hierarchy: Hierarchy) -> RankingCheck:
         every = Posteriors.of(self.groups, np.arange(len(self.groups.x)))
-        return SecondRoute(hierarchy.second_rules, every)
+        return RankingCheck(hierarchy.second_rules, every)
 
     @cached_property
     def contrasts(self) -> tuple[Contrast, ...]:

@@ -19,22 +19,22 @@ class Decision:
 
     @classmethod
     def of(cls, columns: Columns, interval: Interval, verdict: Verdict) -> Decision:
-        """Figures that failed a check decide nothing, and nor does a prior alone."""
-        best, loss, threshold = columns["prob_best"], columns["expected_loss"], interval.tails[1]
-        clear = bool(best.max() >= threshold)
-        leader = np.argmax(best) if clear or np.isnan(loss).all() else np.nanargmin(loss)
-        seen = bool(np.isfinite(columns["raw"][leader]))
-        return cls(int(leader), threshold, clear and seen and verdict.exit_status == 0)
+        found = decisions(columns, np.zeros(len(columns["raw"]), int), interval, verdict)
+        return cls(int(found["leader"].argmax()), interval.tails[1], bool(found["chosen"].any()))
 
 
 def decisions(columns: Columns, parents: Array, interval: Interval, verdict: Verdict) -> Columns:
-    """`Decision.of` in every parent at once: which groups lead, and which of those to choose."""
-    best = columns["prob_best"]
-    is_clear = best >= interval.tails[1]
-    order = np.lexsort(
-        (-best, np.nan_to_num(columns["expected_loss"], nan=np.inf), ~is_clear, parents)
-    )
-    leader = np.zeros(len(best), bool)
-    leader[order[np.flatnonzero(np.diff(parents[order], prepend=-1))]] = True
+    """Which group leads in each parent, and which of those to choose.
+
+    Figures that failed a check decide nothing, and nor does a prior alone.
+    """
+    best, loss = columns["prob_best"], columns["expected_loss"]
+    is_clear, has_losses = best >= interval.tails[1], np.bincount(parents, ~np.isnan(loss)) > 0
+    costs = np.nan_to_num(np.where(has_losses[parents], loss, -best), nan=np.inf)
+    costs[is_clear] = -np.inf
+    least = np.full(len(has_losses), np.inf)
+    np.minimum.at(least, parents, costs)
+    ties, leader = np.flatnonzero(costs == least[parents]), np.zeros(len(best), bool)
+    leader[ties[np.unique(parents[ties], return_index=True)[1]]] = True
     can_win = np.isfinite(columns["raw"]) & (np.bincount(parents)[parents] > 1)
     return {"leader": leader, "chosen": leader & is_clear & can_win & (verdict.exit_status == 0)}

@@ -46,7 +46,7 @@ def read_prior(population: Population, text: str) -> tuple[Separate, GroupDistri
     if isinstance(found, GroupDistribution):
         return prior, found
     assert isinstance(found, Mixture)
-    return prior, Blend(found.weights, kind(*np.array([[*vars(x).values()] for x in parts]).T))
+    return prior, as_blend(found)
 
 
 def smooth(groups: Groups, text: str, settings: Settings) -> Smoothed:
@@ -93,6 +93,13 @@ def of_premises(groups: Groups, reports: Mapping[int, Report]) -> Checklist:
         for check in report.checklist.checks:
             by_name.setdefault(check.name, []).append((i, check))
     return Checklist(tuple(_merged(found, groups) for found in by_name.values()), PREMISES)
+
+
+def as_blend(mixture: Mixture) -> Blend:
+    """Its parts are of one kind."""
+    kind = cast(type[GroupDistribution], type(mixture.distributions[0]))
+    fields = np.transpose([[*vars(part).values()] for part in mixture.distributions])
+    return Blend(mixture.weights, kind(*fields))
 
 
 def as_mixture(prior: GroupDistribution | Blend) -> Mixture:

@@ -151,3 +151,8 @@ def spread_of(raw: Array, size: Array, count: int) -> list[int]:
         *np.random.default_rng(0).choice(len(raw), count, replace=False),
     ]
     return sorted(list(dict.fromkeys(map(int, chosen)))[:count])
+
+
+def systematic(chances: Array) -> Array:
+    """Whether each is in a systematic sample with these chances, which are at most 1."""
+    return np.asarray(np.diff(np.floor(np.cumsum(chances) + 0.5), prepend=0) > 0)

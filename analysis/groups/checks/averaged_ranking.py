@@ -43,7 +43,7 @@ _ROUTE = "a second integration"
 
 
 @dataclass(frozen=True)
-class SecondRoute:
+class RankingCheck:
     rules: Rules
     posteriors: Posteriors
     """Of every group."""

@@ -15,7 +15,7 @@ from bayescheck.analysis.groups.distinct import Indices
 from bayescheck.analysis.groups.joint import Contrast, Joint
 from bayescheck.analysis.groups.rows import spread_of
 from bayescheck.analysis.groups.structured.check_rows import PROBABILITY, TOLERANCE
-from bayescheck.analysis.groups.structured.second import Held, quantile_gaps
+from bayescheck.analysis.groups.structured.second import Discrepancies, quantile_gaps
 from bayescheck.analysis.groups.table import Label
 from bayescheck.analysis.verdicts import Check
 from bayescheck.models.columns import Array
@@ -65,7 +65,7 @@ class ContestChecks:
             return f"{scope} a Stieltjes sum. The furthest is {self._name(entry)}, by {gap}."
 
         cost = longest * rivals.cost(np.concatenate([x for x, _ in fields]), _OF_A_RIVAL)
-        held = Held.of(gaps, len(contests), cost, not rivals.is_exact)
+        held = Discrepancies.of(gaps, len(contests), cost, not rivals.is_exact)
         best = held[:longest].check("P(best)", ("prob_best",), probability, describe, is_settled)
         if np.isnan(printed[1]).all():
             return [best, NO_LOSS]
@@ -112,7 +112,7 @@ class ContestChecks:
             return f"{scope} a second integral. The furthest is {name}, by {gap}."
 
         cost, name = self.rivals.cost(entries, _OF_A_LIFT), contrast.name
-        held = Held.of(gaps, len(entries), cost, not self.rivals.is_exact)
+        held = Discrepancies.of(gaps, len(entries), cost, not self.rivals.is_exact)
         return [
             held[:-1].check(name, (name, f"{name}_interval"), tolerance, describe, is_settled),
             held[-1].check(

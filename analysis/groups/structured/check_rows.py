@@ -8,7 +8,7 @@ from bayescheck.analysis.groups.checks.rows import FIXED_TOLERANCE, ROW_FIGURES
 from bayescheck.analysis.groups.distinct import Indices
 from bayescheck.analysis.groups.rows import COLUMNS, spread_of, spreads
 from bayescheck.analysis.groups.structured.joint import Structured
-from bayescheck.analysis.groups.structured.second import Held, quantile_gaps
+from bayescheck.analysis.groups.structured.second import Discrepancies, quantile_gaps
 from bayescheck.analysis.groups.tails import Tail
 from bayescheck.analysis.references.summaries import Interval
 from bayescheck.analysis.verdicts import Check
@@ -89,14 +89,14 @@ def _chosen(joint: Structured, hardness: list[Array]) -> Indices:
 
 def _hold(
     joint: Structured, which: Indices, gaps: Callable[[Indices, Array, Blend], Array]
-) -> Held:
+) -> Discrepancies:
     route = joint.second_route
 
     def found(some: Indices, count: int, seed: int) -> Array:
         return gaps(some, *route.posteriors(joint.places[which[some]], count, seed))
 
     cost = route.cost(joint.places[which], _OF_A_POSTERIOR)
-    return Held.of(found, len(which), cost, not joint.averaging.is_exact)
+    return Discrepancies.of(found, len(which), cost, not joint.averaging.is_exact)
 
 
 def _held(joint: Structured, which: Indices) -> str:

@@ -122,7 +122,7 @@ class SecondRoute:
 
 
 @dataclass(frozen=True)
-class Held:
+class Discrepancies:
     """Figure by thing, in tolerances."""
 
     gaps: Array
@@ -130,7 +130,7 @@ class Held:
 
     @classmethod
     @np.errstate(all="ignore")
-    def of(cls, gaps: Gaps, things: int, cost: float, is_random: bool = True) -> Held:
+    def of(cls, gaps: Gaps, things: int, cost: float, is_random: bool = True) -> Discrepancies:
         """With more and more points, for the things that are still in doubt."""
         if not is_random:
             once = np.abs(gaps(np.arange(things), 1, 0))
@@ -147,8 +147,8 @@ class Held:
                 break
         return cls(*found)
 
-    def __getitem__(self, figures: int | slice) -> Held:
-        return Held(np.atleast_2d(self.gaps[figures]), np.atleast_2d(self.errors[figures]))
+    def __getitem__(self, figures: int | slice) -> Discrepancies:
+        return Discrepancies(np.atleast_2d(self.gaps[figures]), np.atleast_2d(self.errors[figures]))
 
     def check(
         self,

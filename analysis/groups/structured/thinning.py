@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from bayescheck.analysis.groups.rows import systematic
 from bayescheck.analysis.groups.structured.fitting import Fit
 from bayescheck.models.columns import Array
 from bayescheck.models.populations.structured.structure import Hyperparameters, Structure
@@ -76,6 +77,5 @@ def sampled(stakes: Array, weights: Array, most: int) -> tuple[Array, Array]:
         chances *= most / chances.sum()
     chances = np.minimum(chances, 1)
     order = np.random.default_rng(0).permutation(len(weights))
-    taken = np.diff(np.floor(np.cumsum(chances[order]) + 0.5), prepend=0) > 0
-    places = np.sort(order[taken])
+    places = np.sort(order[systematic(chances[order])])
     return places, weights[places] / chances[places]

@@ -1,6 +1,5 @@
 """A table of groups, as the user names it, read and tallied."""
 
-import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -23,6 +22,7 @@ from bayescheck.models.errors import InputError
 from bayescheck.models.populations.beta_binomial import BetaBinomial
 from bayescheck.models.populations.gamma_poisson import GammaPoisson
 from bayescheck.models.populations.normal_normal import NormalNormal
+from bayescheck.models.priors.targets import name_in
 from bayescheck.reading import Groups, ReadOptions, read_groups
 from bayescheck.reading.labels import labeller
 
@@ -130,7 +130,7 @@ def _is_for_rates(pooling: Pooling) -> bool:
     """Whether the prior or hyperprior that was given says that the values are counts."""
     if pooling.hyperprior:
         clauses = filter(str.strip, pooling.hyperprior.split(";"))
-        names = {re.sub(r"[^\w].*", "", x.rpartition("~")[0].strip()) for x in clauses}
+        names = {name_in(clause) or "" for clause in clauses}
         rates = {
             "",
             *(name for space in _BARE_COUNTS.population.spaces.values() for name in space.names),

@@ -20,6 +20,12 @@ _LONGEST_LIFT = 1e4
 """Above this, a percentage is too long to read, and a multiple takes its place."""
 
 
+def key_names(record: Record) -> list[str]:
+    """The columns that label a group, with its parent's among them."""
+    by, within = record["inputs"]["by"], record["inputs"].get("within")
+    return list(by) if within in (None, *by) else [within, *by]
+
+
 @dataclass(frozen=True)
 class View:
     record: Record
@@ -59,8 +65,7 @@ class View:
     @property
     def heading(self) -> str:
         """Of the labels."""
-        by, within = self.record["inputs"]["by"], self.record["inputs"].get("within")
-        return " / ".join(by if within in (None, *by) else [within, *by])
+        return " / ".join(key_names(self.record))
 
     def is_baseline(self, i: int) -> bool:
         if "lift" not in self.columns or np.isfinite(self.columns["prob_beats_baseline"][i]):

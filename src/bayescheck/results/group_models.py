@@ -15,7 +15,7 @@ from bayescheck.models.distributions.mixture import Mixture
 from bayescheck.models.model import sample_of_rows
 from bayescheck.models.populations.structured.model import StructuredModel
 from bayescheck.models.populations.structured.prior import Hyperprior
-from bayescheck.models.populations.structured.shape import picture_space
+from bayescheck.models.populations.structured.shape import Predictors, picture_space
 from bayescheck.render.page import Record
 
 _CHAINS, _DRAWS = 4, 1000
@@ -23,11 +23,7 @@ _REPLICATES, _MOST_SIMULATED = 60, 10_000
 
 
 def structured_model(counted: Counted, record: Record) -> StructuredModel:
-    tally, shape = counted.tally(), shape_in(record["population"])
-    groups, predictors = (
-        tally.groups,
-        describe(counted.read.keys, tally, counted.options).predictors,
-    )
+    (groups, predictors), shape = _described(counted), shape_in(record["population"])
     structure, seen = shape.structure(groups.population), np.flatnonzero(groups.size > 0)
     data = smoothing.by_parent(groups, shape.design(predictors), predictors.parents, seen)[0]
     prior = Hyperprior.read(structure.space, record["inputs"]["hyperprior"])
@@ -43,11 +39,7 @@ def structured_draws(
     rng: np.random.Generator,
 ) -> Array:
     """Chain by draw by group. `values` are NUTS's draws of the hyperparameters, if it ran."""
-    tally = counted.tally()
-    groups, predictors = (
-        tally.groups,
-        describe(counted.read.keys, tally, counted.options).predictors,
-    )
+    groups, predictors = _described(counted)
     if "population" in record:
         earlier = earlier_of(counted, predictors.parents)
         earlier = earlier or smoothing.Earlier(shape_in(record["population"]))
@@ -69,11 +61,11 @@ def replicates(
     """Raw values simulated from the population, replicate by group; and those groups' rows."""
     seen, rng = np.flatnonzero(groups.size > 0), np.random.default_rng(0)
     rows = seen[sample_of_rows(len(seen), _MOST_SIMULATED)]
-    shape, kind = (_REPLICATES, len(rows)), groups.population.distribution
+    shape = _REPLICATES, len(rows)
     if "population" in record:
         assert counted is not None
         learnt = shape_in(record["population"])
-        predictors = describe(counted.read.keys, counted.tally(), counted.options).predictors
+        predictors = _described(counted)[1]
         structure = learnt.structure(groups.population)
         parts = structure.split(picture_space(structure).to_values(np.array(learnt.location)))
         owners = (
@@ -86,7 +78,12 @@ def replicates(
         priors = structure.prior(parts.means[chosen], parts.spreads[chosen], shifts)
     else:
         chosen = rng.choice(len(prior.weights), shape, p=prior.weights)
-        priors = kind(*np.array([[*vars(part).values()] for part in prior.distributions]).T)[chosen]
+        priors = fixed.as_blend(prior).parts[chosen]
     sizes = groups.size[rows]
     simulated = groups.population.marginal(priors, sizes).rvs(shape, random_state=rng)
     return groups.population.raw(simulated, sizes), rows
+
+
+def _described(counted: Counted) -> tuple[Groups, Predictors]:
+    tally = counted.tally()
+    return tally.groups, describe(counted.read.keys, tally, counted.options).predictors

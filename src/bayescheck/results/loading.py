@@ -11,6 +11,7 @@ from bayescheck.analysis.draws.reading import read_draws
 from bayescheck.inputs.draws import read_netcdf
 from bayescheck.models.errors import InputError
 from bayescheck.models.parameters import ParameterSpace
+from bayescheck.render.group_view import key_names
 from bayescheck.render.page import Record
 from bayescheck.results.base import Result
 from bayescheck.results.calibration import CalibrationResult
@@ -103,8 +104,7 @@ def _restore(record: Record, folder: Path, files: list[str], prefix: str) -> Res
 
         with (folder / f"{prefix}{TABLE}").open("rb") as file:
             table = open_parquet(file).read()
-        by, within = record["inputs"]["by"], record["inputs"].get("within")
-        by = by if within in (None, *by) else [within, *by]
+        by = key_names(record)
         keys = {name: table.column(i).combine_chunks() for i, name in enumerate(by)}
         columns = {
             name: np.asarray(table[name].to_numpy(), bool if name in FLAGS else float)
