@@ -46,6 +46,7 @@ def test_updates_equal_one_call(days, options):
     assert_same(updated, bc.smooth(days, **options))
 
 
+@pytest.mark.usefixtures("unpainted")
 def test_a_saved_comparison_is_updated_without_its_file(days, tmp_path):
     options = QUICK | {"baseline": 2, "best": "lowest", "below": 0.1, "exclude": {"ad": 3}}
     days[:40].to_csv(old := tmp_path / "old.csv", index=False)
@@ -93,6 +94,7 @@ def test_late_events_may_use_the_room_in_earlier_rows():
         first.update({"ad": ["a"], "k": [30], "n": [0]})
 
 
+@pytest.mark.usefixtures("unpainted")
 def test_a_file_is_counted_once_unless_it_was_replaced(tmp_path):
     (file := tmp_path / "today.csv").write_text("ad,k,n\na,1,10\n")
     first = bc.smooth(file, **QUICK)

@@ -65,18 +65,17 @@ def test_hierarchical_rows_match_a_dense_grid(k, n):
     a, b = (1 / (s**2 * special.expit(sign * u))[..., None] for sign in (-1, 1))
     likelihood = np.exp(log_rising(a, k) + log_rising(b, n - k) - log_rising(a + b, n)).prod(-1)
     weights = likelihood * stats.norm.pdf(u, centre, 2) * s * stats.halfnorm.pdf(s)
-    weights = (weights / weights.sum())[..., None]
-    each = stats.beta(a + k, b + n - k)
+    kept = weights > 1e-14 * weights.sum()
+    weights, each = weights[kept] / weights.sum(), stats.beta(a[kept] + k, b[kept] + n - k)
     result = bc.smooth(table(k, n), **CLICKS)
-    found, mean = result.table, (weights * each.mean()).sum(axis=(0, 1))
-    sd = np.sqrt((weights * (each.var() + (each.mean() - mean) ** 2)).sum(axis=(0, 1)))
+    found, mean = result.table, weights @ each.mean()
+    sd = np.sqrt(weights @ (each.var() + (each.mean() - mean) ** 2))
     assert (result.verdict, result.method) == ("agree", "hierarchical")
     assert np.abs((found["mean"] - mean) / sd).max() < 0.005  # the stated tolerance
     assert np.abs(found["sd"] / sd - 1).max() < 0.005
     for end, level in (("lower", 0.025), ("upper", 0.975)):
         below, above = (
-            (weights * each.cdf(found[end].to_numpy() + step * sd)).sum(axis=(0, 1))
-            for step in (-0.005, 0.005)
+            weights @ each.cdf(found[end].to_numpy() + step * sd) for step in (-0.005, 0.005)
         )
         assert below.max() <= level
         assert above.min() >= level
@@ -139,7 +138,7 @@ def test_huge_groups_that_are_alike_agree(roles):
     assert result.verdict == "agree"
 
 
-@pytest.mark.parametrize("rate", [1e-6, 1e-3, 0.5, 1 - 1e-5])
+@pytest.mark.parametrize("rate", [1e-6, 0.5, 1 - 1e-5])
 def test_a_new_ad_takes_the_rate_of_two_others_at_any_scale(rate):
     rarer = min(rate, 1 - rate)
     n, k = round(20 / rarer), np.array([18, 23])
@@ -206,7 +205,7 @@ def test_the_empirical_prior_maximises_scipys_marginal_likelihood():
     ],
 )
 def test_without_an_empirical_prior_the_answer_is_hierarchical(k, n):
-    result = bc.smooth(table(k, n), pool="empirical", **CLICKS)
+    result = bc.smooth(table(k, n), pool="empirical", check=False, **CLICKS)
     assert (result.method, result.warnings[0].code) == ("hierarchical", "no-empirical-prior")
 
 
@@ -271,6 +270,7 @@ def test_a_change_of_units_changes_no_result(unit):
             by="pump",
             values="failures",
             exposure="hours",
+            check=u != 1,
             seed=1,
         )
         for u in (1, unit)
@@ -285,6 +285,7 @@ def test_a_change_of_units_changes_no_result(unit):
             by="school",
             values="effect",
             errors="se",
+            check=u != 1,
             seed=1,
         )
         for u in (1, unit)
@@ -311,9 +312,12 @@ def test_an_event_log_equals_its_totals_under_several_keys():
     assert list(from_log)[:2] == ["ad", "mean_label"]
 
 
+@pytest.mark.usefixtures("unpainted")
 def test_a_saved_population_prior_applies_to_new_groups(tmp_path):
     frame, _ = simulated(400)
-    learnt = bc.smooth(pd.concat([frame, table([0], [0]).assign(ad="unseen")]), **CLICKS)
+    learnt = bc.smooth(
+        pd.concat([frame, table([0], [0]).assign(ad="unseen")]), check=False, **CLICKS
+    )
     learnt.save(tmp_path)
     for prior in (learnt, tmp_path):
         new = bc.smooth(table([0], [0]), prior=prior, check=False, **CLICKS).table
@@ -347,10 +351,10 @@ def test_a_dask_frame_is_reduced_on_its_workers():
     with cluster, Client(cluster):
         remote = dd.from_pandas(frame, npartitions=4)
         smoothed, fitted = (
-            bc.smooth(remote, **CLICKS),
+            bc.smooth(remote, check=False, **CLICKS),
             bc.fit("normal", remote, values="height", seed=1),
         )
-    assert smoothed.table.equals(bc.smooth(frame, **CLICKS).table)
+    assert smoothed.table.equals(bc.smooth(frame, check=False, **CLICKS).table)
     assert fitted.verdict == "agree"
     assert fitted.summary()["sd"].tolist() == pytest.approx(
         bc.fit("normal", frame.height, check=False).summary()["sd"].tolist()

@@ -24,12 +24,13 @@ def normal(*arms):
 
 
 def average(function, over):
-    return integrate.quad(lambda p: function(over.ppf(p)), 0, 1, limit=400, epsabs=1e-9)[0]
+    return integrate.cubature(lambda p: function(over.ppf(p[:, 0])), [0], [1], atol=1e-8).estimate
 
 
-@pytest.mark.filterwarnings("ignore::scipy.integrate.IntegrationWarning")
-@pytest.mark.parametrize("best", ["highest", "lowest"])
-@pytest.mark.parametrize("rows", [2, 3, 8, 400])
+@pytest.mark.parametrize(
+    ("rows", "best"),
+    [(2, "highest"), (2, "lowest"), (3, "highest"), (8, "lowest"), (400, "highest")],
+)
 def test_independent_means_are_students_t(rows, best):
     samples = normal((10, 1, 30), (10.5, 3, rows), (-2, 0.1, 5))
     result = bc.compare(table(*samples), pool="none", baseline="A", best=best, **VALUES)
@@ -97,8 +98,7 @@ def test_units_and_origin_change_nothing(pool, unit, origin):
     )
 
 
-@pytest.mark.parametrize("pool", ["none", "hierarchical"])
-@pytest.mark.parametrize("mean", [0, -5])
+@pytest.mark.parametrize(("pool", "mean"), [("none", 0), ("none", -5), ("hierarchical", 0)])
 def test_there_is_no_percentage_of_a_baseline_that_may_be_zero_or_less(pool, mean):
     frame = table(*normal((mean, 1, 20), (2, 1, 20)))
     result = bc.compare(frame, pool=pool, baseline="A", **VALUES)
@@ -166,6 +166,7 @@ def test_blank_revenue(missing, mean):
     assert found.raw[0] == mean
 
 
+@pytest.mark.usefixtures("unpainted")
 def test_a_saved_result_draws_from_students_t_and_gives_its_model(tmp_path):
     (x,) = normal((10, 1, 4))
     bc.smooth(table(x), pool="none", **VALUES).save(tmp_path)

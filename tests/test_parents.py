@@ -52,8 +52,8 @@ def learnt(ads):
 
 def test_hyperparameters_and_rows_match_the_normal_algebra(compared, oracle):
     # With the spread possibly 0, the ends of a lift settle too slowly to be confirmed.
-    unconfirmed = {check.name for check in compared.checks if check.verdict != "agree"}
-    assert unconfirmed <= {"diagnostics", "draws", "evidence", "lift", "P(better)"}
+    doubted = {check.name for check in compared.checks if check.verdict != "agree"}
+    assert doubted <= {"diagnostics", "draws", "evidence", "lift", "P(better)"}
     assert not compared.verdict.exit_status
     for name, values in {
         "tau": oracle.tau,
@@ -96,6 +96,7 @@ def test_joint_draws_keep_the_dependence_within_a_parent(compared, oracle):
     assert np.cov(draws.T) == pytest.approx(np.cov(oracle.draws(50_000)[:, [0, 1, 3]].T), abs=0.03)
 
 
+@pytest.mark.usefixtures("unpainted")
 def test_a_saved_comparison_comes_back_whole(compared, tmp_path):
     compared.save(tmp_path / "saved")
     loaded = bc.load(tmp_path / "saved")
@@ -135,9 +136,12 @@ def test_a_covariate_is_reported(learnt):
     assert "coefficients" in [figure.get_label() for figure in learnt.plot()]
 
 
+@pytest.mark.usefixtures("unpainted")
 def test_new_groups_in_known_and_new_parents(ads, learnt, tmp_path):
     new = pd.DataFrame({"test": [3, 99], "ad": [500, 501], "k": 0, "n": 0, "device": "desk"})
-    together = bc.smooth(pd.concat([ads, new]), covariates=["device"], **NESTED).table[-2:]
+    together = bc.smooth(pd.concat([ads, new]), covariates=["device"], check=False, **NESTED).table[
+        -2:
+    ]
     learnt.save(tmp_path / "learnt")
     scored = bc.smooth(new, prior=tmp_path / "learnt", **CLICKS)
     assert scored.verdict == "agree"
@@ -209,43 +213,37 @@ def test_a_stated_hyperprior_is_used(ads):
     )
 
 
-def test_the_command_line(ads, tmp_path, cli):
+def test_the_command_line(ads, tmp_path, invoke):
     ads.to_csv(tmp_path / "ads.csv", index=False)
     options = "--by ad --successes k --trials n --within test --covariate device --no-check --json"
-    done = cli("compare", tmp_path / "ads.csv", *options.split())
+    done = invoke("compare", tmp_path / "ads.csv", *options.split())
     found = json.loads(done.stdout)
     assert (found["n_parents"], found["inputs"]["covariates"]) == (30, ["device"])
     assert sum(group["prob_best"] for group in found["groups"]) == pytest.approx(30, abs=0.01)
 
 
-def _wider(patch):
-    return replace(patch, coefficients=patch.coefficients * 1.05)
+def unconfirmed(result):
+    assert result.verdict != "agree"
+    return {check.name for check in result.checks if check.verdict != "agree"}
 
 
-FAULTS = {
-    "effects": (
-        TableLikelihood,
-        "masses",
-        lambda x: x**1.2 / (x**1.2).sum(-1, keepdims=True),
-        "rows",
-    ),
-    "patch": (stand_in, "interpolated", _wider, "reduction"),
-    "plain model": (StructuredModel, "_shifted", lambda x: x * 1.001, "model"),
-    "best": (ranking, "by_node", lambda x: x[:, ::-1], "P(best)"),
-    "lifts": (LiftChances, "cdf", lambda x: x**1.1, "lift"),
-}
-
-
-@pytest.mark.parametrize("fault", FAULTS)
-def test_a_planted_fault_is_caught(fault, ads, tamper, monkeypatch):
-    *planted, name = FAULTS[fault]
-    tamper(*planted)
+def test_faults_in_the_effects_the_patch_and_the_plain_model_are_caught(ads, tamper, monkeypatch):
+    """None of the three reaches another's check, so one run serves."""
+    tamper(TableLikelihood, "masses", lambda x: x**1.2 / (x**1.2).sum(-1, keepdims=True))
+    tamper(stand_in, "interpolated", lambda x: replace(x, coefficients=x.coefficients * 1.05))
+    tamper(StructuredModel, "_shifted", lambda x: x * 1.001)
     # Or else a bad patch would simply be dropped.
     monkeypatch.setattr(stand_in, "_ROUNDS", 1)
     monkeypatch.setattr(stand_in, "_SLOW", 0)
+    result = bc.smooth(ads, covariates=["device"], **NESTED)
+    assert unconfirmed(result) >= {"rows", "reduction", "model"}
+
+
+def test_faults_in_the_ranking_and_the_lifts_are_caught(ads, tamper):
+    tamper(ranking, "by_node", lambda x: x[:, ::-1])
+    tamper(LiftChances, "cdf", lambda x: x**1.1)
     result = bc.compare(ads.assign(ad=ads["ad"] % 4), baseline=0, **NESTED)
-    assert result.verdict != "agree"
-    assert next(check.verdict for check in result.checks if check.name == name) != "agree"
+    assert unconfirmed(result) >= {"P(best)", "lift"}
 
 
 @pytest.mark.parametrize(

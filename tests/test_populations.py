@@ -9,7 +9,7 @@ from scipy import optimize, special, stats
 
 import bayescheck as bc
 from bayescheck.analysis.groups.rule import Rule
-from bayescheck.analysis.groups.structured import cells, stand_in
+from bayescheck.analysis.groups.structured import cells, smoothing, stand_in
 from bayescheck.analysis.groups.structured.joint import Structured
 from bayescheck.analysis.groups.structured.nodes import Nodes
 from bayescheck.models.distributions.blend import Blend
@@ -20,8 +20,22 @@ MIXTURE = "0.9*Beta(8, 300) + 0.1*Beta(0.7, 2)"
 
 
 @pytest.fixture(scope="module")
-def starred():
-    return bc.smooth(stars(), above=0.04, fdr=0.05, **CLICKS)
+def first_run():
+    """Its result, and the posterior of its hyperparameters."""
+    learn, posteriors = smoothing.learn, []
+
+    def kept(*arguments):
+        posteriors.append(learn(*arguments))
+        return posteriors[0]
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(smoothing, "learn", kept)
+        return bc.smooth(stars(), above=0.04, fdr=0.05, **CLICKS), posteriors[0]
+
+
+@pytest.fixture
+def starred(first_run):
+    return first_run[0]
 
 
 def error(result, table):
@@ -155,6 +169,7 @@ def test_a_ranking_under_a_mixture_matches_its_draws():
     assert np.delete(below, 1) == pytest.approx(0.975, abs=0.0025)
 
 
+@pytest.mark.usefixtures("unpainted")
 def test_a_saved_mixture_scores_new_groups_and_keeps_its_model(starred, tmp_path):
     starred.save(tmp_path / "learnt")
     loaded = bc.load(tmp_path / "learnt")
@@ -201,7 +216,9 @@ FAULTS = {
 
 
 @pytest.mark.parametrize("fault", FAULTS)
-def test_a_planted_fault_is_caught(fault, tamper):
+def test_a_planted_fault_is_caught(fault, first_run, tamper, monkeypatch):
+    if fault != "reduction":  # the others come after the hyperparameters
+        monkeypatch.setattr(smoothing, "learn", lambda *_: first_run[1])
     *planted, name = FAULTS[fault]
     tamper(*planted)
     result = bc.smooth(stars(), above=0.04, **CLICKS)

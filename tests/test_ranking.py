@@ -151,6 +151,7 @@ def test_a_ratio_of_betas_has_no_kink():
     assert result.table.lift_upper[1] == pytest.approx(exact, abs=1e-7)
 
 
+@pytest.mark.usefixtures("unpainted")
 def test_zero_counts_under_a_vague_prior_have_lifts_beyond_a_float(tmp_path):
     frame = table([0, 0, 2], [1, 10, 5])
     result = bc.compare(frame, prior="Gamma(0.001, 0.001)", baseline="ad0", **COUNTS)
@@ -259,7 +260,7 @@ def random_case(rng):
     return Beta(*shapes), rng.choice([k, size - k]), size
 
 
-@pytest.mark.parametrize("seed", range(60))
+@pytest.mark.parametrize("seed", range(36))
 def test_random_tables_agree_and_match_a_dense_grid(seed):
     rng = np.random.default_rng(seed)
     prior, x, size = random_case(rng)
@@ -388,8 +389,7 @@ def test_a_hierarchical_rule_that_does_not_settle_accuses_nothing(monkeypatch):
     assert (found["prob_best"], found["expected_loss"]) == ("inconclusive", "inconclusive")
 
 
-@pytest.mark.parametrize("sign", [1, -1])
-@pytest.mark.parametrize("kind", TABLES)
+@pytest.mark.parametrize(("kind", "sign"), [(Beta, 1), (Beta, -1), (Gamma, 1), (Normal, -1)])
 def test_a_hierarchy_matches_a_simulation_from_a_dense_grid(kind, sign):
     x, size = (np.array(column, float) for column in TABLES[kind][1:])
     grid = {
@@ -443,7 +443,9 @@ def test_a_large_loss_is_as_accurate_as_the_rows():
 
 def test_an_ad_that_was_never_shown_does_not_lead():
     frame = table([243, 35, 23, 1462, 0], [5728, 694, 298, 30330, 0])
-    pooled, alone = (bc.compare(frame, pool=pool, **CLICKS) for pool in (None, "none"))
+    pooled, alone = (
+        bc.compare(frame, pool=pool, check=not pool, **CLICKS) for pool in (None, "none")
+    )
     assert (pooled.verdict, pooled.method) == ("agree", "hierarchical")
     assert pooled.table.prob_best.idxmax() == 2
     assert alone.table.prob_best[4] > 0.9

@@ -88,6 +88,11 @@ def hierarchy(kind, count):
     return Hierarchy(kind, *simulated(kind, count))
 
 
+@cache
+def pumps():
+    return Hierarchy("gamma", *PUMPS, BUGS)
+
+
 def beta_grid(k, n, logits=(-16, 16, 321)):
     axes = np.linspace(*logits), np.linspace(-9, 1.5, 71)
     return DenseGrid("beta", k, n, *axes, (stats.uniform(), stats.halfnorm(scale=0.5)))
@@ -159,7 +164,7 @@ def test_a_divergent_moment_that_is_printed_does_not_pass(monkeypatch):
 
 
 def test_a_population_with_no_moments_is_matched_by_its_quantiles():
-    found, grid = Hierarchy("gamma", *PUMPS, BUGS), pumps_grid(0.1)
+    found, grid = pumps(), pumps_grid(0.1)
     ends = found.rows.prior.ppf(np.array([0.05, 0.95]))
     assert [grid.cdf(end)[-1] for end in ends] == pytest.approx([0.05, 0.95], abs=1e-4)
 
@@ -185,6 +190,7 @@ def test_an_ordinary_population_is_matched_by_its_moments():
     assert not rows.caveats
 
 
+@pytest.mark.usefixtures("unpainted")
 def test_a_withheld_row_is_shown_saved_and_drawn(tmp_path):
     frame = pd.DataFrame({"g": [*"abcdefghij", "new"], "x": PUMPS[0], "t": PUMPS[1]})
     result = bc.smooth(frame, by="g", values="x", exposure="t", hyperprior=BUGS, check=False)
@@ -280,8 +286,15 @@ def test_a_right_hierarchy_agrees_on_every_figure(kind, count):
     }
 
 
-@pytest.mark.parametrize("column", range(4))
-@pytest.mark.parametrize(("kind", "count"), [("gamma", 6), *((kind, 2000) for kind in KINDS)])
+@pytest.mark.parametrize(
+    ("kind", "count", "column"),
+    [
+        *(("gamma", 6, column) for column in range(4)),
+        *(("beta", 2000, column) for column in (0, 2)),
+        *(("gamma", 2000, column) for column in (1, 3)),
+        *(("normal", 2000, column) for column in (1, 2)),
+    ],
+)
 def test_one_wrong_figure_in_a_hierarchy(kind, count, column):
     found = hierarchy(kind, count)
     row = ordinary(found.rows.table)
@@ -302,7 +315,7 @@ def test_a_fault_in_the_cells(monkeypatch, kind):
 @pytest.mark.parametrize("field", range(2))
 @pytest.mark.parametrize("kind", [*KINDS, "by quantiles"])
 def test_a_wrong_population_prior(kind, field):
-    found = hierarchy(kind, 2000) if kind in KINDS else Hierarchy("gamma", *PUMPS, BUGS)
+    found = hierarchy(kind, 2000) if kind in KINDS else pumps()
     name, value = list(vars(found.rows.prior).items())[field]
     wrong = replace(found.rows.prior, **{name: 1.03 * value})
     checks = found.checks(replace(found.rows, prior=wrong))

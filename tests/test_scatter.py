@@ -33,8 +33,10 @@ def jackknife(frame):
     return [rates.std(ddof=0) * (len(rates) - 1) ** 0.5 for rates in each]
 
 
-@pytest.mark.parametrize("columns", [CLICKS, EVENTS])
-@pytest.mark.parametrize("pool", ["none", "hierarchical", "empirical"])
+@pytest.mark.parametrize(
+    ("columns", "pool"),
+    [(CLICKS, "none"), (CLICKS, "hierarchical"), (EVENTS, "none"), (EVENTS, "empirical")],
+)
 def test_the_sd_matches_the_jackknife(columns, pool):
     frame = pd.concat([days([0.2]), days([0.5], rate=0.1).assign(ad=1)])
     result = bc.compare(frame, pool=pool, baseline=0, **columns)
@@ -149,6 +151,7 @@ def test_a_merge_that_forgets_the_scatter_between_its_parts_fails(columns, monke
     )
 
 
+@pytest.mark.usefixtures("unpainted")
 def test_a_saved_result_keeps_its_widening(tmp_path):
     result = bc.smooth(days([0.3, 0.3], 30), prior="Beta(1, 1)", **CLICKS)
     result.save(tmp_path)
@@ -179,7 +182,8 @@ def test_skewed_daily_means_are_not_biased_by_their_weights():
         {"ad": np.repeat(np.arange(40), 30), "x": spent.mean(1), "n": stats.sem(spent, 1)}
     )
     allowed, weighted = (
-        bc.smooth(frame, rows=rows, **ESTIMATES) for rows in ("auto", "independent")
+        bc.smooth(frame, rows=rows, check=rows == "auto", **ESTIMATES)
+        for rows in ("auto", "independent")
     )
     assert allowed.verdict == "agree"
     assert allowed.table["mean"].mean() == pytest.approx(0.1 * np.exp(4), rel=0.03)

@@ -117,6 +117,7 @@ def test_a_wrong_selection_is_caught(chosen):
     assert check_selection(miscounted, chances, 0.1).verdict == "disagree"
 
 
+@pytest.mark.usefixtures("unpainted")
 def test_selected_is_true_or_false_everywhere(tmp_path):
     result = bc.compare(ADS, below=0.08, fdr=0.05, **QUICK)
     chances, expected = stats.beta.cdf(0.08, 5 + K, 95 + N - K), [True, False] * 3
