@@ -104,7 +104,9 @@ def events(folder: Path) -> None:
             read_groups, path, ["ad"], names, layout.kinds, ReadOptions(), layout.reduction
         )
         times = side_by_side(
-            partial(group_by, path, ["ad"], holds), ours, 1 if millions > 10 else 3
+            partial(group_by, path, ["ad"], holds),
+            ours,
+            1 if millions > 10 or groups == MILLION else 3,
         )
         smooth = CLI, "smooth", path, "--by=ad", *(f"--{role}={role}" for role in names)
         whole = launched(*smooth) if millions > 10 else ("", "")

@@ -70,8 +70,8 @@ class Reduction:
         moving = [name for moments in self.moments for name in moments.moving]
         plain = [name for name in parts[0][0] if name not in moving]
         sums = {name: np.zeros(count) for name in (*plain, *moving)}
-        for columns, groups in parts:
-            for name in plain:
+        for name in plain:  # One total at a time stays in the processor's cache.
+            for columns, groups in parts:
                 np.add.at(sums[name], groups, columns[name])
         for moments in self.moments:
             centres = moments.centre(sums)

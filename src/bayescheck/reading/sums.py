@@ -88,7 +88,7 @@ def _with_rows(
     )
     sums, places = earlier.columns, found.groups[0]
     # A merge goes over every group, so it takes several rows for each.
-    for some in batched(slices, 1 + 4 * found.size // _SLICE, strict=False):
+    for some in batched(slices, 1 + 8 * found.size // _SLICE, strict=False):
         parts = [(sums, places)] if len(sums["rows"]) else []
         for columns, groups, rows in some:
             terms = reduction.addends({role: x[rows] for role, x in columns.items()})
