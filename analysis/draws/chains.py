@@ -10,8 +10,8 @@ from bayescheck.analysis.draws.mixing import Mixing, ess_mean, mixing_of
 from bayescheck.models.columns import Array
 from bayescheck.models.parameters import ParameterSpace
 
-_AT_ONCE = 2**15
-"""Draws. So many share the cost of each NumPy call, and still fit the processor's cache."""
+_AT_ONCE = 2**17
+"""Draws. So many share the cost of each NumPy call, and their transforms take only megabytes."""
 
 
 @dataclass(frozen=True)
