@@ -132,7 +132,7 @@ def lengths(cells: pa.Array) -> Indices:
 
 
 def is_empty(cells: pa.Array) -> Mask:
-    return np.logical_or(np.array(pc.utf8_is_space(cells)), lengths(cells) == 0)
+    return np.array(pc.or_(pc.utf8_is_space(cells), lengths(cells) == 0))
 
 
 def label_text(value: object) -> str:
