@@ -198,11 +198,12 @@ def large(groups: int) -> None:
 def one_table(family: str, groups: int, is_flat: bool) -> tuple[pd.DataFrame, dict[str, Any]]:
     """With its columns' roles. The true rates are all `RATE`, or vary about it by 41%."""
     rng = np.random.default_rng(1)
-    truth = np.full(groups, RATE) if is_flat else rng.gamma(6, RATE / 6, groups)
     if family == "measurements":
+        truth = rng.normal(RATE, 0 if is_flat else RATE / 6**0.5, groups)
         ad = np.repeat(np.arange(groups), rng.integers(2, 12, groups))
         table = pd.DataFrame({"ad": ad, "value": rng.normal(truth[ad], RATE)})
         return table, {"values": "value"}
+    truth = np.full(groups, RATE) if is_flat else rng.gamma(6, RATE / 6, groups)
     size = np.ceil(rng.lognormal(np.log(MEDIAN_SIZE), 1.5, groups)).astype(int)
     clicks = rng.binomial(size, truth) if family == "successes" else rng.poisson(size * truth)
     table = pd.DataFrame({"ad": np.arange(groups), "clicks": clicks, "impressions": size})
