@@ -260,7 +260,7 @@ def random_case(rng):
     return Beta(*shapes), rng.choice([k, size - k]), size
 
 
-@pytest.mark.parametrize("seed", range(36))
+@pytest.mark.parametrize("seed", range(60))
 def test_random_tables_agree_and_match_a_dense_grid(seed):
     rng = np.random.default_rng(seed)
     prior, x, size = random_case(rng)

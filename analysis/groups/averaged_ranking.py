@@ -42,8 +42,10 @@ def averaged(
 
     @cache
     def whole(*levels: int) -> Array:
+        nonlocal skeleton
         contest = partial(ranking.by_integration, joints(*levels), sign=sign, accuracy=accuracy)
-        return whole_contest(contest, skeleton, copies, spreads)
+        skeleton, found = whole_contest(contest, skeleton, copies, spreads)
+        return found
 
     skeleton = Skeleton.of(points, WIDEST)
     rows, counts = stand_ins(whole(0, 0)[0], copies)
@@ -66,10 +68,11 @@ def averaged(
 
 def whole_contest(
     contest: Callable[[Indices, Array], Array], skeleton: Skeleton, copies: Array, spreads: Array
-) -> Array:
+) -> tuple[Skeleton, Array]:
     """P(best) and the loss of every group, from a contest of some rows with so many copies each.
 
     The best of all depends on the groups by a sum of logs, which is interpolated with the figures.
+    The skeleton comes back as fine as those needed it.
     """
     least_spread = np.fmin.reduce(spreads, initial=np.inf)
 
@@ -77,8 +80,10 @@ def whole_contest(
         best, loss = np.abs(figures).mean(axis=1, keepdims=True)
         return _INTERPOLATED * np.array([best + 1 / copies.sum(), loss + least_spread])
 
-    found = skeleton.settled(lambda some: contest(some.rows, some.weights(copies)), allowed)
-    return np.array([found[0].clip(0, 1), found[1]])
+    skeleton, found = skeleton.settled(
+        lambda some: contest(some.rows, some.weights(copies)), allowed
+    )
+    return skeleton, np.array([found[0].clip(0, 1), found[1]])
 
 
 def stand_ins(best: Array, copies: Array, most: int | None = None) -> tuple[Indices, Array]:

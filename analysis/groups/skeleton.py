@@ -131,8 +131,10 @@ class Skeleton:
         poor = (patch for patch in self.patches if patch not in good)
         return self._of([self.alone, *good, *(x for patch in poor for x in patch.halves(np.inf))])
 
-    def settled(self, compute: Callable[[Skeleton], Array], allowed: Allowed) -> Array:
-        """Every group's figures. `compute` gives those of a skeleton's rows.
+    def settled(
+        self, compute: Callable[[Skeleton], Array], allowed: Allowed
+    ) -> tuple[Skeleton, Array]:
+        """One that is fine enough, and every group's figures. `compute` gives those of its rows.
 
         A patch with a figure that is not finite is halved until none of it is interpolated.
         """
@@ -145,7 +147,7 @@ class Skeleton:
             return bool(np.isfinite(figures).all() and is_close.all())
 
         finer = self.refined(is_good)
-        return self.spread(values) if finer is self else finer.settled(compute, allowed)
+        return (self, self.spread(values)) if finer is self else finer.settled(compute, allowed)
 
     def _shared(self, values: Array) -> Iterable[tuple[Patch, Array]]:
         ends = np.cumsum([len(self.alone), *(len(patch.nodes) for patch in self.patches)])
@@ -177,7 +179,7 @@ def interpolated(
         order = known.argsort()
         return values[:, order[np.searchsorted(known, skeleton.rows, sorter=order)]]
 
-    return Skeleton.of(points).settled(once_each, allowed)
+    return Skeleton.of(points).settled(once_each, allowed)[1]
 
 
 def _pieces(members: Indices, points: Array, widest: float) -> Iterator[Patch | Indices]:

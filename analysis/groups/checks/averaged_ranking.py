@@ -79,7 +79,10 @@ class RankingCheck:
             return found
 
         skeleton = Skeleton.of(turned(self.points[:, first]), WIDEST)
-        found = whole_contest(contest, skeleton, copies, spreads)
+        # The printed figures show cheaply where patches must be small. They vouch for none.
+        hints = np.nan_to_num(printed[:, first])
+        skeleton = whole_contest(lambda which, _: hints[:, which], skeleton, copies, spreads)[0]
+        found = whole_contest(contest, skeleton, copies, spreads)[1]
         error = max(error, inner_errors[-1] / AVERAGED.probability) if settled else np.inf
         best, loss = gaps(printed, found[:, inverse], np.ones(len(inverse)), spreads)
         # Each row's mean and loss must add up to the same: the mean of the best.

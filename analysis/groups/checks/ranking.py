@@ -27,6 +27,8 @@ _MOST_CELLS = 5000
 """For one node: ten times what the roughest tables take."""
 _FIRST_EDGES = np.linspace(0, 1, 5)
 _STEPS = np.linspace(0, 1, 9)
+_STRIDES = 1, 1 / 2, 1 / 4, 1 / 8
+"""Of the way to the highest mode. Each is taken if the best still lies beyond."""
 _CHUNK = 100_000
 _ROUTE = "a Stieltjes sum of the distribution functions"
 
@@ -134,11 +136,11 @@ def _range(groups: Groupwise, copies: Array, sign: int, tail: float) -> tuple[Ar
     """At each node, a place that the best lies beyond; and how far beyond it each group reaches."""
     modes, (near, far) = sign * groups.free_mode, (tail, 1 - tail)[::sign]
     leaders = leaders_by(modes[:, 0], copies)
-    low = (sign * groups[leaders].free_ppf(near)).max(axis=0)
-    places = low + np.outer(_STEPS, modes.max(axis=0) - low)
-    below = groups[leaders].free_cdf(sign * places[:, None])
-    log_all = np.einsum("g,sgn->sn", copies[leaders], np.log(below if sign > 0 else 1 - below))
-    start = np.where(log_all < np.log(tail * copies.sum()), places, low).max(axis=0)
+    start = (sign * groups[leaders].free_ppf(near)).max(axis=0)
+    for step in np.outer(_STRIDES, modes.max(axis=0) - start):
+        below = groups[leaders].free_cdf(sign * (start + step))
+        log_all = copies[leaders] @ np.log(below if sign > 0 else 1 - below)
+        start = np.where(log_all < np.log(tail * copies.sum()), start + step, start)
 
     def reach(part: Indices) -> Array:
         some, places = groups[part], np.full((len(part), len(start)), -np.inf)
