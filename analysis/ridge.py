@@ -76,7 +76,7 @@ class Ridge(NamedTuple):
         scores = np.sqrt(2 * np.maximum(self.masses[_PEAK] - self.masses, 0))
         last = np.sqrt(2 * _VISITED)
         falls = (np.maximum.accumulate(scores[_PEAK::way]).clip(max=10 * last) for way in (-1, 1))
-        return np.array([np.interp(last, fall, _STEPS[_PEAK:]) for fall in falls]) / last
+        return np.array([np.interp(last, fall, _STEPS[_PEAK:]) / last for fall in falls])
 
 
 def ridge(density: Density, v: Array, centre: float, scale: float) -> tuple[Array, Array]:

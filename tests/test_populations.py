@@ -226,6 +226,18 @@ def test_a_planted_fault_is_caught(fault, first_run, tamper, monkeypatch):
     assert next(check.verdict for check in result.checks if check.name == name) != "agree"
 
 
+def test_the_reduction_is_not_judged_by_the_round_that_chose_it(tamper):
+    errors = []
+
+    def worse_each_time(error):
+        errors.append(error + 0.01 * (1 + len(errors)))
+        return errors[-1]
+
+    tamper(stand_in, "_error", worse_each_time)
+    (check,) = (one for one in bc.smooth(stars(), **CLICKS).checks if one.name == "reduction")
+    assert check.discrepancy == errors[-1] > min(errors)
+
+
 @pytest.mark.parametrize(
     "options, message",
     [

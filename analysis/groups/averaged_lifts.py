@@ -64,8 +64,8 @@ class Lifts:
 
     def _allowed(self, figures: Array) -> Array:
         spread = np.ptp(figures[:-1], axis=0) / np.ptp(ndtri(self.probabilities))
-        of_chance = np.full(len(spread), 1 / _PER_SCORE)
-        return self.allowed * np.array([*[spread] * len(self.probabilities), of_chance])
+        of_quantiles = np.tile(self.allowed * spread, (len(self.probabilities), 1))
+        return np.vstack([of_quantiles, np.full(len(spread), self.allowed / _PER_SCORE)])
 
     def _levels(self, probes: Indices) -> tuple[Levels, bool]:
         pairs = cache(lambda *levels: self.pairs(probes, *levels))

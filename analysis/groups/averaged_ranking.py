@@ -39,6 +39,7 @@ def averaged(
 ) -> tuple[Array, bool]:
     """The two figures, and whether they settled. A loss has no meaning where `spreads` is NaN."""
     accuracy = ranking.Accuracy(_PANEL_ERROR, _LEFT_OUT / copies.sum())
+    skeleton = Skeleton.of(points, WIDEST)
 
     @cache
     def whole(*levels: int) -> Array:
@@ -47,7 +48,6 @@ def averaged(
         skeleton, found = whole_contest(contest, skeleton, copies, spreads)
         return found
 
-    skeleton = Skeleton.of(points, WIDEST)
     rows, counts = stand_ins(whole(0, 0)[0], copies)
 
     @cache
@@ -78,7 +78,7 @@ def whole_contest(
 
     def allowed(figures: Array) -> Array:
         best, loss = np.abs(figures).mean(axis=1, keepdims=True)
-        return _INTERPOLATED * np.array([best + 1 / copies.sum(), loss + least_spread])
+        return np.asarray(_INTERPOLATED * np.array([best + 1 / copies.sum(), loss + least_spread]))
 
     skeleton, found = skeleton.settled(
         lambda some: contest(some.rows, some.weights(copies)), allowed

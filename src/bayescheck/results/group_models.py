@@ -10,6 +10,7 @@ from bayescheck.inputs.earlier import earlier_of, shape_in
 from bayescheck.inputs.predictors import describe
 from bayescheck.inputs.tables import Counted
 from bayescheck.models.columns import Array
+from bayescheck.models.distributions.base import Groupwise
 from bayescheck.models.distributions.blend import Blend
 from bayescheck.models.distributions.mixture import Mixture
 from bayescheck.models.model import sample_of_rows
@@ -62,6 +63,7 @@ def replicates(
     seen, rng = np.flatnonzero(groups.size > 0), np.random.default_rng(0)
     rows = seen[sample_of_rows(len(seen), _MOST_SIMULATED)]
     shape = _REPLICATES, len(rows)
+    priors: Groupwise
     if "population" in record:
         assert counted is not None
         learnt = shape_in(record["population"])
