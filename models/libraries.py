@@ -26,6 +26,13 @@ def scipy_stats() -> Any:
     return scipy.stats
 
 
+def arviz() -> Any:
+    """Its statistics on bare arrays, which skip the cost of labelled ones."""
+    from arviz_stats.base import array_stats
+
+    return array_stats
+
+
 def pymc() -> Any:
     import pymc
 

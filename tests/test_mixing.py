@@ -1,4 +1,4 @@
-"""ESS, R-hat, MCSE, E-BFMI and Pareto k are ArviZ's."""
+"""With the ranks shared, ESS, R-hat and MCSE are still those that ArviZ gives by itself."""
 
 import numpy as np
 import pytest
@@ -7,7 +7,6 @@ from scipy import signal, stats
 
 from bayescheck.analysis.draws.chains import Sample, effective_size
 from bayescheck.analysis.draws.mixing import bfmi, ranks
-from bayescheck.analysis.draws.pareto import pareto_k
 
 ROUNDING = 1e-9
 """The same sums are taken in another order."""
@@ -60,13 +59,3 @@ def test_ranks_and_bfmi():
     x = series((4, 100))
     np.testing.assert_array_equal(ranks(x.T), stats.rankdata(x.T, axis=-1))
     np.testing.assert_allclose(bfmi(x[..., :6]), [az.bfmi(x[..., i]) for i in range(6)])
-
-
-@pytest.mark.parametrize("efficiency", [0.01, 0.3, 1.4])
-@pytest.mark.parametrize("shape", [(4, 1000), (1, 120), (1, 30)])
-def test_pareto_k_is_arvizs(shape, efficiency):
-    for x in np.moveaxis(series(shape), 2, 0):
-        with np.errstate(all="ignore"):
-            expected = az.pareto_khat(x, 0, 1, r_eff=efficiency, tail="right")
-        found = pareto_k(np.sort(x, axis=None), efficiency)
-        assert found == pytest.approx(expected, abs=ROUNDING, nan_ok=True)

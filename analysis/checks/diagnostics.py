@@ -6,9 +6,8 @@ from math import ceil
 import numpy as np
 
 from bayescheck.analysis.draws.chains import Draws, Sample
-from bayescheck.analysis.draws.mixing import bfmi
+from bayescheck.analysis.draws.mixing import bfmi, pareto_k
 from bayescheck.analysis.draws.movement import Movement, movement
-from bayescheck.analysis.draws.pareto import pareto_k
 from bayescheck.analysis.draws.trouble import find_funnel, follower_of, gathering, stay_apart
 from bayescheck.analysis.verdicts import Check, Verdict
 from bayescheck.models.columns import Array

@@ -5,7 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from bayescheck.analysis.references.importance.columns import BOUND, pareto_k
+from bayescheck.analysis.draws.mixing import pareto_k
+from bayescheck.analysis.references.importance.columns import BOUND
 from bayescheck.analysis.report import Approximation, Closeness, Report
 from bayescheck.analysis.user_routes import UserRoutes
 from bayescheck.models.distributions.base import Marginal

@@ -61,13 +61,6 @@ class Draws:
         return self.space.names
 
 
-def arviz() -> Any:
-    """ArviZ's statistics on bare arrays, which skip the cost of labelled ones."""
-    from arviz_stats.base import array_stats
-
-    return array_stats
-
-
 def effective_size(x: Array) -> float:
     """Of the mean of one series, chain by draw."""
     return float(ess_mean(np.atleast_2d(x)))

@@ -1,7 +1,7 @@
-"""ESS, R-hat and MCSE, as in Vehtari et al. (arXiv:1903.08008), for many series at once.
+"""ArviZ's ESS, R-hat and MCSE (Vehtari et al., arXiv:1903.08008), for many series at once.
 
-The last two axes are chain and draw. The figures are ArviZ's, which ranks each series three times
-and takes longer than NUTS does on a small model.
+The last two axes are chain and draw. ArviZ is handed the chains already split and rank-normalised:
+left to itself it ranks each series three times, which takes longer than its estimators do.
 """
 
 from collections.abc import Sequence
@@ -12,6 +12,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from bayescheck.models.columns import Array
+from bayescheck.models.libraries import arviz
 
 FEWEST_DRAWS = 8
 """In a chain: each half needs four."""
@@ -71,7 +72,14 @@ def r_hat(x: Array) -> Array:
 def bfmi(energy: Array) -> Array:
     """Step by chain. Samplers that take turns each have an energy of their own."""
     steps = np.moveaxis(energy.reshape(*energy.shape[:2], -1), 2, 0)
-    return np.asarray((np.diff(steps) ** 2).mean(axis=-1) / steps.var(axis=-1, ddof=1))
+    return np.asarray(arviz().bfmi(steps))
+
+
+@np.errstate(all="ignore")
+def pareto_k(x: Array, efficiency: float = 1.0) -> float:
+    """Of the upper tail of draws that are each worth `efficiency` independent ones."""
+    scaled = x.reshape(1, -1) / np.ptp(x)  # ArviZ takes a range under 1e-16 for a constant
+    return float(arviz().pareto_khat(scaled, r_eff=efficiency, tail="right"))
 
 
 def ranks(x: Array) -> Array:
@@ -130,44 +138,8 @@ def _rank_r_hat(halves: Array, scores: Array) -> Array:
     middle = ordered.shape[-1] // 2  # of an even number
     median = (ordered[..., middle - 1] + ordered[..., middle]) / 2
     both = np.array([scores, _normal_scores(np.abs(halves - median[..., None, None]))])
-    between, within = both.mean(axis=-1).var(axis=-1, ddof=1), both.var(axis=-1, ddof=1).mean(-1)
-    return np.asarray(np.fmax(*np.sqrt(between / within + 1 - 1 / halves.shape[-1])))
+    return np.asarray(np.fmax(*arviz().rhat(both, method="identity")))
 
 
-def _ess(x: Array) -> Array:
-    """Of chains that are already split. A constant series is worth all its draws."""
-    chains, draws = x.shape[-2:]
-    means = x.mean(axis=-1, keepdims=True)
-    covariances = _autocovariances(x - means)
-    within = covariances[..., :1] * draws / (draws - 1)
-    total = covariances[..., :1] + means.var(axis=-2, ddof=1)
-    correlations = 1 - (within - covariances) / total
-    correlations[..., 0] = 1
-    size = chains * draws
-    time = np.maximum(_autocorrelation_time(correlations), 1 / np.log10(size))
-    return np.asarray(np.where(total[..., 0] == 0, size, size / time))
-
-
-def _autocovariances(centred: Array) -> Array:
-    """At each lag, averaged over the chains. Their spectra are added, to invert only one."""
-    chains, draws = centred.shape[-2:]
-    padded = np.zeros((*centred.shape[:-1], 2 ** (2 * draws - 1).bit_length()))
-    padded[..., :draws] = centred
-    parts = np.fft.rfft(padded).view(float)
-    squares = np.einsum("...cf,...cf->...f", parts, parts)
-    sums = np.fft.irfft(squares[..., ::2] + squares[..., 1::2])
-    return np.asarray(sums[..., :draws] / (chains * draws))
-
-
-def _autocorrelation_time(correlations: Array) -> Array:
-    """By Geyer's initial monotone sequence: pairs of lags count until one is not positive."""
-    last = max((correlations.shape[-1] - 3) // 2, 0)
-    even = correlations[..., : 2 * last + 1 : 2]
-    pairs = even + correlations[..., 1 : 2 * last + 2 : 2]
-    counted = np.logical_and.accumulate(pairs > 0, axis=-1)
-    counted[..., last] = False
-    total = np.minimum.accumulate(pairs, axis=-1).sum(axis=-1, where=counted)
-    # The next even lag counts once, which steadies the sum for antithetic chains.
-    further = np.where(pairs < 0, even.clip(0), even)
-    stop = counted.argmin(axis=-1, keepdims=True)
-    return np.asarray(2 * total - 1 + np.take_along_axis(further, stop, axis=-1)[..., 0])
+def _ess(halves: Array) -> Array:
+    return np.asarray(arviz().ess(halves, method="identity"))

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bayescheck.analysis.draws.chains import arviz
 from bayescheck.analysis.draws.mixing import quantiles
 from bayescheck.analysis.references.hdi import highest_density
 from bayescheck.models.columns import Array
 from bayescheck.models.distributions.base import Marginal
 from bayescheck.models.errors import InputError
+from bayescheck.models.libraries import arviz
 
 
 @dataclass(frozen=True)

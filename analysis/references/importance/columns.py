@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import ndtri
 
-from bayescheck.analysis.draws import pareto
+from bayescheck.analysis.draws.mixing import pareto_k
 from bayescheck.models.columns import Array
 from bayescheck.models.distributions.weighted import LEVELS, Errors, Weighted
 from bayescheck.models.parameters import Support
@@ -64,10 +64,6 @@ def weighted_marginal(x: Array, weights: Array, support: Support, tail: float) -
             unit=float(unit),
         ),
     )
-
-
-def pareto_k(terms: Array) -> float:
-    return pareto.pareto_k(np.sort(terms, axis=None) / terms.max())
 
 
 def _if_heavy(terms: Array) -> float:

@@ -7,6 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
+from bayescheck.analysis.draws.mixing import pareto_k
 from bayescheck.analysis.references.importance import columns
 from bayescheck.analysis.references.importance.adaptation import Source, sobol
 from bayescheck.analysis.references.importance.columns import BOUND, MAX_PARETO_K, SCRAMBLES
@@ -166,6 +167,6 @@ def _summarised(
         float(to_bound * (parts - np.outer(masses, totals)).std(axis=1, ddof=1).max(initial=0)),
         weights.size,
         effective_count(weights.ravel()),
-        columns.pareto_k(weights) if np.ptp(weights) else 0.0,
+        pareto_k(weights) if np.ptp(weights) else 0.0,
         float(weights.max()),
     )

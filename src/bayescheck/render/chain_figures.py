@@ -8,11 +8,12 @@ from matplotlib.figure import Figure
 
 from bayescheck.analysis.checks.diagnostics import MIN_BFMI
 from bayescheck.analysis.draws import trouble
-from bayescheck.analysis.draws.chains import Sample, arviz, effective_size
+from bayescheck.analysis.draws.chains import Sample, effective_size
 from bayescheck.analysis.draws.mixing import bfmi
 from bayescheck.analysis.draws.movement import Movement, movement
 from bayescheck.models.columns import Array
 from bayescheck.models.distributions.base import Marginal
+from bayescheck.models.libraries import arviz
 from bayescheck.render import style
 from bayescheck.render.page import Record
 
