@@ -6,7 +6,7 @@ from arviz_stats.base import array_stats as az
 from scipy import signal, stats
 
 from bayescheck.analysis.draws.chains import Sample, effective_size
-from bayescheck.analysis.draws.mixing import bfmi, ranks
+from bayescheck.analysis.draws.mixing import bfmi, ess_mean, largest_ess, ranks
 
 ROUNDING = 1e-9
 """The same sums are taken in another order."""
@@ -59,3 +59,9 @@ def test_ranks_and_bfmi():
     x = series((4, 100))
     np.testing.assert_array_equal(ranks(x.T), stats.rankdata(x.T, axis=-1))
     np.testing.assert_allclose(bfmi(x[..., :6]), [az.bfmi(x[..., i]) for i in range(6)])
+
+
+@pytest.mark.parametrize("shape", [(4, 1000), (1, 9)])
+def test_no_ess_is_above_the_cap(shape):
+    x = np.moveaxis(series(shape), 2, 0)
+    assert np.nanmax(ess_mean(x)) <= largest_ess(x[0].size) * (1 + ROUNDING)

@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +11,7 @@ from scipy.special import expit, ndtr, ndtri
 
 from bayescheck.analysis.checks.dependence import Joint, dependence_tests
 from bayescheck.analysis.draws.chains import Sample
-from bayescheck.analysis.draws.mixing import ess_mean
+from bayescheck.analysis.draws.mixing import ess_mean, largest_ess
 from bayescheck.analysis.references import summaries
 from bayescheck.analysis.references.quadrature.bare_density import ERROR, tabulate
 from bayescheck.analysis.references.summaries import Interval
@@ -40,8 +40,20 @@ _SUMMED = 1e-9
 _LOGITS = np.linspace(-21, 21, 85)
 _LEVELS, _LEVEL_WEIGHTS = expit(_LOGITS), 0.5 * expit(_LOGITS) * expit(-_LOGITS)
 
-type _Test = tuple[str, float, str]
-"""The kind of statistic, its z-score, and what it would mean if that were large."""
+
+class _Test(NamedTuple):
+    """Its z-score is the gap times the root of its effective sample size."""
+
+    gap: float
+    size: Callable[[], float]
+    most: float
+    """The largest that the size can be."""
+    correction: float
+    text: str
+    """What it would mean if the z-score were large."""
+
+    def p_value(self, size: float) -> float:
+        return float(2 * ndtr(-abs(self.gap) * np.sqrt(size)) * self.correction)
 
 
 @dataclass(frozen=True)
@@ -108,22 +120,35 @@ def compare(
     together = [dependence_tests(sample, joint) for joint in joints]
     screened = sum(count for _, count in together)
     parameters = len(expected) / (1 - _FOR_DEPENDENCE * bool(screened))
-    tests = [(z, text, screened / _FOR_DEPENDENCE) for found, _ in together for z, text in found]
-    ess = np.inf
-    for one in expected:
-        x = np.ascontiguousarray(sample.of(one.column))
-        sizes = _sizes(x, one)
-        found = [*_of_moments(x, one, sizes, multimodal), *_of_quantiles(x, one, sizes)]
-        tests += [(z, text, parameters / _BUDGET[kind]) for kind, z, text in found]
-        ess = min(ess, sizes.mean)
+    tests = [
+        _Test(z, lambda: 1, 1, screened / _FOR_DEPENDENCE, text)
+        for found, _ in together
+        for z, text in found
+    ]
+    columns = [_Column(sample, one, parameters) for one in expected]
+    for column in columns:
+        tests += [*column.of_moments(multimodal), *column.of_quantiles()]
+    ess = min((column.size_of_mean() for column in columns), default=np.inf)
     covers = figures_of("draws", dict.fromkeys(e.variable for e in expected))
     if not tests:
         return Comparison(np.nan, "Nothing could be compared", 0, ess, parameters, covers)
-    scores, _, corrections = zip(*tests, strict=True)
-    p_values = 2 * ndtr(-np.abs(scores)) * corrections
-    z, text, _ = tests[int(p_values.argmin())]  # a NaN comes first
-    worst, p = f"{text}, {abs(z):.1f} MCSE apart", float(np.minimum(p_values.min(), 1))
-    return Comparison(p, worst, len(tests), ess, parameters, covers)
+    p, test, size = _worst(tests)
+    worst = f"{test.text}, {abs(test.gap) * np.sqrt(size):.1f} MCSE apart"
+    return Comparison(float(np.minimum(p, 1)), worst, len(tests), ess, parameters, covers)
+
+
+def _worst(tests: Sequence[_Test]) -> tuple[float, _Test, float]:
+    """The smallest p-value, or a NaN, with its test and size. An ESS is slow to find, so it is
+    found only for the tests that it could make the worst."""
+    floors = np.nan_to_num([test.p_value(test.most) for test in tests], nan=-1)
+    worst = np.inf, tests[0], np.nan
+    for i in np.argsort(floors, kind="stable"):
+        if not floors[i] < worst[0]:
+            break
+        size = tests[i].size()
+        if not (p := tests[i].p_value(size)) >= worst[0]:
+            worst = p, tests[i], size
+    return worst
 
 
 def expected_by_name(marginals: Mapping[str, Marginal], outputs: ParameterSpace) -> list[Expected]:
@@ -172,58 +197,74 @@ def misreported(x: Array, interval: Interval) -> str | None:
     return None
 
 
-class _Sizes(NamedTuple):
-    """The effective sample size for each statistic."""
+@dataclass(frozen=True)
+class _Column:
+    """The tests of one scalar's draws."""
 
-    mean: float
-    sd: float
-    quantiles: Array
+    sample: Sample
+    expected: Expected
+    parameters: float
 
+    def of_moments(self, multimodal: bool) -> Iterator[_Test]:
+        """For each moment whose error is near enough to Normal."""
+        name, mean, sd = self.expected.name, self.expected.marginal.mean, self.expected.marginal.sd
+        if mean is None or not sd:
+            return
+        z, (fourth, eighth) = (self._draws - mean) / sd, self.expected.moments
+        centre = z.mean()
+        squares = (z - centre) ** 2
+        ratio = np.sqrt(variance := squares.mean())
+        # Where rare draws dominate a moment, its z-score is far from Normal and is skipped.
+        # A rare *mode* is no excuse, though: missing it makes the summaries wrong.
+        has_mean = fourth < _MOST_KURTOSIS
+        if multimodal or has_mean:
+            gap = centre / (ratio if multimodal else max(ratio, 1))
+            text = f"The draws' mean of {name} is {mean + centre * sd:.6g}, not {mean:.6g}"
+            yield self._test("mean", gap, self.size_of_mean, text)
+        if multimodal or (has_mean and eighth < _MOST_KURTOSIS_OF_SQUARES * fourth**2):
+            spread = squares.std() / variance
+            spread = spread if multimodal else max(spread, np.sqrt(max(fourth - 1, 0)))
+            text = f"The draws' sd of {name} is {ratio * sd:.6g}, not {sd:.6g}"
+            yield self._test("sd", np.log(variance) / spread, self._size_of_sd, text)
 
-@np.errstate(all="ignore")
-def _sizes(x: Array, expected: Expected) -> _Sizes:
-    """They allow for any Monte Carlo error in the marginal itself."""
-    squares = ((x - x.mean()) / np.ptp(x)) ** 2
-    below = x <= expected.quantiles[: len(QUANTILES), None, None]
-    mean, sd, *quantiles = ess_mean(np.array([x, squares, *below]))
-    mean = x.size if np.isnan(mean) else mean
-    sizes = np.array([mean, sd, *np.where(np.isnan(quantiles), mean, quantiles)])
-    sizes = 1 / (1 / sizes + 1 / expected.marginal.size)
-    return _Sizes(sizes[0], sizes[1], sizes[2:])
+    def of_quantiles(self) -> Iterator[_Test]:
+        ordered = np.sort(self._draws, axis=None)
+        name, points = self.expected.name, self.expected.quantiles[: len(QUANTILES)]
+        # Draws that floats cannot tell from the quantile may count on either side of it.
+        slack = 4 * np.spacing(np.abs(points)) + np.finfo(float).tiny
+        fewest = ordered.searchsorted(points - slack) / len(ordered)
+        most = ordered.searchsorted(points + slack, "right") / len(ordered)
+        shares = np.where(np.isfinite(points), QUANTILES.clip(fewest, most), 0)
+        # The arcsine evens out the variance, so that the far quantiles' scores are Normal too.
+        gaps = 2 * (np.arcsin(np.sqrt(shares)) - np.arcsin(np.sqrt(QUANTILES)))
+        for level, share, gap, point in zip(QUANTILES, shares, gaps, points, strict=True):
+            text = f"{share:.1%} of the draws of {name} are below its {level:.1%} quantile"
+            yield self._test("quantile", gap, partial(self._size_below, point), text)
 
+    @np.errstate(all="ignore")
+    def size_of_mean(self) -> float:
+        """From the MCSE, which the diagnostics have found already."""
+        x, error = self._draws, self.sample.mixing(self.expected.column).mcse_mean
+        size = (x.std(ddof=1) / error) ** 2
+        return self._allowing(np.nan_to_num(size if np.isfinite(size) else ess_mean(x), nan=x.size))
 
-def _of_moments(x: Array, expected: Expected, sizes: _Sizes, multimodal: bool) -> Iterator[_Test]:
-    """For each moment whose error is near enough to Normal."""
-    name, mean, sd = expected.name, expected.marginal.mean, expected.marginal.sd
-    if mean is None or not sd:
-        return
-    z, (fourth, eighth) = (x - mean) / sd, expected.moments
-    centre = z.mean()
-    squares = (z - centre) ** 2
-    ratio = np.sqrt(variance := squares.mean())
-    # Where rare draws dominate a moment, its z-score is far from Normal and is skipped.
-    # A rare *mode* is no excuse, though: missing it makes the summaries wrong.
-    if multimodal or fourth < _MOST_KURTOSIS:
-        score = centre * np.sqrt(sizes.mean) / (ratio if multimodal else max(ratio, 1))
-        yield "mean", score, f"The draws' mean of {name} is {x.mean():.6g}, not {mean:.6g}"
-    if multimodal or (fourth < _MOST_KURTOSIS and eighth < _MOST_KURTOSIS_OF_SQUARES * fourth**2):
-        spread = squares.std() / variance
-        spread = spread if multimodal else max(spread, np.sqrt(max(fourth - 1, 0)))
-        score = np.log(variance) * np.sqrt(sizes.sd) / spread
-        yield "sd", score, f"The draws' sd of {name} is {ratio * sd:.6g}, not {sd:.6g}"
+    @np.errstate(all="ignore")
+    def _size_of_sd(self) -> float:
+        x = self._draws
+        return self._allowing(ess_mean(((x - x.mean()) / np.ptp(x)) ** 2))
 
+    def _size_below(self, point: float) -> float:
+        size = ess_mean(1.0 * (self._draws <= point))
+        return self.size_of_mean() if np.isnan(size) else self._allowing(size)
 
-def _of_quantiles(x: Array, expected: Expected, sizes: _Sizes) -> Iterator[_Test]:
-    ordered, points = np.sort(x, axis=None), expected.quantiles[: len(QUANTILES)]
-    # Draws that floats cannot tell from the quantile may count on either side of it.
-    slack = 4 * np.spacing(np.abs(points)) + np.finfo(float).tiny
-    fewest, most = (
-        ordered.searchsorted(points - slack),
-        ordered.searchsorted(points + slack, "right"),
-    )
-    shares = np.where(np.isfinite(points), QUANTILES.clip(fewest / x.size, most / x.size), 0)
-    # The arcsine evens out the variance, so that the far quantiles' scores are Normal too.
-    gaps = 2 * (np.arcsin(np.sqrt(shares)) - np.arcsin(np.sqrt(QUANTILES)))
-    for level, share, score in zip(QUANTILES, shares, gaps * np.sqrt(sizes.quantiles), strict=True):
-        text = f"{share:.1%} of the draws of {expected.name} are below its {level:.1%} quantile"
-        yield "quantile", score, text
+    def _allowing(self, size: Array) -> float:
+        """For any Monte Carlo error in the marginal itself."""
+        return float(1 / (1 / size + 1 / self.expected.marginal.size))
+
+    def _test(self, kind: str, gap: float, size: Callable[[], float], text: str) -> _Test:
+        most = largest_ess(self._draws.size)
+        return _Test(gap, size, most, self.parameters / _BUDGET[kind], text)
+
+    @property
+    def _draws(self) -> Array:
+        return self.sample.of(self.expected.column)

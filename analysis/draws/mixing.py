@@ -7,6 +7,7 @@ left to itself it ranks each series three times, which takes longer than its est
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from math import log10
 
 import numpy as np
 from scipy.special import ndtri
@@ -57,6 +58,11 @@ def ess_mean(x: Array) -> Array:
     if x.shape[-1] < FEWEST_DRAWS // 2:
         return np.full(x.shape[:-2], np.nan)
     return np.where(_varies(x), _ess(_scaled(_split(x))), np.nan)
+
+
+def largest_ess(draws: int) -> float:
+    """ArviZ's cap, which antithetic chains can reach."""
+    return draws * max(log10(draws), 1)
 
 
 @np.errstate(all="ignore")
