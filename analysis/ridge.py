@@ -68,15 +68,19 @@ class Ridge(NamedTuple):
         return fits[np.argmin(misfits)] if min(misfits) < opening - 1 else Funnel()
 
     @property
-    def sides(self) -> Array:
+    def sides(self) -> Array | None:
         """Below the peak and above it, the sd of a Normal that would be visited as far out.
 
         A spread that may be 0 slopes gently on one side of its log, and meets a wall on the other.
+        None if the ridge runs into zero density, beside which there may be more mass.
         """
         scores = np.sqrt(2 * np.maximum(self.masses[_PEAK] - self.masses, 0))
         last = np.sqrt(2 * _VISITED)
-        falls = (np.maximum.accumulate(scores[_PEAK::way]).clip(max=10 * last) for way in (-1, 1))
-        return np.array([np.interp(last, fall, _STEPS[_PEAK:]) / last for fall in falls])
+        falls = [np.maximum.accumulate(scores[_PEAK::way]) for way in (-1, 1)]
+        if not all(np.isfinite(fall[np.argmin(fall < last)]) for fall in falls):
+            return None
+        reaches = [np.interp(last, np.fmin(fall, 10 * last), _STEPS[_PEAK:]) for fall in falls]
+        return np.asarray(reaches / last)
 
 
 def ridge(density: Density, v: Array, centre: float, scale: float) -> tuple[Array, Array]:

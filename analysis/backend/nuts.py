@@ -91,8 +91,8 @@ def _chains(
     left, right = _scales(density, heavy[0]) if len(heavy) == 1 else (scale, scale)
     ridge = Ridge.of(density, heavy[0]) if len(heavy) == 1 else None
     funnel = ridge.funnel if ridge else Funnel()
-    if ridge and left[1] == right[1]:
-        left[1], right[1] = ridge.sides
+    if ridge and left[1] == right[1] and (sides := ridge.sides) is not None:
+        left[1], right[1] = sides
     if funnel.neck != funnel.mouth:  # then the first coordinate is sampled as it is at the neck
         effort = replace(effort, target_accept=max(effort.target_accept, _IN_A_FUNNEL))
         narrowing, peak = np.exp(-funnel.log_width(peak[1])), peak.copy()
