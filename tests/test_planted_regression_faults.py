@@ -44,7 +44,7 @@ FAULTS = {
     "mixture": (RIDGE, (NormalMixture, "ppf", lambda found: found + 1e-3), "quadrature"),
     "least squares": (LINEAR, (Linear, "mle", lambda found: np.add(found, 0.002)), "mle"),
     "maximum": (LOGISTIC, (Generalised, "mle", lambda found: np.add(found, 0.005)), "mle"),
-    "batches": (LOGISTIC, (Logits, "terms", lambda found: found * 1.001), "batches"),
+    "batches": (LOGISTIC, (Logits, "total", lambda found: found * 1.001), "batches"),
     "constant": (LOGISTIC, (Logits, "offset", lambda found: found + 0.01), "likelihood"),
     "largest": (
         {"family": "uniform", "data": [1, 2, 4]},

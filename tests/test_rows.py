@@ -132,7 +132,7 @@ def test_huge_counts():
     exact = [raw, sd, *stats.norm(raw, sd).interval(0.95)]
     assert np.abs((found.rows.table - exact) / sd).max() < TOLERANCE
     assert found.agrees()
-    assert Hierarchy("beta", [1e10, 1e10 - 1, 1e10], [1e10] * 3).agrees()
+    assert Hierarchy("beta", [1e12, 1e12 - 1, 1e12], n).agrees()
 
 
 @pytest.mark.parametrize(("shape", "withheld"), [(0.1, ["mean", "sd"]), (1.5, ["sd"]), (3, [])])
