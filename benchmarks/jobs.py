@@ -234,13 +234,5 @@ TABLES = {
         _rates_integrated_out,
         10_000,
     ),
-    "smooth, against a rate per group": Job(
-        "smooth",
-        None,
-        _CLICKS,
-        _ads,
-        lambda pm, data: _rate_per_group(pm, data, **_population(pm, data)),
-        10_000,
-    ),
 }
 JOBS = FITS | TABLES

@@ -33,6 +33,7 @@ from timing import heading, process, row, seconds, side_by_side
 HERE = Path(__file__).parent
 CLI = Path(sys.executable).with_name("bayescheck")
 COIN, GROUPS = "bernoulli, Beta", "smooth, against BetaBinomial"
+SIMULATIONS = 30
 RNG = np.random.default_rng()  # new data every run, so nothing is tuned to them
 
 
@@ -100,17 +101,10 @@ def fits(folder: Path) -> None:
 def tables(folder: Path) -> None:
     heading("smooth and compare", "job", "groups", "as a process", "in one process")
     for name, job in TABLES.items():
-        repeats = 1 if "per group" in name else 3
+        repeats = 3 if job.rows < 1000 else 1
         file = saved(new_data(name), folder)
-        process(our_command(name, file))
-        if repeats > 1:
-            processes(name, file, 1)
-        row(
-            name,
-            f"{job.rows:,}",
-            processes(name, file, repeats),
-            calls(name, repeats) if repeats > 1 else "",
-        )
+        processes(name, file, 1)  # fill both compile caches
+        row(name, f"{job.rows:,}", processes(name, file, repeats), calls(name, repeats))
 
 
 def others(folder: Path) -> None:
@@ -137,9 +131,9 @@ def others(folder: Path) -> None:
             partial(plain.run, COIN, table), partial(bc.check_model, result.model, claims), 3
         ),
     )
-    calibrate = partial(bc.calibrate, "bernoulli", prior="Beta(2, 2)")
+    calibrate = partial(bc.calibrate, "bernoulli", prior="Beta(2, 2)", simulations=SIMULATIONS)
     row(
-        "`bc.calibrate`, 200 simulations",
+        f"`bc.calibrate`, {SIMULATIONS} simulations",
         "a loop over `pm.sample`",
         side_by_side(sampling_loop, calibrate, 1),
     )
@@ -154,7 +148,7 @@ def sampling_loop() -> None:
     with pm.Model():
         k = pm.Data("k", 0)
         pm.Binomial("y", 20, pm.Beta("p", 2, 2), observed=k)
-        for _ in range(200):
+        for _ in range(SIMULATIONS):
             k.set_value(RNG.binomial(20, RNG.beta(2, 2)))
             pm.sample(
                 256,
