@@ -3,7 +3,7 @@ BIN := $(abspath $(ENV))/bin
 CONDA := $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(tool))))
 READY := $(ENV)/.ready
 
-.PHONY: env examples test lint wheel benchmarks
+.PHONY: env examples test test-slow lint wheel benchmarks
 
 env: $(READY)
 
@@ -11,7 +11,10 @@ examples: $(READY)
 	$(BIN)/bayescheck examples --out out/examples
 
 test: $(READY)
-	$(BIN)/pytest -n auto
+	$(BIN)/pytest -n auto -m "not slow"
+
+test-slow: $(READY)
+	$(BIN)/pytest -n auto -m slow
 
 lint: $(READY)
 	$(BIN)/ruff check .
@@ -24,6 +27,7 @@ wheel: $(READY)
 
 benchmarks: $(READY)
 	$(BIN)/python benchmarks/speed.py
+	$(BIN)/python benchmarks/large.py
 
 $(READY): environment.yml pyproject.toml
 	$(if $(CONDA),,$(error Install micromamba, mamba or conda first: https://mamba.readthedocs.io))

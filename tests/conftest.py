@@ -1,6 +1,7 @@
 import gc
 import subprocess
 import sys
+from itertools import groupby
 
 import pytest
 from typer.testing import CliRunner
@@ -9,6 +10,14 @@ from bayescheck.cli.commands import app
 
 # With PyMC loaded, each full collection is slow.
 gc.set_threshold(200_000)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for _, cases in groupby(items, key=lambda item: item.function):
+        for i, case in enumerate(cases):
+            if (sampled := case.get_closest_marker("sampled")) and i % sampled.args[0]:
+                case.add_marker("slow")
 
 
 @pytest.fixture

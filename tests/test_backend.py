@@ -19,6 +19,7 @@ from bayescheck.analysis.backend.read_model import read_model
 COIN = ["fit", "bernoulli", "--successes", "7", "--trials", "10", "--prior", "Beta(4, 4)"]
 
 
+@pytest.mark.slow
 def test_the_compiled_density_and_gradient_are_pymcs():
     with pm.Model() as model:
         weights = pm.Dirichlet("weights", [1, 2, 3])
@@ -43,17 +44,20 @@ def test_a_fit_uses_nothing_that_is_deprecated():
         assert bc.fit("poisson", [3], prior="Weibull(2, 3)", seed=1).verdict == "agree"
 
 
+@pytest.mark.slow
 def test_a_run_leaves_no_temporary_files(cli, tmp_path):
     assert cli(*COIN, env=os.environ | {"TMPDIR": str(tmp_path)}).returncode == 0
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("flags", ["floatX=float32", "numba__cache=False"])
 def test_pytensors_settings_change_nothing(cli, flags):
     done = cli(*COIN, "--seed", 1, env=os.environ | {"PYTENSOR_FLAGS": flags})
     assert (done.returncode, done.stdout) == (0, cli(*COIN, "--seed", 1).stdout)
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(os.name != "posix", reason="uses a file in a folder's place")
 def test_it_runs_with_nowhere_to_keep_a_cache(tmp_path):
     """A file where a folder is wanted stops even the superuser from writing there."""
@@ -68,6 +72,7 @@ def test_it_runs_with_nowhere_to_keep_a_cache(tmp_path):
     assert (done.returncode, done.stderr) == (0, "")
 
 
+@pytest.mark.slow
 def test_arviz_is_not_imported_for_a_fit_and_still_serves_nutpie():
     script = """
 import sys, bayescheck as bc, pymc as pm

@@ -32,6 +32,7 @@ def test_a_wrong_median_has_a_real_counterexample():
     assert example.actual == pytest.approx(stats.beta(a + k, b + n - k).median())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "where",
     [
@@ -60,6 +61,7 @@ def test_the_ends_of_a_range_are_tried():
     assert found.counterexample.inputs["n"] == 500
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("family", "prior", "claim", "where"),
     [
@@ -84,6 +86,7 @@ def test_exposure_is_swept_only_when_named_and_otherwise_stated():
     assert (given.assumed, given.counterexample.inputs["exposure"]) == ([], 7)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("claim", "scale"),
     [
@@ -125,6 +128,7 @@ def test_a_joint_mode_is_called_one():
     assert "joint" not in repr(bc.fit("normal", values=[1, 2, 4], sigma=1, check=False))
 
 
+@pytest.mark.slow
 def test_data_are_read_as_fit_reads_them():
     frame = pd.DataFrame({"colour": ["red", "blue", "red"], "seen": [3, 1, 2]})
     for family, options in [
@@ -161,6 +165,7 @@ def test_figures_of_a_function_under_a_prior_with_no_closed_form():
     assert [one.verdict for one in found] == ["agree", "disagree"] * len(truths)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("family", "prior", "claim"),
     [
@@ -219,6 +224,7 @@ def halved(self, x):
 FIRST, BY_EVIDENCE = Rescaled.first.func, Prediction.by_evidence
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("fault", "options", "right", "as_wrong_as_we_are"),
     [

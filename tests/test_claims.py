@@ -56,6 +56,7 @@ RIGHT = [
 ]  # fmt: skip
 
 
+@pytest.mark.sampled(3)
 @pytest.mark.parametrize(("family", "prior", "where", "claims"), RIGHT)
 def test_right_claims_agree(family, prior, where, claims):
     result = bc.check(family, prior=prior, where=where, claims=claims, seed=1)

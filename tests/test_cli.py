@@ -102,6 +102,7 @@ def test_standard_input_to_parquet(invoke, ads, tmp_path):
     assert pd.read_parquet(tmp_path / "rates.parquet")["mean"][0] == pytest.approx(53 / 1100)
 
 
+@pytest.mark.slow
 def test_two_processes_share_a_cold_cache_with_no_compiler(cli, tmp_path):
     cold = os.environ | {
         "PYTENSOR_FLAGS": f"base_compiledir={tmp_path}",

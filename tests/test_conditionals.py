@@ -65,6 +65,7 @@ def test_half_an_observation_is_caught_and_named(n, tmp_path):
     assert str(bc.load(tmp_path / "s")) == str(result)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("labels", "verdict"),
     [
@@ -83,6 +84,7 @@ def test_a_mixtures_labels(mixture, labels, verdict):
     assert [check.verdict for check in result.checks] == [verdict, "agree", "agree"], result
 
 
+@pytest.mark.slow
 def test_a_block_and_its_elements():
     precision = np.array([[2, 1.2], [1.2, 1]])
     with pm.Model() as model:
@@ -98,6 +100,7 @@ def test_a_block_and_its_elements():
         assert bc.check_conditionals(model, claims, seed=1).verdict == verdict
 
 
+@pytest.mark.slow
 def test_a_range_that_depends_on_another_variable():
     with pm.Model() as model:
         pm.Uniform("b", pm.Beta("a", 1, 2), 1)
@@ -107,6 +110,7 @@ def test_a_range_that_depends_on_another_variable():
     assert list(wrong.counterexamples) == ["a", "b"]
 
 
+@pytest.mark.slow
 def test_a_change_point():
     counts, years = np.array([5, 4, 6, 3, 1, 0, 2, 1]), np.arange(8)
     with pm.Model() as model:
@@ -134,6 +138,7 @@ def test_bad_conditionals(schools):
             bc.check_conditionals(schools, claims)
 
 
+@pytest.mark.slow
 def test_draws_against_a_model_a_result_and_other_draws(schools):
     def run(seed, **slip):
         return hierarchy.gibbs({"y": hierarchy.EFFECTS}, np.random.default_rng(seed), **slip)
@@ -158,6 +163,7 @@ def test_draws_against_a_fit_and_its_range():
     assert bc.check_draws(draws, fit).verdict == "disagree"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("options", "verdict"),
     [
@@ -173,6 +179,7 @@ def test_calibrating_a_gibbs_sampler(schools, options, verdict):
     assert result.verdict == verdict, result
 
 
+@pytest.mark.slow
 def test_calibration_respects_an_ordering():
     with pm.Model() as model:
         x = pm.Normal("x", shape=2, transform=pm.distributions.transforms.ordered, initval=[-1, 1])

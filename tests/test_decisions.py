@@ -77,6 +77,7 @@ def test_one_format_serves_a_column(values, spreads, texts):
     assert list(map(Digits.fitting(np.array(values), np.array(spreads)), values)) == texts
 
 
+@pytest.mark.slow
 def test_the_report_leads_with_the_decision_and_not_the_verdict(ads, tmp_path):
     bc.compare(ads, baseline="a", **CLICKS).save(tmp_path / "out")
     page = (tmp_path / "out" / "report.html").read_text(encoding="utf-8")

@@ -60,6 +60,7 @@ def test_a_scalars_closed_form(build, exact):
     assert found.cdf(exact.ppf(levels)) == pytest.approx(levels, abs=1e-6)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "build",
     [
@@ -81,6 +82,7 @@ def test_none_where_there_is_none(build):
     assert "posterior none" in " ".join(str(found).split())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("spelling", ["variance", "precision", "sd"])
 def test_normal_inverse_gamma_however_it_is_spelt(spelling):
     with pm.Model() as model:
@@ -107,6 +109,7 @@ def test_normal_inverse_gamma_however_it_is_spelt(spelling):
         assert result.log_evidence == pytest.approx(marginal.logpdf(Y))
 
 
+@pytest.mark.slow
 def test_independent_blocks_and_rows_of_shares():
     counts = np.array([[5, 3, 2], [0, 1, 9]])
     with pm.Model() as model:
@@ -122,6 +125,7 @@ def test_independent_blocks_and_rows_of_shares():
     assert bc.check_model(model, found, seed=1).verdict == "agree"
 
 
+@pytest.mark.slow
 def test_a_large_ill_conditioned_normal():
     x = np.linspace(0, 10, 150)
     kernel, y = np.exp(-np.abs(x[:, None] - x)), np.sin(x)
@@ -153,6 +157,7 @@ def test_full_conditionals(tmp_path):
     assert str(bc.load(tmp_path / "s")) == str(derived)
 
 
+@pytest.mark.slow
 def test_conditionals_of_labels_and_of_what_has_none():
     y = np.array([-1.0, 0.2, 2.5])
     with pm.Model() as model:

@@ -135,6 +135,7 @@ def test_a_curved_ridge_is_not_called_a_funnel():
     assert bc.diagnose(ridge).checks[0].name == "divergences"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("centred", [True, False])
 def test_the_eight_schools_funnel(centred, tmp_path):
     with pm.Model():
@@ -232,6 +233,7 @@ def test_several_priors_at_once():
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("family", "prior"),
     [
@@ -261,6 +263,7 @@ def test_calibration_catches_overconfidence(monkeypatch):
     assert "too narrow" in calibrate("bernoulli", prior="Beta(2, 2)").checks[0].detail
 
 
+@pytest.mark.slow
 def test_calibrating_a_users_model():
     def model(weight):
         with pm.Model() as built:

@@ -45,6 +45,7 @@ def squeezed(text):
     return " ".join(re.sub("─+", "─", text).split())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", list(filter(blocks, PAGES)), ids=lambda page: page.name)
 @pytest.mark.usefixtures("unpainted")
 def test_commands_and_snippets(page, tmp_path, monkeypatch, capsys):

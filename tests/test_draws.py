@@ -135,6 +135,7 @@ def test_what_is_not_a_set_of_chains_is_refused(tmp_path):
     refused({"a": MU * 1j}, "real numbers")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "claim",
     [

@@ -149,6 +149,7 @@ def test_predictive_is_the_sampling_distribution_averaged_over_the_posterior(row
     assert law.cdf(median - 1e-6) <= 0.5 <= law.cdf(median + 1e-6)
 
 
+@pytest.mark.slow
 @each_family
 def test_plain_model_has_scipys_joint_density(row):
     import pymc as pm
@@ -177,6 +178,7 @@ def test_an_update_equals_one_fit_on_all_the_data(row):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("family", ["normal", "lognormal"])
 @pytest.mark.parametrize(
     ("prior", "density"),

@@ -50,6 +50,7 @@ def test_priors_in_a_legend_are_greek_too():
     assert figure.legends[0].get_texts()[1].get_text() == "2: θ ~ Beta(alpha=2, beta=2)"
 
 
+@pytest.mark.slow
 def test_a_column_with_a_greek_name_is_not_a_symbol():
     table = pd.DataFrame(np.random.default_rng(0).normal(size=(30, 2)), columns=["y", "delta"])
     figures = bc.fit("normal", table, formula="y ~ delta", seed=1).plot()

@@ -41,6 +41,7 @@ def test_counts_up_to_a_trillion(k):
     )
 
 
+@pytest.mark.slow
 def test_quadrature_keeps_its_accuracy_at_a_trillion():
     found = reference(
         bc.fit("poisson", 1e12, exposure=1e3, prior="Truncated(Gamma(2, 1e-9), 1, inf)", seed=1)
@@ -57,6 +58,7 @@ def test_data_far_from_zero_keep_their_spread():
     assert result.summary().loc["sigma", "mle"] == pytest.approx(np.std([0, 1, 3, 4, 7, 9]))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("k", "n", "prior", "kind", "peak"),
     [
@@ -177,6 +179,7 @@ def test_bad_input_names_its_cause(arguments, words):
 # Published figures are from Gelman et al., Bayesian Data Analysis, third edition.
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("prior", "published", "within"),
     [
@@ -213,6 +216,7 @@ def test_newcomb():
     assert [found["lower"], found["upper"]] == pytest.approx([23.6, 28.8], abs=0.06)
 
 
+@pytest.mark.slow
 def test_the_worked_examples():
     result = bc.examples(seed=1)
     found = {example["name"]: example for example in result.to_dict()["examples"]}

@@ -41,6 +41,7 @@ leaves = st.sampled_from([*SCOPE.items(), ("3", 3), ("1e-2", 0.01)]).map(
 )
 
 
+@pytest.mark.slow
 @seeded
 @given(st.recursive(leaves, combine, max_leaves=8))
 def test_all_three_evaluators_match_mpmath(pair):

@@ -22,6 +22,7 @@ CASES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", CASES)
 def test_figures_match_a_lattice_of_scipys_density(case, tmp_path):
     names, sampling, constants = CASES[case]
@@ -62,6 +63,7 @@ def test_figures_match_a_lattice_of_scipys_density(case, tmp_path):
     assert updated.log_evidence == pytest.approx(result.log_evidence, abs=1e-6)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("family", "known"), [("lognormal", {}), ("gamma", {"shape": 2})])
 def test_parts_of_sorted_lifetimes_may_be_all_censored_or_not_at_all(family, known):
     x = np.sort(stats.gamma(2).rvs(2100, random_state=0))
@@ -101,6 +103,7 @@ def test_no_mle_is_given_where_the_likelihood_rises_for_ever():
     assert (result.verdict, result.parameters["alpha"].mle) == ("agree", None)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("family", "prior", "infinite"),
     [
@@ -143,6 +146,7 @@ def test_refusals(family, options, message):
         bc.fit(family, **options)
 
 
+@pytest.mark.slow
 def test_the_multivariate_normal_matches_scipys_draws_and_a_chain_of_predictions(tmp_path):
     x = stats.multivariate_normal([1, 200], [[1, 18], [18, 400]]).rvs(25, random_state=0)
     table, psi = pd.DataFrame(x, columns=["a", "b"]), np.array([[2.0, 5], [5, 300]])
@@ -166,6 +170,7 @@ def test_the_multivariate_normal_matches_scipys_draws_and_a_chain_of_predictions
     assert updated.log_evidence == pytest.approx(evidence)
 
 
+@pytest.mark.slow
 def test_columns_may_be_all_but_perfectly_correlated():
     x = np.random.default_rng(0).normal(size=(40, 2)) @ [[1, 1000], [0, 1]]
     result = bc.fit("mvnormal", x, seed=1)
@@ -173,6 +178,7 @@ def test_columns_may_be_all_but_perfectly_correlated():
     assert result.summary()["mean"][2:].tolist() == pytest.approx(np.cov(x.T).ravel() * 39 / 36)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("family", "prior", "right", "wrong"),
     [

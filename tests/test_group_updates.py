@@ -29,6 +29,7 @@ def assert_same(updated, whole):
         assert updated.record[key] == whole.record[key]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "options",
     [

@@ -47,6 +47,7 @@ def test_a_fixed_prior_gives_scipys_figures_and_names_what_was_sampled():
     assert set(extremes) <= set(result.record["checked_groups"])
 
 
+@pytest.mark.sampled(3)
 @pytest.mark.parametrize(
     ("k", "n"),
     [
@@ -103,6 +104,7 @@ def test_the_reduced_likelihood_matches_mpmath_up_to_the_binomial_limit(spread):
     assert ours[0] - ours[1] == pytest.approx(expected, abs=1e-7)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("population", [BetaBinomial("spread"), GammaPoisson()], ids=str)
 @pytest.mark.parametrize("spread", [5.0, 1e-4, 1e-7])
 def test_nothing_cancels_among_huge_groups_that_are_alike(population, spread):
@@ -130,6 +132,7 @@ def test_nothing_cancels_among_huge_groups_that_are_alike(population, spread):
     assert ours[0] - ours[1] == pytest.approx(expected, abs=1e-7)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("roles", [("successes", "trials"), ("values", "exposure")])
 def test_huge_groups_that_are_alike_agree(roles):
     frame = table([30_000_214_668, 30_000_014_118, 30_000_027_507], 10**12)
@@ -138,6 +141,7 @@ def test_huge_groups_that_are_alike_agree(roles):
     assert result.verdict == "agree"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rate", [1e-6, 0.5, 1 - 1e-5])
 def test_a_new_ad_takes_the_rate_of_two_others_at_any_scale(rate):
     rarer = min(rate, 1 - rate)
@@ -148,6 +152,7 @@ def test_a_new_ad_takes_the_rate_of_two_others_at_any_scale(rate):
     assert 0.5 < min(new, 1 - new) / rarer < 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("given", "whole"),
     [
@@ -164,6 +169,7 @@ def test_a_hyperprior_is_completed_in_the_form_that_it_names(given, whole):
     assert result.record["inputs"]["hyperprior"] == whole
 
 
+@pytest.mark.slow
 def test_intervals_cover_the_true_rates():
     frame, rates = simulated(20_000)
     result = bc.smooth(frame, **CLICKS)
@@ -226,6 +232,7 @@ SCHOOLS = pd.DataFrame(
 )
 
 
+@pytest.mark.slow
 def test_pumps_under_their_published_prior():
     hyperprior = "alpha ~ Exponential(1); beta ~ Gamma(0.1, 1)"
     result = bc.smooth(
@@ -261,6 +268,7 @@ def test_eight_schools_under_their_published_prior():
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("unit", [1e-9, 1e9])
 def test_a_change_of_units_changes_no_result(unit):
     columns = ["mean", "sd", "lower", "upper"]
@@ -339,6 +347,7 @@ def test_joint_draws_and_the_plain_model(ads, prior):
     assert np.isfinite(model.compile_logp(mode="FAST_COMPILE")(model.initial_point()))
 
 
+@pytest.mark.slow
 def test_a_dask_frame_is_reduced_on_its_workers():
     import dask.dataframe as dd
     from distributed import Client, LocalCluster

@@ -33,6 +33,7 @@ def test_a_mean_that_barely_exists():
     assert (reference(result).sd, result.withheld) == (None, [])
 
 
+@pytest.mark.slow
 def test_the_classic_vague_inverse_gamma():
     prior = "mu ~ Normal(0, 10); sigma^2 ~ InverseGamma(0.001, 0.001)"
     result = bc.fit("normal", [1, 3], prior=prior, seed=1)
@@ -74,6 +75,7 @@ def test_moments_beyond_floats_are_withheld_with_the_reason(prior, check):
     assert found.nuts is None or found.nuts.sd is None
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("arguments", "density", "bounds"),
     [
@@ -114,6 +116,7 @@ def test_an_hdi_a_few_thousand_floats_wide():
     assert ends == pytest.approx(gap.ppf([near, near + 0.95]), abs=4 * 1e12 * np.spacing(0.9))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("prior", "region"),
     [
@@ -166,6 +169,7 @@ def test_the_mass_below_a_ledge_is_not_lost():
     assert 0.6 + 0.4 * stats.halfcauchy.cdf(reference(result).upper) == pytest.approx(0.975)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("text", "tail"), [("HalfCauchy(1)", stats.halfcauchy), ("HalfNormal(2)", stats.halfnorm(0, 2))]
 )
@@ -190,6 +194,7 @@ def test_an_hdi_whose_density_rounds_differently_point_by_point():
     assert reference(result).region == [pytest.approx(region, abs=0.01)]
 
 
+@pytest.mark.slow
 def test_a_mode_that_rounds_to_its_bound_is_on_it():
     prior = "Interpolated([-210.8304, -163.2048, -115.5792, -67.9536, -20.328], [0, 3, 0, 3, 3])"
     found = reference(bc.fit("normal", [93.9] * 8, sigma=45.7864, prior=prior, check=False))
@@ -202,6 +207,7 @@ CONFLICT = {
 }
 
 
+@pytest.mark.slow
 def test_the_higher_of_two_joint_modes_under_a_conflict():
     def loss(point):
         mu, sigma = point
@@ -232,6 +238,7 @@ def test_a_pole_is_the_mode_however_sharp_the_data():
     assert (result.verdict, "multimodal" in codes(result)) == ("agree", True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("prior", ["Beta(0.5, 0.5)", "Kumaraswamy(0.5, 0.5)"])
 def test_the_modes_of_a_u_shape_lie_on_the_bounds(prior):
     result = bc.fit("bernoulli", [], prior=prior, seed=1)
@@ -289,6 +296,7 @@ def test_a_prediction_far_sharper_than_the_posterior():
     assert (predictive.pmf(-1), predictive.cdf(np.inf)) == (0, pytest.approx(1))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("centres", "widths"), [((-9, 9), (0.3, 1)), ((-2.75, 0.87), (0.01, 4)), ((0, 0), (0.05, 3))]
 )

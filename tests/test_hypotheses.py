@@ -25,6 +25,7 @@ def test_a_fair_coin_against_every_width_of_prior():
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("prior", "density", "null"),
     [
@@ -56,6 +57,7 @@ def test_under_a_joint_prior_the_null_has_the_conditional_prior():
     assert (result.verdict, result.bayes_factor.bf01) == ("agree", pytest.approx(at_null / whole))
 
 
+@pytest.mark.slow
 def test_a_coefficient():
     truth = regressions.problem("bernoulli", "Normal(0.2, 1.5)", np.random.default_rng(0))
 

@@ -74,6 +74,7 @@ def test_the_expected_loss_of_two_arms_is_half_their_mean_distance_less_their_ga
     assert found.expected_loss[0] == pytest.approx(loss, abs=1e-6)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", [{}, {"pool": "empirical"}, {"prior": "Normal(0, 100)"}])
 def test_each_group_keeps_its_own_variance(options):
     samples = normal((10, 0.1, 300), (15, 10, 300), (30, 1, 300))
@@ -117,6 +118,7 @@ def test_a_group_with_one_row_or_no_sale_borrows_a_variance():
         bc.compare(frame, pool="none", **VALUES)
 
 
+@pytest.mark.slow
 def test_many_groups_of_skewed_revenue_are_covered_and_not_biased():
     rng, arms = np.random.default_rng(0), np.repeat(np.arange(2000), 500)
     means = rng.gamma(25, 0.4, 2000)
@@ -126,6 +128,7 @@ def test_many_groups_of_skewed_revenue_are_covered_and_not_biased():
     assert found["mean"].mean() == pytest.approx(means.mean(), rel=0.04)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("samples", "options"),
     [

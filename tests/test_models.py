@@ -64,6 +64,7 @@ def joint(mu, variance):
     return VARIANCE.logpdf(variance) + stats.norm.logpdf(mu, 2, (variance / 5) ** 0.5)
 
 
+@pytest.mark.sampled(7)
 @pytest.mark.parametrize(
     ("model", "claims", "verdict"),
     [
@@ -106,6 +107,7 @@ def test_verdicts(model, claims, verdict):
     assert result.verdict == verdict, result
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("n", [10**9, 10**12])
 def test_an_off_by_one_among_very_many_trials(n):
     with pm.Model() as model:
@@ -116,6 +118,7 @@ def test_an_off_by_one_among_very_many_trials(n):
     assert found == ["agree", "disagree"]
 
 
+@pytest.mark.slow
 def test_rounding_in_an_ill_conditioned_inverse_is_forgiven():
     years = np.column_stack([np.ones(50), 2000 + np.arange(50.0)])
     y = years @ [3, 0.5] + np.random.default_rng(0).normal(size=50)
@@ -149,6 +152,7 @@ def test_a_far_mode_in_a_users_model():
     assert result.summary().loc["mu", "mean"] == pytest.approx(650.5673, abs=1e-3)
 
 
+@pytest.mark.slow
 def test_a_spike_at_the_observation_is_found():
     with pm.Model() as model:
         mu = pm.Normal("mu", 0, 10)
@@ -171,6 +175,7 @@ def test_draws_that_nothing_can_be_compared_with_are_not_summarised_under_agree(
     assert result.idata.posterior["x"].size
 
 
+@pytest.mark.slow
 def test_a_claim_that_leaves_out_a_narrow_mode():
     with pm.Model() as model:
         pm.NormalMixture("x", [0.7, 0.3], [0, 60], [1, 0.01])

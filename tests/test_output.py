@@ -62,6 +62,7 @@ RESULTS = {
 }
 
 
+@pytest.mark.sampled(5)
 @pytest.mark.parametrize("kind", RESULTS)
 def test_a_saved_result_loads_whole(kind, ads, tmp_path):
     result = RESULTS[kind](ads)

@@ -50,6 +50,7 @@ def learnt(ads):
     return bc.smooth(ads, covariates=["device"], **NESTED)
 
 
+@pytest.mark.slow
 def test_hyperparameters_and_rows_match_the_normal_algebra(compared, oracle):
     # With the spread possibly 0, the ends of a lift settle too slowly to be confirmed.
     doubted = {check.name for check in compared.checks if check.verdict != "agree"}
@@ -69,6 +70,7 @@ def test_hyperparameters_and_rows_match_the_normal_algebra(compared, oracle):
     assert oracle.cdf(each, 5) == pytest.approx(table["prob_below"].to_numpy(), abs=0.005)
 
 
+@pytest.mark.slow
 def test_each_parent_has_its_own_ranking_and_lifts(compared, oracle):
     table, draws = compared.table, oracle.draws(400_000).reshape(-1, 12, 3)
     best = (draws == draws.max(axis=2, keepdims=True)).mean(axis=0).ravel()
@@ -89,6 +91,7 @@ def test_each_parent_has_its_own_ranking_and_lifts(compared, oracle):
     assert compared.choices == dict(zip(chosen["test"], chosen["arm"], strict=True))
 
 
+@pytest.mark.slow
 def test_joint_draws_keep_the_dependence_within_a_parent(compared, oracle):
     draws = (
         compared.sample([(0, "A"), (0, "B"), (1, "A")]).posterior["mu"].to_numpy().reshape(-1, 3)
@@ -96,6 +99,7 @@ def test_joint_draws_keep_the_dependence_within_a_parent(compared, oracle):
     assert np.cov(draws.T) == pytest.approx(np.cov(oracle.draws(50_000)[:, [0, 1, 3]].T), abs=0.03)
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("unpainted")
 def test_a_saved_comparison_comes_back_whole(compared, tmp_path):
     compared.save(tmp_path / "saved")
@@ -108,6 +112,7 @@ def test_a_saved_comparison_comes_back_whole(compared, tmp_path):
     assert pd.read_csv(tmp_path / "table.csv")["leader"].sum() == 12
 
 
+@pytest.mark.slow
 def test_independent_groups_are_ranked_within_parents():
     table = pd.DataFrame(
         {"test": [7, 7, 8, 8, 8, 9], "ad": list("ABABCB"), "k": [100, 130, 5, 9, 0, 1]}
@@ -127,6 +132,7 @@ def test_independent_groups_are_ranked_within_parents():
     ]
 
 
+@pytest.mark.slow
 def test_a_covariate_is_reported(learnt):
     effect = learnt.parameters["device[phone]"].reference
     assert learnt.verdict == "agree" and abs(effect.mean - 0.5) < 3 * effect.sd
@@ -136,6 +142,7 @@ def test_a_covariate_is_reported(learnt):
     assert "coefficients" in [figure.get_label() for figure in learnt.plot()]
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("unpainted")
 def test_new_groups_in_known_and_new_parents(ads, learnt, tmp_path):
     new = pd.DataFrame({"test": [3, 99], "ad": [500, 501], "k": 0, "n": 0, "device": "desk"})
@@ -157,6 +164,7 @@ def test_new_groups_in_known_and_new_parents(ads, learnt, tmp_path):
         bc.smooth(new.assign(device="watch"), prior=learnt, **CLICKS)
 
 
+@pytest.mark.slow
 def test_a_new_group_with_no_data_has_the_least_size_that_was_learnt(ads):
     sized = ads.assign(n=3000 + 40 * ads["ad"])
     result = bc.smooth(sized, covariates="log(n)", check=False, population="single", **CLICKS)
@@ -165,6 +173,7 @@ def test_a_new_group_with_no_data_has_the_least_size_that_was_learnt(ads):
     assert alone.table["mean"][0] == pytest.approx(beside.table["mean"][0], rel=0.005)
 
 
+@pytest.mark.slow
 def test_files_dask_and_updates_give_one_answer(ads, learnt, tmp_path):
     half = ads.assign(k=ads["k"] // 2, n=1500)
     rows = pd.concat([half, half.assign(k=ads["k"] - half["k"])])
@@ -175,6 +184,7 @@ def test_files_dask_and_updates_give_one_answer(ads, learnt, tmp_path):
         assert result.table["mean"].to_numpy() == pytest.approx(learnt.table["mean"], rel=1e-6)
 
 
+@pytest.mark.slow
 def test_groups_that_do_not_differ_within_large_parents():
     rng, test = np.random.default_rng(0), np.repeat(np.arange(8), 150)
     table = pd.DataFrame({"test": test, "ad": range(1200), "n": rng.uniform(1, 20, 1200)})
@@ -189,6 +199,7 @@ def test_groups_that_do_not_differ_within_large_parents():
     assert np.isnan(result.table["sd"].iloc[-1]) and result.withheld == ["sd[groups]"]
 
 
+@pytest.mark.slow
 def test_measurements_within_parents():
     rng = np.random.default_rng(0)
     visits = pd.DataFrame({"test": np.repeat(np.arange(15), 200), "arm": list("AB") * 1500})
@@ -205,6 +216,7 @@ def test_measurements_within_parents():
     assert others["lift"].to_numpy() == pytest.approx(means[1::2] / means[::2] - 1, abs=0.002)
 
 
+@pytest.mark.slow
 def test_a_stated_hyperprior_is_used(ads):
     result = bc.smooth(ads, hyperprior="parent_sd ~ Uniform(0.05, 0.2)", within="test", **CLICKS)
     assert (
@@ -213,6 +225,7 @@ def test_a_stated_hyperprior_is_used(ads):
     )
 
 
+@pytest.mark.slow
 def test_the_command_line(ads, tmp_path, invoke):
     ads.to_csv(tmp_path / "ads.csv", index=False)
     options = "--by ad --successes k --trials n --within test --covariate device --no-check --json"
@@ -227,6 +240,7 @@ def unconfirmed(result):
     return {check.name for check in result.checks if check.verdict != "agree"}
 
 
+@pytest.mark.slow
 def test_faults_in_the_effects_the_patch_and_the_plain_model_are_caught(ads, tamper, monkeypatch):
     """None of the three reaches another's check, so one run serves."""
     tamper(TableLikelihood, "masses", lambda x: x**1.2 / (x**1.2).sum(-1, keepdims=True))
@@ -239,6 +253,7 @@ def test_faults_in_the_effects_the_patch_and_the_plain_model_are_caught(ads, tam
     assert unconfirmed(result) >= {"rows", "reduction", "model"}
 
 
+@pytest.mark.slow
 def test_faults_in_the_ranking_and_the_lifts_are_caught(ads, tamper):
     tamper(ranking, "by_node", lambda x: x[:, ::-1])
     tamper(LiftChances, "cdf", lambda x: x**1.1)

@@ -199,6 +199,7 @@ def test_statistics_that_go_wrong_only_past_the_subsample(monkeypatch):
     assert failures(result) == {"statistics"}
 
 
+@pytest.mark.sampled(4)
 @pytest.mark.parametrize("kind", ["quadrature", "quadrature in two"])
 @pytest.mark.parametrize("change", [lambda x: 2 * x, lambda x: x + 0.001], ids=["doubled", "mass"])
 def test_a_wrong_log_prior(recompiled, tamper, kind, change):
@@ -207,11 +208,13 @@ def test_a_wrong_log_prior(recompiled, tamper, kind, change):
     assert (result.verdict, "prior" in failures(result)) == ("disagree", True)
 
 
+@pytest.mark.slow
 def test_a_wrong_jacobian_that_quadrature_and_nuts_share(recompiled, tamper):
     tamper(Between, "log_jac_det", lambda term: 0.9 * term)
     assert "quadrature" in failures(fit("quadrature"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("kind", "owner"),
     [("gamma", Poisson), ("quadrature in two", Measurements), ("dirichlet", Categorical)],
@@ -323,6 +326,7 @@ def smooth(ads, **options):
     return bc.smooth(ads, by="ad", successes="clicks", trials="impressions", seed=1, **options)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", [{}, {"prior": "Beta(5, 95)"}])
 def test_a_wrong_group_update(tamper, ads, options):
     tamper(BetaBinomial, "update", lambda new: replace(new, alpha=new.alpha + 1))
@@ -334,6 +338,7 @@ def test_wrong_rows_in_a_hierarchy(tamper, ads):
     assert smooth(ads).verdict == "disagree"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("population", "columns"),
     [
@@ -351,6 +356,7 @@ def test_a_pooled_likelihood_that_loses_a_group(monkeypatch, population, columns
     assert check in failures(bc.smooth(table, by="g", population="single", seed=1, **columns))
 
 
+@pytest.mark.slow
 def test_a_wrong_empirical_prior(tamper):
     rng = np.random.default_rng(0)
     table = {"ad": range(50), "clicks": rng.binomial(99, rng.beta(2, 5, 50)), "impressions": 99}

@@ -65,6 +65,7 @@ FAULTS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fault", FAULTS)
 def test_a_fault_is_caught_by_its_check(fault, monkeypatch):
     options, (owner, name, spoil), check = FAULTS[fault]

@@ -42,6 +42,7 @@ def normal_gamma():
 LAM = stats.gamma(5, scale=1 / 9)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("claims", "verdict"),
     [
@@ -74,6 +75,7 @@ def test_a_wrong_claim_is_shown_beside_the_right_one():
     assert {"posterior", "contours"} <= {figure.get_label() for figure in result.plot()}
 
 
+@pytest.mark.slow
 def test_a_further_claim_never_weakens_a_check():
     total = stats.norm(RIDGE.sum(), COVARIANCE.sum() ** 0.5)
     for scale, verdict in ((1, "consistent"), (1.001, "disagree")):
@@ -81,6 +83,7 @@ def test_a_further_claim_never_weakens_a_check():
         assert bc.check_model(regression(), claims, seed=1).verdict == verdict
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("figures", "verdict"),
     [
@@ -108,6 +111,7 @@ def test_claimed_figures(figures, verdict):
     assert result.verdict == verdict, result
 
 
+@pytest.mark.slow
 def test_a_lasso_map():
     model = regression(lambda: pm.Laplace("w", 0, 1 / 8, shape=4))
     assert 0 < np.count_nonzero(lasso(8)) < 4
@@ -116,6 +120,7 @@ def test_a_lasso_map():
         assert result.verdict == verdict, result
 
 
+@pytest.mark.slow
 def test_a_lower_peak_is_no_map():
     with pm.Model() as model:
         pm.NormalMixture("x", [0.6, 0.4], [-9, 9], [1, 0.5])

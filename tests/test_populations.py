@@ -42,6 +42,7 @@ def error(result, table):
     return np.sqrt(np.mean((result.table["mean"] - table["truth"]) ** 2))
 
 
+@pytest.mark.slow
 def test_outliers_are_found_and_said_in_words(starred):
     assert starred.verdict == "agree"
     assert starred.record["population"]["components"] == 2
@@ -51,6 +52,7 @@ def test_outliers_are_found_and_said_in_words(starred):
     assert error(starred, stars()) < 0.85 * error(single, stars())
 
 
+@pytest.mark.slow
 def test_a_mixture_matches_plain_importance_sampling(starred):
     weights, values, chances, parts = two_betas(stars(), starred)
     table, noise = starred.table, 4 * np.sqrt(weights @ weights)
@@ -67,6 +69,7 @@ def test_a_mixture_matches_plain_importance_sampling(starred):
     assert table["prob_above"].to_numpy() == pytest.approx(above, abs=0.005)
 
 
+@pytest.mark.slow
 def test_a_table_that_one_beta_suits_keeps_its_answer():
     rng = np.random.default_rng(0)
     table = clicks(special.logit(rng.beta(6, 200, 1500)), rng.integers(1, 900, 1500), rng)
@@ -77,6 +80,7 @@ def test_a_table_that_one_beta_suits_keeps_its_answer():
     pd.testing.assert_frame_equal(auto.table, single.table)
 
 
+@pytest.mark.slow
 def test_a_trend_with_size_is_found_and_stops_at_the_smallest_group():
     rng = np.random.default_rng(0)
     sizes = np.append(np.ceil(rng.lognormal(5, 1.5, 600)).astype(int), 0)
@@ -91,6 +95,7 @@ def test_a_trend_with_size_is_found_and_stops_at_the_smallest_group():
     assert "ten times as much goes with" in " ".join(repr(result).split())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("roles", [{"exposure": "n"}, {"errors": "se"}], ids=str)
 def test_clusters_of_counts_and_of_estimates(roles):
     rng = np.random.default_rng(0)
@@ -107,6 +112,7 @@ def test_clusters_of_counts_and_of_estimates(roles):
     assert error(result, table) < 0.6 * np.sqrt(np.mean((result.table["raw"] - truth) ** 2))
 
 
+@pytest.mark.slow
 def test_a_mixture_on_request_has_two_components():
     rng = np.random.default_rng(0)
     table = clicks(rng.normal(-3, 0.3, 60), np.full(60, 500), rng)
@@ -114,6 +120,7 @@ def test_a_mixture_on_request_has_two_components():
     assert result.record["population"]["components"] == 2 and not result.verdict.exit_status
 
 
+@pytest.mark.slow
 def test_a_given_mixture_is_exact():
     table = pd.DataFrame({"ad": list("abcde"), "k": [0, 3, 9, 58, 0], "n": [0, 100, 60, 111, 5000]})
     result = bc.smooth(table, prior=MIXTURE, above=0.1, **CLICKS)
@@ -153,6 +160,7 @@ def test_an_end_in_the_valley_between_two_components():
         assert upper(weight) == pytest.approx(optimize.brentq(excess, 0, 1, (weight,)), rel=1e-5)
 
 
+@pytest.mark.slow
 def test_a_ranking_under_a_mixture_matches_its_draws():
     table = stars().iloc[:40].assign(k=lambda x: x["k"] // 8, n=lambda x: x["n"] // 8)
     result = bc.compare(table, prior=MIXTURE, baseline=1, **CLICKS)
@@ -169,6 +177,7 @@ def test_a_ranking_under_a_mixture_matches_its_draws():
     assert np.delete(below, 1) == pytest.approx(0.975, abs=0.0025)
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("unpainted")
 def test_a_saved_mixture_scores_new_groups_and_keeps_its_model(starred, tmp_path):
     starred.save(tmp_path / "learnt")
@@ -185,6 +194,7 @@ def test_a_saved_mixture_scores_new_groups_and_keeps_its_model(starred, tmp_path
     assert {"population", "shrinkage"} <= {figure.get_label() for figure in loaded.plot()}
 
 
+@pytest.mark.slow
 def test_labels_in_a_figure_do_not_overlap(starred):
     (figure,) = (one for one in starred.plot() if one.get_label() == "shrinkage")
     boxes = [text.get_window_extent() for text in figure.axes[1].texts]
@@ -215,6 +225,7 @@ FAULTS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fault", FAULTS)
 def test_a_planted_fault_is_caught(fault, first_run, tamper, monkeypatch):
     if fault != "reduction":  # the others come after the hyperparameters
@@ -226,6 +237,7 @@ def test_a_planted_fault_is_caught(fault, first_run, tamper, monkeypatch):
     assert next(check.verdict for check in result.checks if check.name == name) != "agree"
 
 
+@pytest.mark.slow
 def test_the_reduction_is_not_judged_by_the_round_that_chose_it(tamper):
     errors = []
 

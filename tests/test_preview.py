@@ -70,6 +70,7 @@ def until_the_answer(pieces):
     return output
 
 
+@pytest.mark.slow
 def test_the_answer_comes_first_and_only_the_checked_one_is_left():
     with on_a_terminal("fit", "poisson", "-", "--seed", "1", stdin=b"x\n1\n4\n2\n") as (
         run,

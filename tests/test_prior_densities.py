@@ -226,6 +226,7 @@ def test_every_distribution_is_swept():
     assert set(CASES) == set(distribution_names()) - apart
 
 
+@pytest.mark.sampled(10)
 @pytest.mark.parametrize("name", CASES)
 def test_each_density_at_extreme_parameters_and_in_far_tails(name):
     pdf, cases = CASES[name]
@@ -286,6 +287,7 @@ COMPOSED = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("text", COMPOSED)
 def test_truncated_squared_and_mixed_densities(text):
     hold(text, COMPOSED[text])

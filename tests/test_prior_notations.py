@@ -16,6 +16,7 @@ def mixed(x):
     return 0.3 * stats.gamma.pdf(x, 2) + 0.7 * stats.expon.pdf(x, scale=1 / 3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("prior", "power", "pdf"),
     [

@@ -79,6 +79,7 @@ def test_every_continuous_preliz_distribution_is_converted_or_refused():
     assert set(pz.distributions.all_continuous) <= set(map(type, CONVERTED + REFUSED))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("dist", CONVERTED, ids=name_of)
 def test_a_preliz_prior_has_its_own_density(dist):
     (prior,) = PriorText(prior_text(dist), ParameterSpace.of(x=REAL)).bind({}).priors
@@ -134,5 +135,6 @@ def test_a_pymc_object_whose_density_is_another_is_refused(monkeypatch):
     ],
     ids=name_of,
 )
+@pytest.mark.slow
 def test_an_extreme_object_is_still_read(dist):
     PriorText(prior_text(dist), ParameterSpace.of(x=REAL)).bind({})

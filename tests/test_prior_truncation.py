@@ -116,6 +116,7 @@ def test_threads_keep_their_own_masses():
     assert found == pytest.approx(np.log((np.arctan(5 - places) + np.arctan(places)) / np.pi))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("prior", "value", "sigma", "logpdf", "bulk"),
     [
@@ -136,6 +137,7 @@ def test_a_posterior_where_pymcs_density_fails(prior, value, sigma, logpdf, bulk
     assert result.summary()["mean"].item() == pytest.approx(mean, abs=1e-6)
 
 
+@pytest.mark.slow
 def test_a_tiny_truncated_prior():
     prior = "Truncated(StudentT(3, 0, 1e-5), lower=0)"
     result = bc.fit("poisson", 3, exposure=1e5, prior=prior, seed=1)

@@ -115,12 +115,14 @@ def hold(text):
         assert found == pytest.approx(prior.twin_logpdf(x), rel=TOLERANCE, abs=TOLERANCE), text
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("text", TEXTS)
 def test_the_variable_has_the_density_in_every_parameterisation(text):
     hold(text)
     assert read(str(read(text))) == read(text)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("text", ONE_EACH)
 def test_the_variable_truncated_mixed_and_squared(text):
     hold(f"Truncated({text}, 0.35, 0.9)")

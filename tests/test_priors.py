@@ -55,6 +55,7 @@ def test_every_distribution_has_a_twin():
     assert {text.split("(")[0] for text in TWINS} == set(distribution_names()) - improper
 
 
+@pytest.mark.sampled(8)
 @pytest.mark.parametrize("text", TWINS)
 def test_each_distribution_as_text_and_as_an_object(text):
     twin, likelihood = TWINS[text], stats.norm(0.8, 0.5)
@@ -157,6 +158,7 @@ def test_a_prior_from_an_interval_has_that_interval(family, options):
     assert (found["lower"], found["upper"]) == pytest.approx((0.02, 0.08), rel=1e-8)
 
 
+@pytest.mark.slow
 def test_a_spike_of_width_one_millionth_is_found():
     result = bc.fit("normal", 2, sigma=1, prior="0.5*Normal(3, 1e-6) + 0.5*Cauchy(0, 1)", seed=1)
     spike = stats.norm.pdf(2, 3)
@@ -210,6 +212,7 @@ def test_moments_that_do_not_exist_are_null(nu, mean, sd):
     assert found["upper"] == pytest.approx(stats.t.ppf(0.975, nu), rel=1e-7)
 
 
+@pytest.mark.slow
 def test_missing_moments_with_two_parameters():
     # Far out, sigma's marginal falls as sigma^-(n - 1) times the prior's sigma^-2.
     two, three = (

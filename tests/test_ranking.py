@@ -115,6 +115,7 @@ def test_compare_matches_scipys_integrals(frame, columns, laws, best):
         )
 
 
+@pytest.mark.slow
 def test_compare_many_groups_and_within_a_hierarchy():
     rng = np.random.default_rng(0)
     n, rates = rng.lognormal(5, 1.5, 1500).astype(int), rng.beta(2, 60, 1500)
@@ -164,6 +165,7 @@ def test_zero_counts_under_a_vague_prior_have_lifts_beyond_a_float(tmp_path):
     assert "too large for a float" in " ".join(str(bc.load(tmp_path)).split())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("pool", ["empirical", "hierarchical"])
 def test_identical_groups_piled_against_1_rank_alike(pool):
     result = bc.compare(table(*NEAR_CERTAIN), pool=pool, baseline="ad0", **CLICKS)
@@ -260,6 +262,7 @@ def random_case(rng):
     return Beta(*shapes), rng.choice([k, size - k]), size
 
 
+@pytest.mark.sampled(6)
 @pytest.mark.parametrize("seed", range(60))
 def test_random_tables_agree_and_match_a_dense_grid(seed):
     rng = np.random.default_rng(seed)
@@ -351,6 +354,7 @@ def test_a_planted_fault_fails_its_own_figures_and_no_others(monkeypatch, pooled
     assert verdicts(case, ranked(case)) == expected
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("pool", ["none", "hierarchical"])
 def test_a_planted_fault_reaches_the_verdict(monkeypatch, pool):
     plant(monkeypatch, reversed_lifts)
@@ -389,6 +393,7 @@ def test_a_hierarchical_rule_that_does_not_settle_accuses_nothing(monkeypatch):
     assert (found["prob_best"], found["expected_loss"]) == ("inconclusive", "inconclusive")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("kind", "sign"), [(Beta, 1), (Beta, -1), (Gamma, 1), (Normal, -1)])
 def test_a_hierarchy_matches_a_simulation_from_a_dense_grid(kind, sign):
     x, size = (np.array(column, float) for column in TABLES[kind][1:])
@@ -451,6 +456,7 @@ def test_an_ad_that_was_never_shown_does_not_lead():
     assert alone.table.prob_best[4] > 0.9
 
 
+@pytest.mark.slow
 def test_two_arms_of_a_large_test_are_sampled_through_their_funnel():
     result = bc.compare(table([10_000_000, 10_003_000], [10**8] * 2), baseline="ad0", **CLICKS)
     assert result.verdict == "agree"

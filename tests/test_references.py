@@ -51,6 +51,7 @@ def test_idata_keeps_labels_and_serves_loo(schools):
     assert -33 < az.loo(idata).elpd < -29
 
 
+@pytest.mark.slow
 def test_a_saved_result_still_answers(schools, tmp_path):
     schools.save(tmp_path / "s")
     loaded = bc.load(tmp_path / "s")
@@ -62,6 +63,7 @@ def test_a_saved_result_still_answers(schools, tmp_path):
     assert [f.get_label() for f in loaded.plot()] == [f.get_label() for f in schools.plot()]
 
 
+@pytest.mark.slow
 def test_the_centred_eight_schools():
     with pm.Model() as model:
         mu, tau = pm.Normal("mu", 0, 5), pm.HalfCauchy("tau", 5)
@@ -82,6 +84,7 @@ def test_a_proposal_with_a_wrong_density_is_caught(tamper):
     assert [c.name for c in result.checks if c.applies and not c.passed] == ["evidence"]
 
 
+@pytest.mark.slow
 def test_far_modes_are_weighed():
     with pm.Model() as model:
         x = pm.NormalMixture("x", [0.8, 0.2], [-10, 15], [1, 0.2])
@@ -93,6 +96,7 @@ def test_far_modes_are_weighed():
     assert (result.idata.posterior["x"] > 0).mean() == pytest.approx(0.2, abs=0.01)
 
 
+@pytest.mark.slow
 def test_a_tail_too_heavy_for_moments_keeps_its_quantiles():
     with pm.Model() as model:
         pm.Cauchy("x", 0, 1)
@@ -103,6 +107,7 @@ def test_a_tail_too_heavy_for_moments_keeps_its_quantiles():
     assert found.upper == pytest.approx(stats.cauchy.ppf(0.975), rel=0.1)
 
 
+@pytest.mark.slow
 def test_an_improper_posterior_gets_no_reference():
     with pm.Model() as model:
         pm.Normal("y", pm.Flat("x", shape=3).sum(), 1, observed=[1.0])
@@ -144,6 +149,7 @@ def nested():
     return model
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("model", "y"), [(triangle, stats.beta(1, 2)), (nested, stats.beta(2, 1))])
 def test_dependence_through_the_support(model, y):
     result = bc.check_model(model(), {"x": stats.beta(1, 2), "y": y}, seed=1)
@@ -152,6 +158,7 @@ def test_dependence_through_the_support(model, y):
     assert bc.check_model(model(), {"x": stats.beta(1, 2.2), "y": y}, seed=1).verdict == "disagree"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("unit", [1, 1e4])
 def test_a_bound_that_the_data_set(unit):
     y = np.random.default_rng(0).uniform(0, 7 * unit, 50)
@@ -164,6 +171,7 @@ def test_a_bound_that_the_data_set(unit):
     assert reference(result, "b").map == pytest.approx(y.max())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "claim",
     [stats.multivariate_normal([0, 3]), stats.norm([0, 3]), pm.MvNormal.dist([0, 3], np.eye(2))],
@@ -175,6 +183,7 @@ def test_a_claim_that_ignores_an_ordering(claim):
     assert (result.verdict, result.log_evidence) == ("disagree", None)
 
 
+@pytest.mark.slow
 def test_one_transformed_variable_does_not_excuse_the_others_ranges():
     with pm.Model() as model:
         pm.Dirichlet("w", [2, 3])
@@ -183,6 +192,7 @@ def test_one_transformed_variable_does_not_excuse_the_others_ranges():
     assert bc.check_model(model, claims, seed=1).verdict == "disagree"
 
 
+@pytest.mark.slow
 def test_a_wishart():
     y = np.random.default_rng(0).normal(size=(10, 2))
     with pm.Model() as model:
@@ -193,6 +203,7 @@ def test_a_wishart():
     assert_holds(reference(result, "W[0,1]"), exact.mean()[0, 1], exact.var()[0, 1] ** 0.5)
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::FutureWarning")
 def test_an_interpolated_prior():
     with pm.Model() as model:
@@ -211,6 +222,7 @@ def test_labelled_axes():
     assert result.idata.log_likelihood["y"].dims == ("chain", "draw", "g")
 
 
+@pytest.mark.slow
 def test_a_model_in_single_precision():
     y = np.random.default_rng(0).normal(3, 1, 40)
     with pytensor.config.change_flags(floatX="float32"), pm.Model() as model:
@@ -221,6 +233,7 @@ def test_a_model_in_single_precision():
     assert found == ["agree", "disagree"]
 
 
+@pytest.mark.slow
 def test_a_lone_uniform_has_no_modes():
     for upper in (1, 5):
         with pm.Model() as model:
@@ -242,6 +255,7 @@ def test_what_has_no_one_density_or_no_gradient_is_refused():
             bc.check_model(model)
 
 
+@pytest.mark.slow
 def test_changing_the_data_afterwards_changes_no_result():
     with pm.Model() as model:
         x = pm.Data("x", np.array([1.0, 2.0]))
@@ -252,6 +266,7 @@ def test_changing_the_data_afterwards_changes_no_result():
     assert result.idata.log_likelihood["y"].to_numpy() == pytest.approx(terms)
 
 
+@pytest.mark.slow
 def test_an_angle_and_a_matrix_with_fixed_entries():
     with pm.Model() as model:
         pm.VonMises("t", 0, 3)

@@ -32,6 +32,7 @@ def matrix_of(table):
     return np.column_stack([np.ones(len(table)), table.x, table.w])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("family", "prior"), list(zip(regressions.FAMILIES, [*regressions.PRIORS] * 2, strict=True))
 )
@@ -91,6 +92,7 @@ def test_the_conjugate_priors_give_the_evidence_of_a_multivariate_t_and_normal(t
     assert result.parameters["x"].reference.method == "closed-form"
 
 
+@pytest.mark.slow
 def test_normal_priors_with_any_prior_on_sigma_are_integrated_exactly(table):
     x, y, spreads = matrix_of(table), table.y.to_numpy(), np.array([9, 0.04, 0.04])
 
@@ -113,6 +115,7 @@ def test_normal_priors_with_any_prior_on_sigma_are_integrated_exactly(table):
     assert average(lambda slope: slope.cdf(found.lower)) / evidence == pytest.approx(0.025)
 
 
+@pytest.mark.slow
 def test_the_map_under_a_laplace_prior_is_the_lasso(table):
     result = bc.fit(
         "normal", table, formula="y ~ x + w + g", sigma=1, prior="Laplace(0, 0.08)", seed=1
@@ -131,6 +134,7 @@ def test_the_map_under_a_laplace_prior_is_the_lasso(table):
     assert [one.find_map for one in result.parameters.values()] == pytest.approx(mode, abs=1e-5)
 
 
+@pytest.mark.slow
 def test_a_prior_may_bound_a_coefficient(table):
     prior = "Intercept ~ Normal(0, 3); x ~ Normal(0, 3); w ~ HalfNormal(1)"
     result = bc.fit("normal", table, formula="y ~ x + w", sigma=1, prior=prior, seed=1)
@@ -146,6 +150,7 @@ def test_a_prior_may_bound_a_coefficient(table):
     assert result.parameters["w"].reference.mean == pytest.approx(mean, abs=0.01 * sd)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("family", ["bernoulli", "student-t"])
 def test_a_change_of_units_or_of_origin_changes_nothing(family, table):
     response, stretch = ("b", 1) if family == "bernoulli" else ("y", 1e6)
@@ -179,6 +184,7 @@ def test_rows_with_no_trials_change_nothing():
     assert (other.verdict, other.log_evidence) == ("agree", one.log_evidence)
 
 
+@pytest.mark.slow
 def test_billions_of_trials(table):
     clicks = np.random.default_rng(0).binomial(10**10, special.expit(-4 + table.x / 3))
     result = bc.fit(
@@ -189,6 +195,7 @@ def test_billions_of_trials(table):
     assert result.parameters["x"].mle == pytest.approx(1 / 3, abs=1e-4)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("family", "outcomes", "cause"),
     [
@@ -262,6 +269,7 @@ def test_predictions_under_a_flat_prior_are_the_classical_intervals(table):
         assert found[column].to_numpy() == pytest.approx(exact.ppf(0.95))
 
 
+@pytest.mark.slow
 def test_predictions_of_counts_average_over_the_posterior():
     table = regressions.table_of("poisson", np.random.default_rng(1), 30)
     prior = "Intercept ~ Normal(0, 1); x ~ Normal(0, 1)"
@@ -283,6 +291,7 @@ def test_predictions_of_counts_average_over_the_posterior():
     assert below - 0.004 < 0.975 < within + 0.004  # four standard errors of 32,768 draws
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("family", "outcome", "said"),
     [
@@ -311,6 +320,7 @@ def test_a_prior_in_the_wrong_units_is_a_warning(table):
     assert "prior-data-conflict" in codes(result)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("family", "response"), [("normal", "y"), ("bernoulli", "b")])
 def test_a_saved_regression_answers_as_before(family, response, table, tmp_path):
     table = table.assign(g=table.g.map({"a": "<b>", "b": "x/y;z", "c": "$1~2$"}))
@@ -328,6 +338,7 @@ def test_a_saved_regression_answers_as_before(family, response, table, tmp_path)
     assert "g[<b>]" not in (tmp_path / "report.html").read_text()
 
 
+@pytest.mark.slow
 def test_several_priors_are_compared(table, tmp_path):
     priors = ["Normal(0, 10)", "Normal(0, 0.1)", "Laplace(0, 1)"]
     result = bc.fit("normal", table, formula="y ~ x + w", prior=priors, seed=1)

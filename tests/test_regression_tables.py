@@ -99,6 +99,7 @@ def test_a_loaded_formula_is_not_run_either(table, tmp_path, monkeypatch):
     assert not (tmp_path / "ran").exists()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("formula", ["y ~ x * g + C(h)", "y ~ g:C(h) + z", "y ~ 0 + g / x"])
 def test_pieces_and_partitions_give_the_same_as_the_whole(formula, table, monkeypatch):
     whole = bc.fit("normal", table, formula=formula, check=False)

@@ -103,6 +103,7 @@ def pumps_grid(shape):
     return DenseGrid("gamma", *PUMPS, *axes, (stats.expon(), stats.gamma(shape)), by_shape=True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mass", [0.5, 0.9999, 0.999999])
 def test_far_quantiles(mass):
     k, n = [3, 4, 5, 4, 3, 0], [100] * 5 + [0]
@@ -113,6 +114,7 @@ def test_far_quantiles(mass):
         assert found.rows.table[3, -1] == pytest.approx(0.8781, abs=1e-4)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("k", "n"),
     [([0] * 3, [40] * 3), ([40] * 3, [40] * 3), ([3], [10]), ([500, 500, 480, 499], [500] * 4)],
@@ -124,6 +126,7 @@ def test_groups_against_a_bound(k, n):
     assert found.agrees()
 
 
+@pytest.mark.slow
 def test_huge_counts():
     k, n = [3e10, 3.1e10, 5e10], [1e12] * 3
     found = Hierarchy("beta", k, n)
@@ -243,6 +246,7 @@ SWEEP = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize(("kind", "hyperprior", "grid"), SWEEP, ids=range(len(SWEEP)))
 def test_a_sweep_against_dense_grids(kind, hyperprior, grid, seed):
@@ -253,6 +257,7 @@ def test_a_sweep_against_dense_grids(kind, hyperprior, grid, seed):
     assert found.agrees()
 
 
+@pytest.mark.slow
 def test_a_spread_far_smaller_than_the_doubt_about_the_mean():
     """Every group is then the common mean, whose posterior is conjugate."""
     found = Hierarchy("beta", [3, 9, 0], [100, 100, 0], "spread ~ HalfNormal(0.0001)")
@@ -272,6 +277,7 @@ def planted(table, column, row, share):
     return wrong
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("count", [6, 2000])
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_right_hierarchy_agrees_on_every_figure(kind, count):
@@ -312,6 +318,7 @@ def test_a_fault_in_the_cells(monkeypatch, kind):
     assert (checks["rows"].verdict, checks["population"].verdict) == ("disagree", "disagree")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("field", range(2))
 @pytest.mark.parametrize("kind", [*KINDS, "by quantiles"])
 def test_a_wrong_population_prior(kind, field):

@@ -33,6 +33,7 @@ def jackknife(frame):
     return [rates.std(ddof=0) * (len(rates) - 1) ** 0.5 for rates in each]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("columns", "pool"),
     [(CLICKS, "none"), (CLICKS, "hierarchical"), (EVENTS, "none"), (EVENTS, "empirical")],
@@ -106,6 +107,7 @@ def test_an_ad_far_above_the_rest_is_not_given_their_variance():
     assert found.sd[0] / found["mean"][0] == pytest.approx(0.3 / 2, rel=0.4)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["users", "days"])
 def test_false_winners_are_as_rare_as_stated(kind):
     def table(seed):
@@ -175,6 +177,7 @@ def test_repeated_estimates_that_disagree_are_taken_as_measurements():
     )
 
 
+@pytest.mark.slow
 def test_skewed_daily_means_are_not_biased_by_their_weights():
     rng, shape = np.random.default_rng(0), (40 * 30, 200)
     spent = (rng.random(shape) < 0.1) * rng.lognormal(3.5, 1, shape)

@@ -103,6 +103,7 @@ def oracle(kind, count, rows):
     return DenseGrid(kind, x, size, *axes, (TABLES[kind][2], stats.halfnorm(0, 0.5)), rows=rows)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", TABLES)
 def test_rows_and_tails_match_a_dense_grid(kind):
     result, rows = screened(kind), np.arange(0, COUNT, 100)
@@ -135,6 +136,7 @@ def test_the_ranking_and_the_lifts_match_a_dense_grid():
         assert np.abs(grid.weights @ special.ndtr(scores) - level)[1:].max() < 5e-4
 
 
+@pytest.mark.slow
 def test_a_fault_in_the_interpolation_fails_every_figure_that_it_touches(monkeypatch):
     honest, honest_check = Skeleton.spread, averaged_ranking.whole_contest
 

@@ -74,6 +74,7 @@ def test_heights_and_slopes(population, components, is_nested):
     assert ours(first)[:, 1:] @ (second - first) == pytest.approx(slopes, rel=1e-4, abs=1e-4)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("spread", [0.3, 0.1, 0.02])
 @pytest.mark.parametrize("effect", [-2, 0.5, 1.85, 3])
 def test_a_parent_far_from_the_mean_is_not_taken_for_many_outliers(effect, spread):

@@ -9,6 +9,7 @@ from textbook import RESULTS, rewritten
 each_result = pytest.mark.parametrize("result", RESULTS, ids=lambda result: result.name)
 
 
+@pytest.mark.sampled(10)
 @each_result
 def test_the_result_agrees(result):
     found = result.check(seed=RESULTS.index(result))
@@ -16,6 +17,7 @@ def test_the_result_agrees(result):
     assert found.tested >= 100
 
 
+@pytest.mark.sampled(10)
 @each_result
 def test_its_slip_is_caught_and_explained(result):
     found = result.check(seed=RESULTS.index(result), slipped=True)
@@ -24,6 +26,7 @@ def test_its_slip_is_caught_and_explained(result):
     assert result.hint in found.hint if result.hint else found.hint is None
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(24))
 def test_a_right_formula_agrees_however_it_is_arranged(seed):
     rng = random.Random(seed)

@@ -52,6 +52,7 @@ def test_unpooled_measurements_give_one_less_the_p_value_of_a_t_test():
     assert next(one for one in result.checks if one.name == "above").verdict == "agree"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("kind", "options", "x", "size", "first", "prior", "threshold"),
     [

@@ -35,6 +35,7 @@ def shell(tmp_path):
     return run
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("suffix", [".csv", ".tsv", ".parquet"])
 def test_only_our_own_table_or_an_empty_file_is_replaced(ads, rates, tmp_path, suffix):
     (path := tmp_path / f"out{suffix}").touch(0o600)
@@ -99,6 +100,7 @@ def test_the_table_may_go_into_the_saved_folder(ads, invoke, tmp_path, name):
     assert len(pd.read_csv(tmp_path / "s" / name)) == len(bc.load(tmp_path / "s").table)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "line",
     [

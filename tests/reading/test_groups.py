@@ -137,6 +137,7 @@ def test_partitions_must_agree_on_the_decimal_mark():
         reduce_rows(frame, *X, len)
 
 
+@pytest.mark.slow
 def test_dask_reduces_on_a_cluster(events):
     events = events.assign(x=events.x.mask(events.index < 250))
     frame = dd.from_pandas(events, npartitions=10)

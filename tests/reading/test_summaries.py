@@ -157,6 +157,7 @@ def test_a_company_called_total_is_data_and_the_sum_of_all_is_not(ads):
         ads(HEADER + "Total,3,40\n" + MANY + "Total,1200,99840\n")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("label", [None, "Total", "All", "", "Avg", "Mean"])
 def test_a_random_export_is_read_rightly_or_refused(values, label):
     rng, refusals = np.random.default_rng(0), 0
