@@ -135,7 +135,7 @@ def _rounding(log: float, model: FamilyModel) -> float:
 def _of_null(model: FamilyModel, null: Null, settings: Settings) -> _Evidence | None:
     held = Held(model, null.name, null.place(model), null.log_prior(model))
     if model.space.names[1:]:
-        only = frozenset({"log_evidence", *["draws"] * (not has_a_grid(held))})
+        only = frozenset({"log_evidence"} if has_a_grid(held) else {"log_evidence", "draws"})
         return _evidence(crosscheck(held, settings=Settings(seed=settings.seed, only=only)))
     # Both forms are taken from a point in the prior's range, since each leaves out a constant.
     points = np.array([held.point, model.landmarks[0][:1]])

@@ -69,7 +69,8 @@ class Residual:
 
     def check(self, what: str, covers: Figure) -> Check:
         if self.at is not None:
-            place = ", ".join(f"{x:.6g}" for x in self.at[:6]) + ", ..." * (len(self.at) > 6)
+            place = ", ".join(f"{x:.6g}" for x in self.at[:6])
+            place = f"{place}, ..." if len(self.at) > 6 else place
             detail = (
                 f"{what} is not proportional to prior times likelihood: at {place} their log "
                 f"ratio is {self.departure:+.3g} from its value in the bulk."

@@ -36,4 +36,4 @@ def unknown(what: str, name: str, known: Iterable[str]) -> InputError:
 
 
 def listed(names: Sequence[str]) -> str:
-    return ", ".join([*names[:8], *["others"] * bool(names[8:])])
+    return ", ".join([*names[:8], "others"] if names[8:] else names)

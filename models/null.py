@@ -64,8 +64,7 @@ class Null:
     def prior_text(self, model: FamilyModel) -> str:
         if not isinstance(prior := model.prior, Separate):
             return str(prior)
-        own = prior.priors[self._axis(model)]
-        return f"{self.name}{'^2' * own.squared} ~ {own}"
+        return prior.priors[self._axis(model)].clause(self.name)
 
     def under_wider_prior(self, model: FamilyModel, factor: float) -> FamilyModel | None:
         """None if the parameter's prior has no such form, or that would leave the value out."""

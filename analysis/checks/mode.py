@@ -72,7 +72,7 @@ def check_mode(
             np.max((np.abs(found - wanted) - 4 * np.spacing(np.abs(wanted))).clip(0) / spreads)
         )
         verdict, detail = _of_one_mode(routes.model, density, mode, top, gap, spreads, noise)
-    covers = figures_of("map", space.variables) + ("modes",) * bool(listed_modes)
+    covers = figures_of("map", space.variables) + (("modes",) if listed_modes else ())
     return Check("mode", verdict, detail, covers, gap, MODE_TOLERANCE), find_map
 
 

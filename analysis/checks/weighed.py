@@ -1,5 +1,6 @@
 """The figures that come from importance sampling, each held to its own measured error."""
 
+from bayescheck.analysis.draws.mixing import MAX_PARETO_K
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 
@@ -52,8 +53,10 @@ def with_weighed(report: Report, routes: WeighedRoutes) -> Report:
         unconfirmed += figures(lambda kind, _: kind == "interval")
     covers = [figure for figure in everything if figure not in (*unsettled, *unconfirmed)]
     if is_the_reference:
-        covers += ["modes", "mode_masses"] * (found.mass_error <= MOST_ERROR)
-        covers += ["log_evidence"] * (found.log_integral_error <= MOST_ERROR)
+        if found.mass_error <= MOST_ERROR:
+            covers += ["modes", "mode_masses"]
+        if found.log_integral_error <= MOST_ERROR:
+            covers.append("log_evidence")
         sure = (name for name, one in weighed.items() if one.errors.probability <= MOST_ERROR)
         covers += figures_of("prob_in_rope", sure)
     check = _check(
@@ -92,7 +95,7 @@ def _error(kind: str, marginal: Weighted) -> float:
 def _check(found: Weighing, marginals: Iterable[Weighted], covers: list[Figure]) -> Check:
     error = max((marginal.error for marginal in marginals), default=0.0)
     weights = f"Pareto k is {found.pareto_k:.2f}"
-    if found.pareto_k > 0.7 or not found.pareto_k:
+    if found.pareto_k > MAX_PARETO_K or not found.pareto_k:
         weights = f"no weight is over {found.largest_share:.0e} of the total"
     detail = (
         f"Importance sampling gives means and sds to {error:.1g} posterior sd. Its {found.count:,} "
@@ -119,9 +122,8 @@ def check_by_weighing(report: Report, routes: WeighedRoutes) -> Check:
                 rows.append((f"{kind}[{owner}]", name, abs(given - other) / errors.unit, error))
         chances = [("median", weighed.cdf(summary.median) - 0.5)]
         chances += [("interval", np.diff(weighed.cdf(ends))[::2].sum() - report.interval.mass)]
-        chances += [("interval", weighed.cdf(ends[0]) - report.interval.tails[0])] * (
-            not report.interval.hdi
-        )
+        if not report.interval.hdi:
+            chances += [("interval", weighed.cdf(ends[0]) - report.interval.tails[0])]
         if name in report.ropes:
             (low, high), chance = report.ropes[name]
             chances += [("prob_in_rope", weighed.cdf(high) - weighed.cdf(low) - chance)]
@@ -135,7 +137,8 @@ def check_by_weighing(report: Report, routes: WeighedRoutes) -> Check:
         detail = f"For {name}, importance sampling is {gap:.2g} away from {in_words([figure])}."
         return Check("importance", Verdict.INCONCLUSIVE, detail, (figure,), gap, allowed)
     in_doubt = {row[0] for row in rows if row not in settled}
-    in_doubt |= set(figures_of("interval", report.space.variables) * report.interval.hdi)
+    if report.interval.hdi:
+        in_doubt.update(figures_of("interval", report.space.variables))
     covers = dict.fromkeys(row[0] for row in rows if row[0] not in in_doubt)
     check = _check(
         found, (with_settled_moments(x, MOST_ERROR) for x in found.marginals.values()), list(covers)

@@ -73,10 +73,13 @@ def discrepancies(family: AnyFamily, data: Columns, draws: Array) -> list[Discre
     both = np.stack([np.broadcast_to(outcomes, replicates.shape), replicates])
     residuals = family.residuals(data, both, *values)
     squares = residuals**2
-    found = [
-        Discrepancy("dispersion", "variance, as a multiple of the model's", *squares.mean(axis=-1)),
-        Discrepancy("outlier", "largest residual, in sds", *np.sqrt(squares.max(axis=-1))),
-    ] * (not binary)
+    found = []
+    if not binary:
+        variances, extremes = squares.mean(axis=-1), np.sqrt(squares.max(axis=-1))
+        found += [
+            Discrepancy("dispersion", "variance, as a multiple of the model's", *variances),
+            Discrepancy("outlier", "largest residual, in sds", *extremes),
+        ]
     if orders:
         found.append(_along("trend", "shift in the residuals, in sds", residuals, orders))
     if orders and not binary:

@@ -55,4 +55,5 @@ def _of_model(claim: Claim, sweep: Sweep) -> Iterator[str]:
         labels = dict(zip(variables(family), family.categories, strict=True))
         if any(name != f"theta{label}" for name, label in labels.items()):
             pairs = [f"{name} is {label}" for name, label in labels.items()]
-            yield ", ".join(pairs[:_MOST_LISTED] + ["and so on"] * bool(pairs[_MOST_LISTED:]))
+            shown = ", ".join(pairs[:_MOST_LISTED])
+            yield f"{shown}, and so on" if pairs[_MOST_LISTED:] else shown

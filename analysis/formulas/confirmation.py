@@ -63,7 +63,9 @@ def _by_pipeline(claim: Claim, case: Case) -> Verdict:
     """From the routes of any fit."""
     kinds = {_kind(claim, case)}
     if claim.quantity != "mle":
-        kinds |= {"posterior", "prior", *["likelihood"] * bool(case.model.rows)}
+        kinds |= {"posterior", "prior"}
+        if case.model.rows:
+            kinds.add("likelihood")
     # An MLE can exist where the posterior does not.
     reference = case.reference or Posterior("search", case.model.space)
     report = crosscheck(case.model, settings=Settings(only=frozenset(kinds)), reference=reference)

@@ -95,7 +95,9 @@ class Drafts:
             return
         for i in range(len(rows)):
             others = [(*rows[:i], x, *rows[i + 1 :]) for x in self._plain_values]
-            for other in others + [rows[:i] + rows[i + 1 :]] * (not self._has_counts):
+            if not self._has_counts:
+                others.append(rows[:i] + rows[i + 1 :])
+            for other in others:
                 draft = self._of_rows(old.numbers, other)
                 yield _censoring(draft, scope["censored"]) if self.censors else draft
 

@@ -100,7 +100,9 @@ class Derivation:
                 ) from None
             states[:, space.columns([other])] = flat
         owner = space.owners[block.columns[0]]
-        needed = self.neighbours(owner) + [owner] * (owner != name and self._is_coupled(block))
+        needed = self.neighbours(owner)
+        if owner != name and self._is_coupled(block):
+            needed.append(owner)
         if not len(possible := states[np.isfinite(self.model.log_density_of(states))]):
             raise InputError("The model's density is zero at those values.")
         found = conditional_at(block, possible[0])
@@ -167,7 +169,8 @@ def _of_labels(block: Block, state: Array) -> Derived | None:
     if labels.tolist() == [0, 1]:
         p = chances[..., 1][()]
         return Derived(stats.bernoulli(p), written(variable.name, "Bernoulli", p=p))
-    text = written(variable.name + f" - {labels[0]:g}" * bool(labels[0]), "Categorical", p=chances)
+    subject = f"{variable.name} - {labels[0]:g}" if labels[0] else variable.name
+    text = written(subject, "Categorical", p=chances)
     if not variable.shape:
         return Derived(stats.rv_discrete(values=(labels.astype(int), chances))(), text)
     return None if labels[0] else Derived(stats.multinomial(1, chances), text)

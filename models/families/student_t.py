@@ -39,7 +39,8 @@ class HeavyTails(RowKernel):
     def anchor(self) -> tuple[Numbers, ...]:
         values = np.repeat(self.values, self.repeats.astype(int))
         distances = np.abs(values - (median := np.median(values)))
-        return median, np.median(distances) or distances.mean() or 1.0, *[5.0] * (self.nu is None)
+        sigma = np.median(distances) or distances.mean() or 1.0
+        return (median, sigma, 5.0) if self.nu is None else (median, sigma)
 
     @property
     def guesses(self) -> list[Sequence[Numbers]]:
@@ -51,7 +52,8 @@ class HeavyTails(RowKernel):
     @property
     def information(self) -> Sequence[Numbers]:
         n = self.repeats.sum()
-        return self.repeats / self.anchor[1] ** 2, n, *[1 + n / 100] * (self.nu is None)
+        of_mu = self.repeats / self.anchor[1] ** 2
+        return (of_mu, n, 1 + n / 100) if self.nu is None else (of_mu, n)
 
     def terms(self, *values: Numbers) -> Array:
         mu, sigma, nu, *_ = *values, self.nu
@@ -120,7 +122,7 @@ class StudentT(OfDistinctRows):
             f"{problem}, so the density has a pole at sigma = 0 for nu near 0. The figures leave "
             f"it out, as rounding would. nu ~ {NU_PRIOR} has no such pole."
         )
-        return [Caveat("tied-values", message)] * is_improper(least)
+        return [Caveat("tied-values", message)] if is_improper(least) else []
 
 
 @dataclass(frozen=True)

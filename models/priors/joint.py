@@ -66,8 +66,7 @@ class Separate:
         return cls(tuple(priors), tuple(priors.values()), supports)
 
     def __str__(self) -> str:
-        pairs = zip(self.names, self.priors, strict=True)
-        return "; ".join(f"{name}{'^2' * prior.squared} ~ {prior}" for name, prior in pairs)
+        return "; ".join(map(Prior.clause, self.priors, self.names, strict=True))
 
     @property
     def proper(self) -> bool:

@@ -92,6 +92,9 @@ class Prior:
         weights: Any = tuple(np.array(self.weights, dtype=float)[own] for own in places.values())
         return replace(self, components=parts, weights=weights)
 
+    def clause(self, name: str) -> str:
+        return f"{name}^2 ~ {self}" if self.squared else f"{name} ~ {self}"
+
     def outer_quantiles(self, p: Array) -> Array:
         """Of a proper prior. For a mixture, those of whichever component is furthest out."""
         each = np.array([_quantile(part, p) for part in self.components])

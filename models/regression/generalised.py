@@ -238,7 +238,9 @@ class Robust(Generalised):
         values, places = np.unique(rows.values, return_inverse=True)
         commonest = values[np.bincount(places, rows.repeats).argmax()]
         fitted = [matrix @ guess[: self.count] for guess in self.guesses(stats)]
-        for fit in [*fitted, *[commonest] * self.design.has_intercept]:
+        if self.design.has_intercept:
+            fitted.append(commonest)
+        for fit in fitted:
             tied = max(tied, rows.repeats @ (np.abs(rows.values - fit) < _EXACT * self.unit(stats)))
         tied = max(tied, min(self.count, stats.n))
         return caveats + self.response.vet_ties(

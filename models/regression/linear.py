@@ -48,12 +48,12 @@ class LeastSquares:
 
     @property
     def anchor(self) -> tuple[Numbers, ...]:
-        return *self.fit, *self.scale.anchor * (self.sigma is None)
+        return (*self.fit, *self.scale.anchor) if self.sigma is None else tuple(self.fit)
 
     @property
     def stiffness(self) -> Array:
         rows = self.matrix.reshape(-1, len(self.fit)) / (self.sigma or self.scale.anchor[0])
-        return block_diagonal(rows, [2 * self.scale.n] * (self.sigma is None))
+        return block_diagonal(rows, [2 * self.scale.n] if self.sigma is None else [])
 
     def log_likelihood(self, *values: Numbers) -> Numbers:
         count = len(self.fit)
@@ -151,11 +151,11 @@ class Linear(Regression[Scatter]):
     def _is_exact(self, stats: Scatter) -> bool:
         """Whether the response is a combination of the columns, but for rounding."""
         kept = np.arange(self.count + 1)
-        while (found := stats.columns(kept).first_dependent(_EXACT)) and kept[
-            found[0]
-        ] < self.count:
+        while found := stats.columns(kept).first_dependent(_EXACT):
+            if kept[found[0]] == self.count:
+                return True
             kept = np.delete(kept, found[0])
-        return bool(found)
+        return False
 
 
 def scatter_of(matrix: Array, y: Array) -> Scatter:

@@ -72,7 +72,9 @@ def normal_text(mean: float, sd: float) -> str:
 
 def _clauses(text: str, design: Design, others: ParameterSpace) -> tuple[dict[str, str], str]:
     """The coefficients' priors, by whatever they were said to be on; and the text of the rest."""
-    known = [*design.names, *filter(None, design.terms), EVERY, *[CENTRED] * design.has_intercept]
+    known = [*design.names, *filter(None, design.terms), EVERY]
+    if design.has_intercept:
+        known.append(CENTRED)
     given: dict[str, str] = {}
     rest = []
     for clause in filter(str.strip, text.split(";")):

@@ -102,7 +102,8 @@ class _Words:
             raise InputError("A formula cannot have a '.' for every other column. Name each one.")
         if (name := word["quoted"] or word["name"]) is None:
             return word[0]
-        self.columns += [name] * (name not in self.columns)
+        if name not in self.columns:
+            self.columns.append(name)
         return f"column_{self.columns.index(name)}"
 
     def restored(self, text: str) -> str:

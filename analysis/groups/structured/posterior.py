@@ -40,7 +40,7 @@ class Learnt:
         found = [one for one in self.report.caveats if one.code != "limited-check"]
         message = f"No second route could confirm {', '.join(unconfirmed)}."
         is_limited = bool(self.report.draws) and self.checklist.verdict is Verdict.CONSISTENT
-        return found + [Caveat("limited-check", message)] * is_limited
+        return [*found, Caveat("limited-check", message)] if is_limited else found
 
     def weighted(self, count: int, seed: int) -> tuple[Array, Array]:
         """Rows of hyperparameters and their weights: by importance sampling, or else from NUTS."""

@@ -218,4 +218,4 @@ def _withhold_infinite(joint: Structured, table: Array) -> list[Caveat]:
         f"The sd is withheld for {is_unseen.sum():,} of the groups: with no exposure in their "
         "parents, it does not exist. Use the interval."
     )
-    return [Caveat("withheld", message)] * bool(is_unseen.any())
+    return [Caveat("withheld", message)] if is_unseen.any() else []

@@ -83,7 +83,7 @@ class GroupOptions:
     def labels(self) -> list[str]:
         """The columns that tell the groups apart."""
         is_apart = self.within is not None and fold(self.within) not in map(fold, self.by)
-        return [str(self.within)] * is_apart + self.by
+        return [str(self.within), *self.by] if is_apart else self.by
 
     @property
     def keys(self) -> list[str]:

@@ -24,7 +24,8 @@ def pooling(view: View, kind: str) -> str:
     text = f"a mixture of {count} {kind}s" if count > 1 else f"one {kind}"
     text = f"The {view.quantity}s come from {text}"
     shifts = [*inputs.get("covariates", ()), *shape["covariates"][-1:] * shape["size_trend"]]
-    shifts += [f"a Normal effect of each {inputs.get('within')}"] * shape["has_parents"]
+    if shape["has_parents"]:
+        shifts.append(f"a Normal effect of each {inputs.get('within')}")
     if shifts:
         link = {"Beta": "logit of the mean", "Gamma": "log of the mean"}.get(kind, "mean")
         text += f", with the {link} shifted by {joined(shifts)}"

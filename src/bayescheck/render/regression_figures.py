@@ -15,6 +15,7 @@ from bayescheck.render.page import Record
 
 type Predict = Callable[[Columns], Mapping[str, Array]]
 
+_PER = {"trials": " per trial", "exposure": " per unit of exposure"}
 _MOST_STRIPS, _MOST_PREDICTORS = 16, 4
 _BINS, _ALONG = 20, 60
 
@@ -41,7 +42,7 @@ def coefficients(record: Record, count: int, first: int = 0) -> Figure:
         )
         axes.spines["left"].set_visible(False)
         axes.tick_params(labelsize=8)
-    some = f", for the first {len(shown)} of {count}" * (count > len(shown))
+    some = f", for the first {len(shown)} of {count}" if count > len(shown) else ""
     panels[0].set_title(f"Median and {interval_name(record)}{some}")
     style.legend_below(figure, panels[0])
     return figure
@@ -84,7 +85,7 @@ def fitted(
             labels = [style.shortened(label, 60 // len(levels) + 2) for label in levels]
             axes.set_xticks(range(len(levels)), labels, **style.literal())
         axes.set_xlabel(style.shortened(design.formula.name_of(key)), **style.literal())
-        per = " per trial" * ("trials" in rows) + " per unit of exposure" * ("exposure" in rows)
+        per = "".join(_PER.get(role, "") for role in rows)
         axes.set_ylabel(style.shortened(design.formula.response.name) + per, **style.literal())
     if keys[1:]:
         figure.suptitle(

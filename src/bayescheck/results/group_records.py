@@ -151,7 +151,7 @@ def _baselines(
         f"{(of_parents < 0).sum():,} of {len(of_parents):,} parents have no group "
         f"{options.baseline!r}, so their groups have no lifts."
     )
-    return of_parents[parents], [Caveat("no-baseline", message)] * bool((of_parents < 0).any())
+    return of_parents[parents], [Caveat("no-baseline", message)] if (of_parents < 0).any() else []
 
 
 def _ranked(
