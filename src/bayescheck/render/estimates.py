@@ -63,7 +63,9 @@ def _by_row(found: Record, record: Record, note: str) -> Table:
     references = [one["reference"] for one in found.values() if one.get("reference")]
     compared = bool(references) and record["command"] in ("check_model", "check_draws")
     has_errors = any(one["method"] == "importance" for one in references)
-    header = ["", *_SUMMARY, *["error"] * has_errors, *["draws' mean"] * compared]
+    header = ["", *_SUMMARY]
+    header += ["error"] if has_errors else []
+    header += ["draws' mean"] if compared else []
     header += ["MCSE", "ESS bulk", "ESS tail", "R-hat"]
     rows = []
     for name, one in found.items():
@@ -71,7 +73,7 @@ def _by_row(found: Record, record: Record, note: str) -> Table:
         figures = reference or (dict.fromkeys(_SUMMARY) if compared else nuts)
         sd = spread(figures) or (nuts and spread(nuts))
         row = [name, *(to_sd(figures[key], sd) for key in _SUMMARY)]
-        row += [_number(reference and reference["error"], ".3f")] * has_errors
+        row += [_number(reference and reference["error"], ".3f")] if has_errors else []
         row += [to_sd(nuts["mean"], sd)] if compared else []
         rows.append(row + (_mixing(nuts, sd) if nuts else []))
     if compared:
@@ -90,18 +92,18 @@ def _side_by_side(found: Record, record: Record, note: str) -> list[Table]:
         reference, nuts = one["reference"], one["nuts"]
         sd = spread(reference)
         row = [name, *(to_sd(reference[key], sd) for key in _SUMMARY)]
-        figures.append(row + [_number(reference["error"], ".3f")] * has_errors)
+        figures.append([*row, _number(reference["error"], ".3f")] if has_errors else row)
         routes.append([name, *(to_sd(x, sd) for x in (one["mle"], reference["map"]))])
         if nuts:
             mcse, ess, _, r_hat = _mixing(nuts, sd)
             routes[-1] += [to_sd(one["find_map"], sd), to_sd(nuts["mean"], sd), mcse, ess, r_hat]
+    columns = [first["method"].replace("-", " "), *_SUMMARY]
     if has_errors:
+        columns.append("error")
         note += _OF_ERRORS
     header = ["", "MLE", "MAP", "find_MAP", "NUTS mean", "MCSE", "ESS", "R-hat"]
     return [
-        Table(
-            [first["method"].replace("-", " "), *_SUMMARY, *["error"] * has_errors], figures, note
-        ),
+        Table(columns, figures, note),
         Table(header[: len(routes[0])], routes, "The MAP is the joint mode of all the parameters."),
     ]
 

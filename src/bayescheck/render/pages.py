@@ -80,7 +80,9 @@ def sensitivity(record: Record, roles: Collection[str]) -> Page:
                 row.append(chance(nan if found["prob_in_rope"] is None else found["prob_in_rope"]))
             rows.append(row)
         header = [name, "mean", "sd", "median", "lower", "upper", "log evidence"]
-        tables.append(Table(header + ["BF01"] * has_null + ["in range"] * has_range, rows))
+        header += ["BF01"] if has_null else []
+        header += ["in range"] if has_range else []
+        tables.append(Table(header, rows))
         ends = max(moved["lower"], moved["upper"])
         meaning = "hardly matters" if max(ends, moved["median"]) < _SLIGHT else "matters"
         headline.append(
