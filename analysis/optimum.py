@@ -170,3 +170,9 @@ def only_rises(density: Density, start: Array, end: Array) -> bool:
     """Whether the straight path between two points crosses no valley."""
     heights = density.log(start + _SHARES[:, None] * (end - start))
     return bool((heights >= np.maximum.accumulate(heights) - ROUNDING_DIP).all())
+
+
+def depths_along(heights: Array) -> Array:
+    """How far each point of a path lies below the lower of the highest points on either side."""
+    rims = np.minimum(np.maximum.accumulate(heights), np.maximum.accumulate(heights[::-1])[::-1])
+    return np.asarray(np.nan_to_num(rims - heights, nan=0))

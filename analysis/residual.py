@@ -42,7 +42,7 @@ _UNDERFLOW = (-746, -700)
 """The log of a density in this range may have passed through a float with few digits left."""
 _NEGLIGIBLE = 600
 """This far below the centre in the log, a claim may underflow to zero."""
-_PROMINENT = 18
+PROMINENT = 18
 """Within this of its centre in the log, a claim must not be where the model is impossible."""
 
 
@@ -128,7 +128,7 @@ def residual(
 
     departures = gaps[:, 0] - gaps[0, 0]
     vanishes = resolved & ~(claimed > -np.inf) & (model > model[0] - _NEGLIGIBLE)
-    intrudes = np.isinf(model) & (claimed > claimed[0] - _PROMINENT) & (in_bulk | is_given)
+    intrudes = np.isinf(model) & (claimed > claimed[0] - PROMINENT) & (in_bulk | is_given)
     usable = finite & resolved & ~((_UNDERFLOW[0] < claimed) & (claimed < _UNDERFLOW[1]))
     wrong = vanishes | intrudes | (usable & (np.abs(departures) > errors + errors[0]))
     found = Residual(

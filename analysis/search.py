@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from bayescheck.analysis.density import Density, along
-from bayescheck.analysis.optimum import ROUNDING_DIP, Optimum, climb, only_rises
+from bayescheck.analysis.optimum import ROUNDING_DIP, Optimum, climb, depths_along, only_rises
 from bayescheck.models.columns import Array
 from bayescheck.models.parameters import POSITIVE, ROUNDS_TO_BOUND
 
@@ -13,11 +13,11 @@ MOST_PEAKS = 24
 """With this many, the search stops, and there may well be more."""
 MOST_SCANNED = 64
 """In more dimensions than this, only a few starts are climbed."""
+NEGLIGIBLE_PEAK = 25.0
+"""A peak this far below the heaviest, in log mass, is neither searched onwards from nor weighed."""
 
 _FEW_STARTS = 3
 _MOST_CLIMBS, _MOST_COLLAPSES = 80, 2
-_NEGLIGIBLE = 25.0
-"""A peak this far below the heaviest, in log mass, is not searched onwards from."""
 _RESOLVED = 1e4
 """Floats across a peak. With fewer, the climb has run into the neck of a funnel."""
 _WIDER = 2.0
@@ -51,7 +51,7 @@ def find_peaks(
             continue
         peaks = [other for other in peaks if not _is_known(density, other.point, [peak])]
         peaks = sorted([*peaks, peak], key=lambda one: -one.log_mass)
-        if is_small and peak.log_mass > peaks[0].log_mass - _NEGLIGIBLE:
+        if is_small and peak.log_mass > peaks[0].log_mass - NEGLIGIBLE_PEAK:
             waiting[:0] = _rises(density, peak, marks)
     if peaks:
         return peaks
@@ -73,8 +73,7 @@ def _is_known(density: Density, point: Array, peaks: Sequence[Optimum]) -> bool:
 def _nearly_rises(density: Density, start: Array, end: Array) -> bool:
     """With the scales held elsewhere, the top may come before the end. No valley may."""
     heights = density.log(np.linspace(start, end, 33))
-    rims = np.minimum(np.maximum.accumulate(heights), np.maximum.accumulate(heights[::-1])[::-1])
-    return bool((heights >= rims - ROUNDING_DIP).all() and heights[-1] >= heights[0])
+    return bool(depths_along(heights).max() <= ROUNDING_DIP and heights[-1] >= heights[0])
 
 
 def _with_scales_held(density: Density, start: Array) -> Array:

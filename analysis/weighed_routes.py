@@ -18,14 +18,12 @@ from bayescheck.analysis.references.importance.proposal import Component
 from bayescheck.analysis.references.importance.weighing import Stream, Weighing
 from bayescheck.analysis.references.over_sigma import over_sigma
 from bayescheck.analysis.routes import Routes
-from bayescheck.analysis.search import MOST_PEAKS, MOST_SCANNED, find_peaks
+from bayescheck.analysis.search import MOST_PEAKS, MOST_SCANNED, NEGLIGIBLE_PEAK, find_peaks
 from bayescheck.models.columns import Array
 from bayescheck.models.distributions.base import Mode
 from bayescheck.models.model import Model
 from bayescheck.models.posterior import LocalMode, Posterior
 
-_NEGLIGIBLE = 25.0
-"""A peak this far below the heaviest, in log mass, gets no part of the proposal."""
 _WEIGHTLESS = 1e-12
 _AT_BOUND = 1e-4
 """In the posterior's widths."""
@@ -57,7 +55,7 @@ class WeighedRoutes(Routes):
     @cached_property
     def peaks(self) -> list[Optimum]:
         found = self.all_peaks
-        return [peak for peak in found if peak.log_mass > found[0].log_mass - _NEGLIGIBLE]
+        return [peak for peak in found if peak.log_mass > found[0].log_mass - NEGLIGIBLE_PEAK]
 
     @cached_property
     def heights(self) -> Density:

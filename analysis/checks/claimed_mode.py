@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from bayescheck.analysis.checks.mode import MODE_TOLERANCE
-from bayescheck.analysis.checks.points import rounding_of
+from bayescheck.analysis.checks.points import COARSEST, rounding_of
 from bayescheck.analysis.density import Density
 from bayescheck.analysis.optimum import climb, climb_from
 from bayescheck.analysis.report import Report
@@ -15,7 +15,6 @@ from bayescheck.models.columns import Array
 
 _SMOOTH_TOLERANCE = 1e-4
 """In sds. At a kink it is ten times this, since solvers stop further from one."""
-_COARSEST = 0.01
 _KINK = 20
 """Times the change in slope that a smooth peak would show."""
 _FLATTEST = 1e-12
@@ -30,7 +29,7 @@ def check_claimed_mode(report: Report, routes: UserRoutes, claimed: Mapping[str,
     given, names = np.array(list(claimed.values())), list(claimed)
     spreads = _spreads(report, routes)[columns]
     rounding = [
-        rounding_of(x, _COARSEST * sd) for x, sd in zip(claimed.values(), spreads, strict=True)
+        rounding_of(x, COARSEST * sd) for x, sd in zip(claimed.values(), spreads, strict=True)
     ]
 
     def judged(true: Array, tolerance: float, is_lower: bool = False) -> Check:

@@ -6,7 +6,7 @@ from math import ceil
 import numpy as np
 
 from bayescheck.analysis.draws.chains import Draws, Sample
-from bayescheck.analysis.draws.mixing import bfmi, pareto_k
+from bayescheck.analysis.draws.mixing import MAX_PARETO_K, bfmi, pareto_k
 from bayescheck.analysis.draws.movement import Movement, movement
 from bayescheck.analysis.draws.trouble import find_funnel, follower_of, gathering, stay_apart
 from bayescheck.analysis.verdicts import Check, Verdict
@@ -16,8 +16,6 @@ MAX_R_HAT, MIN_ESS = 1.01, 400
 """The limits of Vehtari et al. (arXiv:1903.08008), for four chains."""
 MIN_BFMI = 0.3
 """Betancourt's (arXiv:1604.00695)."""
-MAX_PARETO_K = 0.7
-"""Past this, a mean needs an impractical number of draws (Vehtari et al., arXiv:1507.02646)."""
 _MOST_NAMED = 5
 _TIED = 0.01
 """A tail whose last value has this share of the draws ends there."""

@@ -14,7 +14,7 @@ from bayescheck.analysis.verdicts import Check, Verdict, lowest
 from bayescheck.models.distributions.base import Marginal
 from bayescheck.models.distributions.weighted import Weighted
 
-_COARSEST = 0.01
+COARSEST = 0.01
 """In sds. A claim may be the truth rounded to the digits that it shows, up to this much."""
 EVIDENCE_UNIT = 5.0
 """What stands in for the sd of a log evidence."""
@@ -35,7 +35,7 @@ class Truth:
 
     def tolerance(self, claimed: float, is_typed: bool = True) -> float:
         """A number that was typed, and not computed, may have been rounded."""
-        return self.error + (rounding_of(claimed, _COARSEST * self.unit) if is_typed else 0.0)
+        return self.error + (rounding_of(claimed, COARSEST * self.unit) if is_typed else 0.0)
 
     def admits(self, claimed: float, is_typed: bool = True) -> bool:
         return bool(abs(claimed - self.value) <= self.tolerance(claimed, is_typed))

@@ -4,12 +4,11 @@ from collections.abc import Callable
 
 import numpy as np
 
+from bayescheck.analysis.residual import PROMINENT
 from bayescheck.models.columns import Array
 from bayescheck.models.model import Model
 
 _STRETCHES = np.array([1, 2, 4])[:, None, None]
-_PROMINENT = 18
-"""A claim's log density that is this far below its usual value marks a tail of about 1e-9."""
 
 
 def impossible_row(model: Model, drawn: Array, claimed: Callable[[Array], Array]) -> Array | None:
@@ -18,7 +17,7 @@ def impossible_row(model: Model, drawn: Array, claimed: Callable[[Array], Array]
     rows = (centre + _STRETCHES * (drawn - centre)).reshape(-1, drawn.shape[1])
     rows[: len(drawn)] = drawn
     heights = claimed(rows)
-    rows = rows[heights > np.nanmedian(heights[: len(drawn)]) - _PROMINENT]
+    rows = rows[heights > np.nanmedian(heights[: len(drawn)]) - PROMINENT]
     lower, upper = np.transpose([(support.lower, support.upper) for support in model.space.ranges])
     values = rows[:, : len(lower)]
     slack = 8 * np.spacing(np.abs(values))

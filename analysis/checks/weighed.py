@@ -1,11 +1,11 @@
 """The figures that come from importance sampling, each held to its own measured error."""
 
-from bayescheck.analysis.draws.mixing import MAX_PARETO_K
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 
 import numpy as np
 
+from bayescheck.analysis.draws.mixing import MAX_PARETO_K
 from bayescheck.analysis.references.importance.weighing import (
     MOST_ERROR,
     MOST_QUANTILE_ERROR,

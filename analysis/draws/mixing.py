@@ -17,6 +17,8 @@ from bayescheck.models.libraries import arviz
 
 FEWEST_DRAWS = 8
 """In a chain: each half needs four."""
+MAX_PARETO_K = 0.7
+"""Past this, an average needs an impractical number of draws (Vehtari et al., arXiv:1507.02646)."""
 _TAILS = 0.05, 0.95
 """The quantiles whose ESS is that of the tails."""
 _BLOM = 3 / 8

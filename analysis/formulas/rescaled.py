@@ -57,9 +57,6 @@ class Rescaled(Marginal):
         below = self.base.cdf if self.scale.direction > 0 else self.base.sf
         return np.nan_to_num(below(self.scale.inverse(x)), nan=0) + (x >= self.support.upper)
 
-    def sf(self, x: Numbers) -> Numbers:
-        return 1 - self.cdf(x)
-
     def ppf(self, p: Numbers) -> Numbers:
         return self.scale(self.base.ppf(p if self.scale.direction > 0 else 1 - p))
 

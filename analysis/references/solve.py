@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from bayescheck.analysis.density import Density, along
-from bayescheck.analysis.optimum import ROUNDING_DIP
+from bayescheck.analysis.optimum import ROUNDING_DIP, depths_along
 from bayescheck.analysis.references.quadrature import grid, peaks
 from bayescheck.analysis.references.quadrature.panels import Tabulated
 from bayescheck.models.distributions.base import Marginal, Mode
@@ -115,10 +115,7 @@ def _local_modes(
         path = np.linspace(tops[kept[-1]].point, tops[i].point, 1025)
         heights = density.log(path)
         # The lowest point between the two highest; rounding can end a path early near a bound.
-        rims = np.minimum(
-            np.maximum.accumulate(heights), np.maximum.accumulate(heights[::-1])[::-1]
-        )
-        depths = np.nan_to_num(rims - heights, nan=0)
+        depths = depths_along(heights)
         if depths.max() > ROUNDING_DIP:
             valley = np.argmin(np.where(depths > 0, heights, np.inf))
             cuts.append(float(marginal.support.to_value(path[valley, axis])))

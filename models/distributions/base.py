@@ -48,9 +48,11 @@ class Marginal(ABC):
     @abstractmethod
     def cdf(self, x: Numbers) -> Numbers: ...
     @abstractmethod
-    def sf(self, x: Numbers) -> Numbers: ...
-    @abstractmethod
     def ppf(self, p: Numbers) -> Numbers: ...
+
+    def sf(self, x: Numbers) -> Numbers:
+        """A distribution with a formula for its upper tail keeps more digits."""
+        return 1 - self.cdf(x)
 
     @property
     def tail_index(self) -> float:

@@ -51,9 +51,6 @@ class CrossCovariance(Marginal):
         below = other.cdf(np.asarray(x)[..., None] / nodes)
         return np.where(nodes > 0, below, 1 - below) @ _WEIGHTS
 
-    def sf(self, x: Numbers) -> Numbers:
-        return 1 - self.cdf(x)
-
     def ppf(self, p: Numbers) -> Numbers:
         typical = self.variance.beta / self.variance.alpha
         scale = typical * np.hypot(self.slope.sigma, self.slope.mu / self.variance.alpha**0.5)

@@ -75,9 +75,6 @@ class Empirical(Marginal):
     def cdf(self, x: Numbers) -> Numbers:
         return np.searchsorted(np.sort(self.draws), x, side="right") / len(self.draws)
 
-    def sf(self, x: Numbers) -> Numbers:
-        return 1 - self.cdf(x)
-
     def ppf(self, p: Numbers) -> Numbers:
         return np.quantile(self.draws, p)
 

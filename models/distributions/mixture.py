@@ -25,8 +25,7 @@ class Mixture(Distribution):
 
     def __str__(self) -> str:
         return " + ".join(
-            f"{w:.6g}*{distribution}"
-            for w, distribution in zip(self.weights, self.distributions, strict=True)
+            f"{w:.6g}*{part}" for w, part in zip(self.weights, self.distributions, strict=True)
         )
 
     @property
@@ -39,11 +38,11 @@ class Mixture(Distribution):
 
     @property
     def proper(self) -> bool:
-        return all(distribution.proper for distribution in self.distributions)
+        return all(part.proper for part in self.distributions)
 
     @property
     def tail_index(self) -> float:
-        return min(distribution.tail_index for distribution in self.distributions)
+        return min(part.tail_index for part in self.distributions)
 
     @property
     def typical(self) -> float:
@@ -53,17 +52,13 @@ class Mixture(Distribution):
     def mean(self) -> float | None:
         if self.tail_index <= 1:
             return None
-        return float(
-            self.weights @ np.array([distribution.mean for distribution in self.distributions])
-        )
+        return float(self.weights @ np.array([part.mean for part in self.distributions]))
 
     @property
     def sd(self) -> float | None:
         if self.tail_index <= 2:
             return None
-        means, sds = np.array(
-            [(distribution.mean, distribution.sd) for distribution in self.distributions]
-        ).T
+        means, sds = np.array([(part.mean, part.sd) for part in self.distributions]).T
         return float(np.sqrt(self.weights @ (sds**2 + (means - self.weights @ means) ** 2)))
 
     @property
@@ -94,44 +89,36 @@ class Mixture(Distribution):
                 return low if self.cdf(low) >= p else high
             return float(brentq(lambda x: self.cdf(x) - p, low, high, xtol=1e-300, maxiter=5000))
 
-        each = np.array([distribution.central for distribution in self.distributions])
+        each = np.array([part.central for part in self.distributions])
         return np.array(
             list(map(quantile, CENTRAL, each.min(axis=0), each.max(axis=0), strict=True))
         )
 
     def grid(self) -> Array:
-        return np.unique([distribution.grid() for distribution in self.distributions])
+        return np.unique([part.grid() for part in self.distributions])
 
     def logpdf(self, x: Numbers) -> Numbers:
-        return logsumexp(self._weighted_logpdfs(x), axis=-1)
+        return logsumexp(self._each("logpdf", x) + self.log_weights, axis=-1)
 
     def score(self, x: Numbers) -> Numbers:
-        scores = np.stack([distribution.score(x) for distribution in self.distributions], axis=-1)
-        return (softmax(self._weighted_logpdfs(x), axis=-1) * scores).sum(axis=-1)
+        shares = softmax(self._each("logpdf", x) + self.log_weights, axis=-1)
+        return (shares * self._each("score", x)).sum(axis=-1)
 
     def cdf(self, x: Numbers) -> Numbers:
-        return (
-            np.stack([distribution.cdf(x) for distribution in self.distributions], axis=-1)
-            @ self.weights
-        )
+        return self._each("cdf", x) @ self.weights
 
     def sf(self, x: Numbers) -> Numbers:
-        return (
-            np.stack([distribution.sf(x) for distribution in self.distributions], axis=-1)
-            @ self.weights
-        )
+        return self._each("sf", x) @ self.weights
 
     def ppf(self, p: Numbers) -> Numbers:
         from scipy.optimize.elementwise import find_root
 
         # The mixture's quantile lies between those of its components.
-        quantiles = np.array([distribution.ppf(p) for distribution in self.distributions])
-        low, high = quantiles.min(axis=0), quantiles.max(axis=0)
+        quantiles = self._each("ppf", p)
+        low, high = quantiles.min(axis=-1), quantiles.max(axis=-1)
         root = find_root(lambda x, p: self.cdf(x) - p, (low, high), args=(p,))
         return np.where(root.success, root.x, np.where(self.cdf(low) >= p, low, high))[()]
 
-    def _weighted_logpdfs(self, x: Numbers) -> Numbers:
-        return (
-            np.stack([distribution.logpdf(x) for distribution in self.distributions], axis=-1)
-            + self.log_weights
-        )
+    def _each(self, method: str, x: Numbers) -> Array:
+        """With the components along a last axis."""
+        return np.stack([getattr(part, method)(x) for part in self.distributions], axis=-1)

@@ -42,9 +42,6 @@ class Interpolated(Marginal):
     def cdf(self, x: Numbers) -> Numbers:
         return np.interp(x, self.knots, self.levels, left=0, right=1)
 
-    def sf(self, x: Numbers) -> Numbers:
-        return 1 - self.cdf(x)
-
     def ppf(self, p: Numbers) -> Numbers:
         return np.interp(p, self.levels, self.knots)
 

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import ndtri
 
-from bayescheck.analysis.draws.mixing import pareto_k
+from bayescheck.analysis.draws.mixing import MAX_PARETO_K, pareto_k
 from bayescheck.models.columns import Array
 from bayescheck.models.distributions.weighted import LEVELS, Errors, Weighted
 from bayescheck.models.parameters import Support
@@ -11,8 +11,6 @@ from bayescheck.models.parameters import Support
 SCRAMBLES = 16
 BOUND = 3.0
 """Standard errors in a stated error. Under Student's t with 15 degrees of freedom, 99% are less."""
-MAX_PARETO_K = 0.7
-"""Past this, an average of weights cannot be trusted (Vehtari et al., arXiv:1507.02646)."""
 
 USUAL_TAIL = 0.025
 _SLIGHT = 2e-3

@@ -7,10 +7,10 @@ from functools import cached_property
 
 import numpy as np
 
-from bayescheck.analysis.draws.mixing import pareto_k
+from bayescheck.analysis.draws.mixing import MAX_PARETO_K, pareto_k
 from bayescheck.analysis.references.importance import columns
 from bayescheck.analysis.references.importance.adaptation import Source, sobol
-from bayescheck.analysis.references.importance.columns import BOUND, MAX_PARETO_K, SCRAMBLES
+from bayescheck.analysis.references.importance.columns import BOUND, SCRAMBLES
 from bayescheck.analysis.references.importance.proposal import effective_count
 from bayescheck.models.columns import Array
 from bayescheck.models.distributions.weighted import Weighted

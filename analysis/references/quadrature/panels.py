@@ -107,9 +107,6 @@ class Tabulated(Marginal):
         panel, t = self._locate(self.support.to_free(x))
         return np.clip(self._before[panel] + _series_at(self._integral[panel], t), 0, 1)
 
-    def sf(self, x: Numbers) -> Numbers:
-        return 1 - self.cdf(x)
-
     def ppf(self, p: Numbers) -> Numbers:
         return self.support.to_value(self.free_ppf(p))[()]
 
