@@ -1,10 +1,14 @@
 """Libraries that are imported on first use: each takes longer than a whole unchecked fit."""
 
 import inspect
+import sys
 import threading
 from annotationlib import Format
-from collections.abc import Callable, Mapping
-from functools import partial
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import cache, partial
+from importlib import import_module
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -20,15 +24,38 @@ PYTENSOR_LOCK = threading.RLock()
 """PyTensor's configuration and rewriter are global, so one thread builds graphs at a time."""
 
 
+class _Deferred(ModuleType):
+    """Stands in for a module until something is asked of it."""
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("__"):
+            raise AttributeError(name)
+        return getattr(import_module(self.__name__), name)
+
+
+@contextmanager
+def deferring(*names: str) -> Iterator[None]:
+    """What is imported within leaves these modules until it uses them."""
+    stand_ins = {name: _Deferred(name) for name in names if name not in sys.modules}
+    sys.modules.update(stand_ins)
+    try:
+        yield
+    finally:
+        for name in stand_ins:
+            del sys.modules[name]
+
+
 def scipy_stats() -> Any:
     import scipy.stats
 
     return scipy.stats
 
 
+@cache
 def arviz() -> Any:
     """Its statistics on bare arrays, which skip the cost of labelled ones."""
-    from arviz_stats.base import array_stats
+    with deferring("jax", "numpyro"):  # finding that they are not installed takes it 0.2 s
+        from arviz_stats.base import array_stats
 
     return array_stats
 

@@ -14,13 +14,12 @@ from pymc.model.transform.optimization import freeze_model
 from pytensor.graph.basic import Apply
 from pytensor.graph.op import Op
 
-from bayescheck.analysis.backend import deferring
 from bayescheck.analysis.backend.graphs import INTERPRETED, building
 from bayescheck.analysis.optimum import Objective
 from bayescheck.models.columns import Array
+from bayescheck.models.libraries import arviz
 
-with deferring("jax", "numpyro"):  # finding that they are not installed takes a fifth of a second
-    import arviz_base  # noqa: F401  # `pm.find_MAP` would import it
+arviz()  # `pm.find_MAP` would import it the slow way
 
 
 def find_map(size: int, objective: Objective, method: str, **options: Any) -> Array:

@@ -9,12 +9,13 @@ from typing import Any
 import numpy as np
 import pyarrow
 
-from bayescheck.analysis.backend import deferring, native
+from bayescheck.analysis.backend import native
 from bayescheck.analysis.density import Density
 from bayescheck.analysis.draws.chains import Effort, Sample
 from bayescheck.analysis.optimum import Optimum
 from bayescheck.analysis.ridge import Funnel, Ridge
 from bayescheck.models.columns import Array
+from bayescheck.models.libraries import deferring
 from bayescheck.models.posterior import everywhere, is_within
 
 with deferring("arviz"):  # and so Matplotlib, for a conversion that is never used here
