@@ -146,6 +146,12 @@ def test_a_posterior_a_few_floats_wide_is_sampled_without_a_crash():
     assert (result.verdict, reference(result).mean) == ("inconclusive", 1e15 + 2)
 
 
+@pytest.mark.parametrize("centre", [1e15, 3e15, 1e17])
+def test_rounding_alone_is_no_disagreement(centre):
+    result = bc.fit("normal", [centre, centre + 2], sigma=1, prior=f"Normal({centre}, 10)", seed=1)
+    assert result.verdict == "inconclusive"
+
+
 def test_a_very_wide_hdi_ends_where_the_density_is_level():
     result = bc.fit("normal", [1, 2, 5, 3, 9], interval=0.999999, hdi=True, seed=1)
     ends = np.array(reference(result, "sigma").region[0])

@@ -80,6 +80,12 @@ class Expected:
             return np.inf, np.inf
         return _LEVEL_WEIGHTS @ far**4, _LEVEL_WEIGHTS @ far**8
 
+    @property
+    def blur(self) -> float:
+        """In sds: how far rounding alone can part the draws' mean from this one."""
+        mean, sd = self.marginal.mean, self.marginal.sd
+        return float(2 * np.spacing(abs(mean)) / sd) if mean and sd else 0.0
+
 
 @dataclass(frozen=True)
 class Comparison:
@@ -90,11 +96,12 @@ class Comparison:
     mean_ess: float
     parameters: float
     covers: tuple[Figure, ...]
+    blur: float = 0.0
 
     def detectable(self, level: float) -> float:
         """The shift, in sds, that a test at this level catches 9 times in 10."""
         critical = -ndtri(level * _BUDGET["mean"] / self.parameters / 2)
-        return float((critical + ndtri(0.9)) / np.sqrt(self.mean_ess))
+        return float((critical + ndtri(0.9)) / np.sqrt(self.mean_ess) + self.blur)
 
     def check(self, passes: float, fails: float) -> Check:
         if not self.p >= passes:
@@ -134,7 +141,8 @@ def compare(
         return Comparison(np.nan, "Nothing could be compared", 0, ess, parameters, covers)
     p, test, size = _worst(tests)
     worst = f"{test.text}, {abs(test.gap) * np.sqrt(size):.1f} MCSE apart"
-    return Comparison(float(np.minimum(p, 1)), worst, len(tests), ess, parameters, covers)
+    blur = max((one.blur for one in expected), default=0.0)
+    return Comparison(float(np.minimum(p, 1)), worst, len(tests), ess, parameters, covers, blur)
 
 
 def _worst(tests: Sequence[_Test]) -> tuple[float, _Test, float]:
@@ -218,7 +226,8 @@ class _Column:
         # A rare *mode* is no excuse, though: missing it makes the summaries wrong.
         has_mean = fourth < _MOST_KURTOSIS
         if multimodal or has_mean:
-            gap = centre / (ratio if multimodal else max(ratio, 1))
+            shift = np.maximum(abs(centre) - self.expected.blur, 0)
+            gap = shift / (ratio if multimodal else max(ratio, 1))
             text = f"The draws' mean of {name} is {mean + centre * sd:.6g}, not {mean:.6g}"
             yield self._test("mean", gap, self.size_of_mean, text)
         if multimodal or (has_mean and eighth < _MOST_KURTOSIS_OF_SQUARES * fourth**2):

@@ -72,6 +72,9 @@ def check_mode(
             np.max((np.abs(found - wanted) - 4 * np.spacing(np.abs(wanted))).clip(0) / spreads)
         )
         verdict, detail = _of_one_mode(routes.model, density, mode, top, gap, spreads, noise)
+    is_unresolved = (bulk.scale <= np.spacing(np.abs(bulk.centre))).any()
+    if verdict is Verdict.DISAGREE and is_unresolved and not gap:
+        verdict, detail = Verdict.INCONCLUSIVE, "The peak is narrower than floats can resolve."
     covers = figures_of("map", space.variables) + (("modes",) if listed_modes else ())
     return Check("mode", verdict, detail, covers, gap, MODE_TOLERANCE), find_map
 
