@@ -42,7 +42,7 @@ def deferring(*names: str) -> Iterator[None]:
         yield
     finally:
         for name in stand_ins:
-            del sys.modules[name]
+            sys.modules.pop(name, None)  # another thread may have deferred it too
 
 
 def scipy_stats() -> Any:
