@@ -23,7 +23,9 @@ def pooling(view: View, kind: str) -> str:
     count = shape["components"]
     text = f"a mixture of {count} {kind}s" if count > 1 else f"one {kind}"
     text = f"The {view.quantity}s come from {text}"
-    shifts = [*inputs.get("covariates", ()), *shape["covariates"][-1:] * shape["size_trend"]]
+    shifts = list(inputs.get("covariates", ()))
+    if shape["size_trend"]:
+        shifts.append(shape["covariates"][-1])
     if shape["has_parents"]:
         shifts.append(f"a Normal effect of each {inputs.get('within')}")
     if shifts:
