@@ -103,6 +103,16 @@ def test_every_family_is_in_a_battery():
     assert {row.family for row in FAMILIES} | tested_below | of_several_parameters == set(REGISTRY)
 
 
+@pytest.mark.parametrize("most_trials", [1, 30, 10**6])
+def test_the_evidence_of_many_binomial_rows_has_each_ones_coefficient(most_trials):
+    rng = np.random.default_rng(most_trials)
+    k = rng.binomial(n := rng.integers(most_trials + 1, size=2000), 0.3)
+    result = bc.fit("binomial", successes=k, trials=n, check=False)
+    posterior = stats.beta(1 + k.sum(), 1 + (n - k).sum())
+    evidence = stats.binom.logpmf(k, n, 0.3).sum() - posterior.logpdf(0.3)
+    assert result.log_evidence == pytest.approx(evidence, abs=1e-4)
+
+
 @each_family
 @pytest.mark.parametrize("seed", [0, 1])
 def test_figures_match_integration_of_scipys_density_and_nuts(row, seed):

@@ -6,14 +6,13 @@ A Beta(alpha, beta) prior gives the posterior Beta(alpha + k, beta + n - k).
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import betaln
 
 from bayescheck.models import kernels
-from bayescheck.models.columns import Columns, Kind
+from bayescheck.models.columns import Array, Columns, Kind
 from bayescheck.models.distributions.base import Distribution, Numbers
 from bayescheck.models.distributions.beta import Beta
 from bayescheck.models.families.family import Family, ratio
-from bayescheck.models.families.statistics import Totals
+from bayescheck.models.families.statistics import Totals, log_choose, sum_over_counts
 from bayescheck.models.libraries import Frozen, Tensor, pymc, scipy_stats
 from bayescheck.models.parameters import UNIT, ParameterSpace
 
@@ -33,8 +32,7 @@ class Bernoulli(Family[Totals]):
         if "trials" not in data:
             return Totals(float(len(k)), float(k.sum()))
         n = data["trials"]
-        log_choices = -np.log1p(n) - betaln(k + 1, n - k + 1)
-        return Totals(float(n.sum()), float(k.sum()), log_base=float(log_choices.sum()))
+        return Totals(float(n.sum()), float(k.sum()), log_base=_log_choices(n, k))
 
     def symbols(self, stats: Totals) -> dict[str, float]:
         return super().symbols(stats) | {"k": stats.total}
@@ -67,3 +65,11 @@ class Bernoulli(Family[Totals]):
 
     def simulate(self, like: Totals, rng: np.random.Generator, *values: Numbers) -> Totals:
         return Totals(like.n, 1.0 * rng.binomial(int(like.n), *values))
+
+
+def _log_choices(n: Array, k: Array) -> float:
+    """Where many rows share a few pairs of counts, each pair is numbered and evaluated once."""
+    width = k.max(initial=0) + 1
+    if n.max(initial=0) * width >= len(n):
+        return float(log_choose(n, k).sum())
+    return sum_over_counts(lambda pairs: log_choose(*np.divmod(pairs, width)), n * width + k)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
+from scipy.special import betaln
 
 from bayescheck.models.columns import Array
 from bayescheck.models.distributions.base import Numbers
@@ -44,4 +45,10 @@ def sum_over_counts(term: Callable[[Array], Array], counts: Array) -> float:
     if counts.max(initial=0) >= len(counts):
         return float(term(counts).sum())
     rows = np.bincount(counts.astype("int64"))
-    return float(rows @ term(np.arange(len(rows), dtype=float)))
+    values = np.flatnonzero(rows)
+    return float(rows[values] @ term(values.astype(float)))
+
+
+def log_choose(n: Numbers, k: Numbers) -> Array:
+    """The log of the binomial coefficient."""
+    return np.asarray(-np.log1p(n) - betaln(k + 1, n - k + 1))

@@ -10,6 +10,8 @@ from typing import Any
 import numpy as np
 from scipy import special
 
+from bayescheck.models.families.statistics import log_choose
+
 CONSTANTS = {"pi": np.pi, "inf": np.inf}
 OPERATORS: dict[type, Callable[..., Any]] = {
     ast.Add: operator.add,
@@ -41,10 +43,6 @@ class Function:
     """None for any number."""
 
 
-def _log_choose(n: Any, k: Any) -> Any:
-    return -np.log1p(n) - special.betaln(k + 1, n - k + 1)
-
-
 FUNCTIONS = {
     "sqrt": Function(np.sqrt, "1 / (2 * sqrt(x))"),
     "exp": Function(np.exp, "exp(x)"),
@@ -68,7 +66,7 @@ FUNCTIONS = {
     "choose": Function(
         special.binom, definition="gamma(x + 1) / gamma(y + 1) / gamma(x - y + 1)", arity=2
     ),
-    "lchoose": Function(_log_choose, definition="log(choose(x, y))", arity=2),
+    "lchoose": Function(log_choose, definition="log(choose(x, y))", arity=2),
     "erf": Function(special.erf, "2 * exp(-x**2) / sqrt(pi)"),
     "erfc": Function(special.erfc, "-2 * exp(-x**2) / sqrt(pi)"),
     "Phi": Function(special.ndtr, "phi(x)", "erfc(-x / sqrt(2)) / 2"),
