@@ -10,6 +10,7 @@ import pytest
 import bayescheck as bc
 from bayescheck.analysis import pipeline
 from bayescheck.analysis.backend import built_in, nuts
+from bayescheck.analysis.density import Density
 from bayescheck.analysis.groups.cells import Cells
 from bayescheck.analysis.references import summaries
 from bayescheck.analysis.references.quadrature import grid, peaks
@@ -261,6 +262,13 @@ def test_a_closed_form_with_the_wrong_kind_of_mode(monkeypatch, k, n, prior, mod
     monkeypatch.setattr(Beta, "mode", mode)
     result = fit(successes=k, trials=n, prior=prior)
     assert (result.verdict, failures(result)) == ("disagree", {"mode"})
+
+
+@pytest.mark.parametrize(("sds", "verdict"), [(0.1, "inconclusive"), (3, "disagree")])
+def test_a_noisy_density_excuses_only_a_mode_within_its_noise(monkeypatch, sds, verdict):
+    monkeypatch.setattr(Density, "noise", lambda *_: 0.01)
+    monkeypatch.setattr(Beta, "mode", Mode("interior", (713 / 1002 + sds * 0.0143,)))
+    assert {check.name: check.verdict for check in fit().checks}["mode"] == verdict
 
 
 @pytest.mark.parametrize("field", ["mass", "point"])
