@@ -3,13 +3,11 @@
 Cells read "their seconds / our seconds = ratio". Run it on an otherwise idle machine.
 """
 
-import subprocess
 import sys
 import tempfile
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import arviz as az
 import numpy as np
@@ -25,7 +23,7 @@ from bayescheck.models.columns import Kind
 from bayescheck.models.populations.beta_binomial import BetaBinomial
 from bayescheck.models.populations.normal_normal import NormalNormal
 from bayescheck.reading import ReadOptions, read_groups
-from timing import heading, ratio, row, seconds, side_by_side
+from timing import heading, launched, ratio, row, seconds, side_by_side
 
 CLI = Path(sys.executable).with_name("bayescheck")
 RNG = np.random.default_rng()  # new data every run, so nothing is tuned to them
@@ -55,13 +53,6 @@ for step in (az.summary, az.diagnose):
 with open(sys.argv[2], "w") as file:
     print(times[1] - times[0], times[2] - times[0], file=file)
 """
-
-
-def launched(*command: Any) -> tuple[float, str]:
-    """Seconds and peak MB. A child's peak starts at its parent's size, so a small one starts it."""
-    launcher = [sys.executable, Path(__file__).with_name("timing.py"), *command]
-    taken, peak = subprocess.check_output(launcher, text=True).split()
-    return float(taken), peak
 
 
 def write_log(path: Path, millions: int, holds: str, groups: int, labels: str) -> None:

@@ -23,7 +23,7 @@ import posteriors
 from bayescheck.analysis.backend.read_model import read_model
 from bayescheck.analysis.gibbs.conditionals import try_conditionals
 from solved import KINDS
-from timing import heading, process, row, seconds, side_by_side
+from timing import heading, launched, process, row, seconds, side_by_side
 
 VERDICTS = "agree", "consistent", "inconclusive", "disagree"
 FIGURES = "means and sds", "quantiles", "log evidences"
@@ -89,13 +89,11 @@ def speed(folder: str) -> None:
     heading("Speed", "posterior", "first run", "later runs", "in one process", "peak MB")
     for name in posteriors.listed(Path(folder)):
         script = [sys.executable, posteriors.__file__, folder, name]
-        peaks: list[int] = []
 
-        def run(side: str, is_first: bool, script: list = script, peaks: list = peaks) -> None:
+        def run(side: str, is_first: bool, script: list = script) -> None:
             with tempfile.TemporaryDirectory() as place:
                 empty = {"PYTENSOR_FLAGS": f"base_compiledir={place}", "NUMBA_CACHE_DIR": place}
-                peak = process([*script, side], empty if is_first else {})
-            peaks += [peak] * (side == "ours")
+                process([*script, side], empty if is_first else {})
 
         def within(side: Any, name: str = name) -> None:
             side(posteriors.model(Path(folder), name))
@@ -111,7 +109,7 @@ def speed(folder: str) -> None:
             side_by_side(*first, 1),
             side_by_side(*later, 3),
             side_by_side(*here, 3),
-            max(peaks),
+            launched(*script, "ours")[1],
         )
 
 

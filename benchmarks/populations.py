@@ -6,7 +6,6 @@ FILE is the Upworthy Research Archive's exploratory packages, with the columns `
 
 import argparse
 import json
-import subprocess
 import sys
 import tempfile
 import time
@@ -20,9 +19,8 @@ import numpy as np
 import pandas as pd
 
 import bayescheck as bc
-import timing
 from simulated_tables import KINDS, MEDIAN_SIZE, RATE, ROLES, oracle, simulate, threshold
-from timing import heading, row, side_by_side
+from timing import heading, launched, row, side_by_side
 
 FDR, TESTS = 0.05, 500
 PACKAGES: dict[str, Any] = {"by": "package_id", **ROLES["successes"], "seed": 1}
@@ -190,9 +188,7 @@ def large(groups: int) -> None:
             table, options = simulate(kind, "successes", groups, np.random.default_rng(1))
             table.drop(columns="truth").to_parquet(file)
             job = [sys.executable, __file__, "smooth-file", file, json.dumps(options)]
-            # By way of a small process, since a child's peak memory starts at its parent's.
-            clock = subprocess.check_output([sys.executable, timing.__file__, *job], text=True)
-            row(kind, *clock.split(), *json.loads(file.with_suffix(".json").read_text()))
+            row(kind, *launched(*job), *json.loads(file.with_suffix(".json").read_text()))
 
 
 def one_table(family: str, groups: int, is_flat: bool) -> tuple[pd.DataFrame, dict[str, Any]]:

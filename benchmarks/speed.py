@@ -6,7 +6,6 @@ Cells read "their seconds / our seconds = ratio". Run it on an otherwise idle ma
 import compileall
 import gc
 import logging
-import subprocess
 import sys
 import sysconfig
 import tempfile
@@ -28,7 +27,7 @@ import bayescheck as bc
 import plain
 import stan
 from jobs import FITS, JOBS, TABLES
-from timing import heading, process, row, seconds, side_by_side
+from timing import heading, launched, process, row, seconds, side_by_side
 
 HERE = Path(__file__).parent
 CLI = Path(sys.executable).with_name("bayescheck")
@@ -165,9 +164,8 @@ def large(folder: Path) -> None:
     heading("Large tables", "job", "seconds", "peak MB")
 
     def measure(label: str, command: list[Any]) -> None:
-        # A child's peak memory starts at its parent's size, so a small process launches it.
-        launcher = [sys.executable, HERE / "timing.py", *command]
-        row(label, *subprocess.check_output(launcher, text=True).split())
+        process(command)  # fill the compile caches
+        row(label, *launched(*command))
 
     for times in (10, 100):
         measure(

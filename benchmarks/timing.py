@@ -27,6 +27,13 @@ def process(command: Sequence[Any], env: Mapping[str, str] | None = None, cwd: A
     return usage.ru_maxrss // 1024
 
 
+def launched(*command: Any) -> tuple[float, str]:
+    """Seconds and peak MB. A child's peak starts at its parent's size, so a small one starts it."""
+    launcher = [sys.executable, __file__, *command]
+    taken, peak = subprocess.check_output(launcher, text=True).split()
+    return float(taken), peak
+
+
 def side_by_side(theirs: Callable[[], Any], ours: Callable[[], Any], repeats: int) -> str:
     """Median seconds of each, run in turn, and their ratio."""
     times = [(seconds(theirs), seconds(ours)) for _ in range(repeats)]
