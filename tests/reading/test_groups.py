@@ -62,6 +62,16 @@ def test_labels_that_may_have_lost_their_meaning_are_reported(saved):
     assert count(frame) == ({"7": 1, "": 1, "7.5": 1}, ["blank-labels"])
 
 
+@pytest.mark.parametrize("twin", ["Red hat", "red hat.", "red  hat", "redhat", "ｒｅｄ hat"])
+def test_labels_that_look_alike_are_kept_apart_and_reported(twin):
+    frame = pd.DataFrame({"ad": ["red hat", "Blue", "red hat", twin]})
+    assert count(frame) == ({"red hat": 2, "Blue": 1, twin: 1}, ["similar-labels"])
+
+
+def test_labels_that_look_different_are_not_reported():
+    assert count(pd.DataFrame({"ad": ["A", "B", "1.5", "15", "é", "e", "A"]}))[1] == []
+
+
 def test_a_footer_is_not_a_label(saved):
     assert count(saved("ad,day\na,1\nb,\n\nThe end,\n"))[0] == {"a": 1, "b": 1}
 

@@ -10,8 +10,8 @@ from bayescheck.models.errors import Caveat, InputError, unknown
 from bayescheck.models.regression.design import Design
 from bayescheck.models.regression.syntax import Formula
 from bayescheck.reading import is_dask, is_pandas
-from bayescheck.reading.ledger import quote
-from bayescheck.reading.table import fold, label_text
+from bayescheck.reading.labels import look_alikes
+from bayescheck.reading.table import label_text, texts
 from bayescheck.reading.variables import Piece, Wanted, dtypes_of
 
 type Levels = Mapping[str, Sequence[str]]
@@ -81,13 +81,4 @@ def recoded_by(design: Design, parts: Sequence[tuple[Levels, Columns]]) -> Colum
 
 def near_twins(design: Design) -> Iterator[Caveat]:
     for key, labels in design.levels.items():
-        seen: dict[str, str] = {}
-        for label in labels:
-            if (twin := seen.setdefault(fold(label).rstrip("."), label)) != label:
-                yield Caveat(
-                    "similar-labels",
-                    f"Column {design.formula.name_of(key)!r} has both {quote(twin)} and "
-                    f"{quote(label)}, which count as two levels. If they are one, spell "
-                    "them alike.",
-                )
-                break
+        yield from look_alikes(design.formula.name_of(key), texts(labels))

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 _INVISIBLE = r"[\x00\x{a0}\x{202f}\x{feff}]"
 """Padding, no-break spaces and byte-order marks, which show as a space or as nothing."""
+_FOLDABLE = r"(?-i)[^!-~]|[A-Z.]"
+"""Without these, labels that differ look different."""
 
 
 def joined_labels(keys: Mapping[str, pa.Array]) -> pa.Array:
@@ -55,12 +57,29 @@ def doubts(name: str, labels: pa.Array, rows: Array, are_screened: bool) -> Iter
             f"Column {name!r} has labels like {quote(labels.filter(rounded)[0].as_py())}. "
             "A spreadsheet may have rounded different ids to one; export them as text.",
         )
+    yield from look_alikes(name, labels)
     if not are_screened and (totals := named_totals(labels)).any():
         rule = f"{name}={labels.filter(totals)[0].as_py()}"
         yield Caveat(
             "totals-kept",
             f"Every row of typed data is counted. If {quote(rule)} sums up the others, leave it "
             "out with --exclude.",
+        )
+
+
+def look_alikes(name: str, labels: pa.Array) -> Iterator[Caveat]:
+    """About the first two that differ only in case, spacing, width or a final full stop."""
+    if not mentions(labels, _FOLDABLE):
+        return
+    folded = pc.utf8_lower(pc.utf8_normalize(labels, "NFKC"))
+    folded = pc.utf8_rtrim(pc.replace_substring(folded, " ", ""), ".")
+    firsts = labels.take(pc.index_in(folded, folded))
+    if (second := pc.index(pc.equal(firsts, labels), False).as_py()) >= 0:
+        both = " and ".join(quote(some[second].as_py()) for some in (firsts, labels))
+        yield Caveat(
+            "similar-labels",
+            f"Column {name!r} has both {both}, which are kept apart. If they are one, spell "
+            "them alike.",
         )
 
 

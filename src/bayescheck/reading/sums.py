@@ -25,7 +25,7 @@ _LONGEST_ROUND = 5_000_000
 """Rows. Three rounds are in memory at a time."""
 _SLICE = 2**15
 """Rows whose terms fit the processor's cache."""
-_OF_LABELS = ("blank-labels", "rounded-labels")
+_OF_LABELS = ("blank-labels", "rounded-labels", "similar-labels")
 """The caveats that are found afresh from all the groups."""
 _EARLIER = "In the earlier rows: "
 
