@@ -118,6 +118,7 @@ def test_two_processes_share_a_cold_cache_with_no_compiler(cli, tmp_path):
 
 
 @pytest.mark.skipif(os.name != "posix", reason="sends SIGINT")
+@pytest.mark.slow
 def test_ctrl_c_stops_a_run_cleanly(tmp_path):
     command = [
         sys.executable,

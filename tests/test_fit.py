@@ -98,6 +98,7 @@ def test_the_seed_fixes_the_result_and_is_recorded():
     json.dumps(first.to_dict(), allow_nan=False)
 
 
+@pytest.mark.slow
 def test_threads_get_the_results_that_a_loop_gets():
     def run(k):
         return bc.fit("bernoulli", successes=k, trials=50, seed=1).to_dict()

@@ -246,6 +246,7 @@ def test_pumps_under_their_published_prior():
     assert result.table["mean"][9] == pytest.approx(1.995, abs=3 * 0.002895)
 
 
+@pytest.mark.slow
 def test_a_flat_hyperprior_on_the_spread_is_proper_once_groups_have_mixed_outcomes():
     result = bc.smooth(simulated(70)[0], hyperprior="spread ~ HalfFlat()", **CLICKS)
     assert result.verdict == "agree"
@@ -321,6 +322,7 @@ def test_an_event_log_equals_its_totals_under_several_keys():
 
 
 @pytest.mark.usefixtures("unpainted")
+@pytest.mark.slow
 def test_a_saved_population_prior_applies_to_new_groups(tmp_path):
     frame, _ = simulated(400)
     learnt = bc.smooth(

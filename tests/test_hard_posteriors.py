@@ -147,6 +147,7 @@ def test_a_posterior_a_few_floats_wide_is_sampled_without_a_crash():
 
 
 @pytest.mark.parametrize("centre", [1e15, 3e15, 1e17])
+@pytest.mark.sampled(3)
 def test_rounding_alone_is_no_disagreement(centre):
     result = bc.fit("normal", [centre, centre + 2], sigma=1, prior=f"Normal({centre}, 10)", seed=1)
     assert result.verdict == "inconclusive"

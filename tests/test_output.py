@@ -173,6 +173,7 @@ def test_labels_stay_text_everywhere(tmp_path):
 @pytest.mark.skipif(
     not shutil.which("chromium") and not os.environ.get("CI"), reason="needs Chromium"
 )
+@pytest.mark.slow
 def test_the_report_opens_offline_in_chromium(tmp_path):
     awkward().save(tmp_path / "out")
     report = shutil.copy(tmp_path / "out" / "report.html", tmp_path)  # away from the figures' files

@@ -341,6 +341,7 @@ def test_a_wrong_group_update(tamper, ads, options):
     assert smooth(ads, **options).verdict == "disagree"
 
 
+@pytest.mark.slow
 def test_wrong_rows_in_a_hierarchy(tamper, ads):
     tamper(Cells, "rows", lambda found: found * [[1], [1.2], [1], [1]])
     assert smooth(ads).verdict == "disagree"

@@ -92,6 +92,7 @@ def test_ctrl_c_leaves_no_unchecked_answer():
         assert (screen(early + b"".join(pieces)), run.wait()) == ("", 130)
 
 
+@pytest.mark.slow
 def test_the_preview_does_not_wait_for_pymc(ads):
     script = """
 import sys, bayescheck as bc

@@ -446,6 +446,7 @@ def test_a_large_loss_is_as_accurate_as_the_rows():
     assert found.expected_loss.tolist() == pytest.approx(found["mean"] - found["mean"][0], abs=1e-6)
 
 
+@pytest.mark.slow
 def test_an_ad_that_was_never_shown_does_not_lead():
     frame = table([243, 35, 23, 1462, 0], [5728, 694, 298, 30330, 0])
     pooled, alone = (

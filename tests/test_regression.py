@@ -69,6 +69,7 @@ def test_least_squares_keeps_its_digits_on_columns_that_are_all_but_collinear():
     assert figures(result, "upper")[:4] == pytest.approx(exact.ppf(0.975), rel=1e-8)
 
 
+@pytest.mark.slow
 def test_the_conjugate_priors_give_the_evidence_of_a_multivariate_t_and_normal(table):
     x = matrix_of(table)
     result = bc.fit(

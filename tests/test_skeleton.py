@@ -113,6 +113,7 @@ def test_rows_and_tails_match_a_dense_grid(kind):
     np.testing.assert_allclose(1 - table.prob_above, grid.cdf(RATE), atol=5e-4, rtol=0)
 
 
+@pytest.mark.slow
 def test_the_ranking_and_the_lifts_match_a_dense_grid():
     """A Normal ranking hardly depends on the mean, so few steps of it serve."""
     table, grid = screened("normal").table, oracle("normal", 8, slice(None))

@@ -121,6 +121,7 @@ def test_a_failed_write_ends_with_one_line_and_status_2(ads, shell, tmp_path, li
     assert not os.listdir(tmp_path / "s")  # noqa: PTH208
 
 
+@pytest.mark.slow
 def test_terminating_a_save_leaves_the_earlier_result_and_no_scratch(rates, tmp_path):
     rates.save(folder := tmp_path / "s")
     before = {path.name: path.read_bytes() for path in folder.iterdir()}
