@@ -68,6 +68,11 @@ def test_labels_that_look_alike_are_kept_apart_and_reported(twin):
     assert count(frame) == ({"red hat": 2, "Blue": 1, twin: 1}, ["similar-labels"])
 
 
+@pytest.mark.parametrize("labels", [["Straße", "STRASSE"], ["οδος", "ΟΔΟΣ"], ["a b", "a\tb"]])
+def test_any_case_and_any_space_look_alike(labels):
+    assert count(pd.DataFrame({"ad": labels}))[1] == ["similar-labels"]
+
+
 def test_labels_that_look_different_are_not_reported():
     assert count(pd.DataFrame({"ad": ["A", "B", "1.5", "15", "é", "e", "A"]}))[1] == []
 

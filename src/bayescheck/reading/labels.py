@@ -11,7 +11,16 @@ from bayescheck.models.columns import Array
 from bayescheck.models.errors import Caveat
 from bayescheck.reading.exports.suspects import named_totals
 from bayescheck.reading.ledger import quote
-from bayescheck.reading.table import TEXT, as_text, is_empty, label_text, matches, mentions, texts
+from bayescheck.reading.table import (
+    TEXT,
+    as_text,
+    fold,
+    is_empty,
+    label_text,
+    matches,
+    mentions,
+    texts,
+)
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -71,16 +80,16 @@ def look_alikes(name: str, labels: pa.Array) -> Iterator[Caveat]:
     """About the first two that differ only in case, spacing, width or a final full stop."""
     if not mentions(labels, _FOLDABLE):
         return
-    folded = pc.utf8_lower(pc.utf8_normalize(labels, "NFKC"))
-    folded = pc.utf8_rtrim(pc.replace_substring(folded, " ", ""), ".")
-    firsts = labels.take(pc.index_in(folded, folded))
-    if (second := pc.index(pc.equal(firsts, labels), False).as_py()) >= 0:
-        both = " and ".join(quote(some[second].as_py()) for some in (firsts, labels))
-        yield Caveat(
-            "similar-labels",
-            f"Column {name!r} has both {both}, which are kept apart. If they are one, spell "
-            "them alike.",
-        )
+    seen: dict[str, str] = {}
+    for label in labels.to_pylist():
+        folded = fold(label).replace(" ", "").rstrip(".")
+        if (twin := seen.setdefault(folded, label)) != label:
+            yield Caveat(
+                "similar-labels",
+                f"Column {name!r} has both {quote(twin)} and {quote(label)}, which are kept "
+                "apart. If they are one, spell them alike.",
+            )
+            return
 
 
 def doubts_of_last_row(frame: pd.DataFrame) -> Iterator[Caveat]:
