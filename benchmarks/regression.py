@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from timing import heading, process, row, seconds
+from timing import heading, launched, process, row, seconds
 
 COLUMNS = [f"x{i}" for i in range(10)]
 FORMULA = "y ~ " + " + ".join(COLUMNS)
@@ -90,16 +90,12 @@ def speed(folder: Path) -> None:
 def large(folder: Path, rows: str = "10000000") -> None:
     """A whole linear regression, beside the time that pandas takes only to read the file."""
     heading("Large", "file", "pandas reads it", "bayescheck fits it", "their MB", "our MB")
-    process([sys.executable, __file__, "write", folder, rows])  # apart, so its memory is not ours
+    write(folder, rows)
     for kind in ("csv", "parquet"):
         path = folder / f"table.{kind}"
         reading = [sys.executable, "-c", f"import bambi, pandas; pandas.read_{kind}({str(path)!r})"]
-        peaks: list[int] = []
-        times = [
-            seconds(lambda run=run, peaks=peaks: peaks.append(process(run)))
-            for run in (reading, command("bayescheck", "normal", path))
-        ]
-        row(kind, *(f"{x:.3g}" for x in times), *(f"{x:,}" for x in peaks))
+        theirs, ours = launched(*reading), launched(*command("bayescheck", "normal", path))
+        row(kind, theirs[0], ours[0], theirs[1], ours[1])
 
 
 def scored(family: str, seed: int) -> tuple[bool, float, float, bool]:
@@ -133,22 +129,20 @@ def honesty(_folder: Path, count: str, start: str = "0") -> None:
             row(family, sum(agreed), f"{max(errors):.3f} sd", f"{max(evidence):.3f}", sum(flags))
 
 
-def write(folder: str, rows: str) -> None:
+def write(folder: Path, rows: str) -> None:
     import pyarrow as pa
     import pyarrow.csv
     import pyarrow.parquet
 
     table = pa.table(table_of("normal", int(rows), np.random.default_rng()))
-    pyarrow.csv.write_csv(table, Path(folder, "table.csv"))
-    pyarrow.parquet.write_table(table, Path(folder, "table.parquet"))
+    pyarrow.csv.write_csv(table, folder / "table.csv")
+    pyarrow.parquet.write_table(table, folder / "table.parquet")
 
 
 if __name__ == "__main__":
     job, *arguments = sys.argv[1:]
     if job in WHO:
         print(WHO[job](arguments[0], pd.read_csv(arguments[1])))
-    elif job == "write":
-        write(*arguments)
     else:
         with tempfile.TemporaryDirectory() as scratch:
             {"speed": speed, "large": large, "honesty": honesty}[job](Path(scratch), *arguments)
